@@ -63,29 +63,8 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from h5lite._display.info import DatasetInfo
-    from h5lite._display.tree import Tree
-    from h5lite._errors import (
-        ConversionError,
-        ExistsError,
-        FileMarkedInUseError,
-        FormatError,
-        H5Error,
-        H5Warning,
-        LockError,
-        NotADatasetError,
-        NotAGroupError,
-        NotFoundError,
-        UnsupportedError,
-    )
-    from h5lite._filters.compression import Compression, h5_compression
-    from h5lite._objects.references import Reference
-    from h5lite._storage.access import Access
-    from h5lite._values.datatype import Datatype
-    from h5lite._verbs.dataset import Dataset
-    from h5lite._verbs.file import File, h5_open
-    from h5lite._verbs.group import Group
-    from h5lite._verbs.looking import (
+    from h5lite._api.dataset import Dataset
+    from h5lite._api.describe import (
         Problem,
         h5_attr_names,
         h5_check,
@@ -104,7 +83,9 @@ if _typing.TYPE_CHECKING:
         h5_str,
         h5_typeof,
     )
-    from h5lite._verbs.organising import (
+    from h5lite._api.file import File, h5_open
+    from h5lite._api.group import Group
+    from h5lite._api.organise import (
         h5_clear,
         h5_copy,
         h5_create_file,
@@ -114,28 +95,47 @@ if _typing.TYPE_CHECKING:
         h5_move,
         h5_repack,
     )
-    from h5lite._verbs.reading import h5_attrs, h5_read, h5_threads
-    from h5lite._verbs.writing import h5_append, h5_write
+    from h5lite._api.read import h5_attrs, h5_read, h5_threads
+    from h5lite._api.write import h5_append, h5_write
+    from h5lite._display.info import DatasetInfo
+    from h5lite._display.tree import Tree
+    from h5lite._errors import (
+        ConversionError,
+        ExistsError,
+        FileMarkedInUseError,
+        FormatError,
+        H5Error,
+        H5Warning,
+        LockError,
+        NotADatasetError,
+        NotAGroupError,
+        NotFoundError,
+        UnsupportedError,
+    )
+    from h5lite._filters.compression import Compression, h5_compression
+    from h5lite._objects.nodes.references import Reference
+    from h5lite._storage.access import Access
+    from h5lite._values.datatype import Datatype
 else:
     _HOMES = {
         "._display.info": "DatasetInfo",
         "._display.tree": "Tree",
         "._filters.compression": "Compression h5_compression",
-        "._objects.references": "Reference",
+        "._objects.nodes.references": "Reference",
         "._storage.access": "Access",
         "._values.datatype": "Datatype",
-        "._verbs.dataset": "Dataset",
-        "._verbs.file": "File h5_open",
-        "._verbs.group": "Group",
-        "._verbs.organising": "h5_clear h5_copy h5_create_file h5_create_group h5_delete h5_link h5_move h5_repack",
-        "._verbs.reading": "h5_attrs h5_read h5_threads",
-        "._verbs.writing": "h5_append h5_write",
+        "._api.dataset": "Dataset",
+        "._api.file": "File h5_open",
+        "._api.group": "Group",
+        "._api.organise": "h5_clear h5_copy h5_create_file h5_create_group h5_delete h5_link h5_move h5_repack",
+        "._api.read": "h5_attrs h5_read h5_threads",
+        "._api.write": "h5_append h5_write",
     }
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        usual = "._errors" if name.endswith(("Error", "Warning")) else "._verbs.looking"
+        usual = "._errors" if name.endswith(("Error", "Warning")) else "._api.describe"
         home = next((module for module, names in _HOMES.items() if name in names.split()), usual)
         value = globals()[name] = getattr(_importlib.import_module(home, __name__), name)
         return value

@@ -12,7 +12,7 @@ from h5lite._cli.terminal import complain
 from h5lite._display.ddl.dump import dump
 from h5lite._display.ddl.options import Options, Request, Subset
 from h5lite._errors import H5Error
-from h5lite._objects.session import Session
+from h5lite._session.session import Session
 from h5lite._storage.access import Access
 from h5lite._storage.location import locate
 

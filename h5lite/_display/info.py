@@ -8,9 +8,9 @@ from h5lite._errors import printable
 from h5lite._filters.pipeline import describe_filters
 from h5lite._format.datatypes import type_name
 from h5lite._format.layout import Chunked, Compact
-from h5lite._objects.dataset import StoredDataset
-from h5lite._objects.node import Node
-from h5lite._values.describing import joined_type, stored_sources
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.node import Node
+from h5lite._values.groups.descriptions import joined_type, stored_sources
 
 
 def byte_count(size: float) -> str:

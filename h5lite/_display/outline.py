@@ -7,19 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from h5lite._conventions.matlab import views as matlab
 from h5lite._display.info import byte_count, storage_size
 from h5lite._errors import H5Error
 from h5lite._format import datatypes as types
 from h5lite._format.layout import Chunked
 from h5lite._format.links import EXTERNAL, HARD, SOFT, Link
-from h5lite._objects.dataset import StoredDataset, committed_type
-from h5lite._objects.node import MAX_NESTING, Node, join_path
-from h5lite._objects.source import Source
-from h5lite._objects.stored_values import decode
+from h5lite._objects.datasets.dataset import StoredDataset, committed_type
+from h5lite._objects.nodes.node import MAX_NESTING, Node, join_path
+from h5lite._objects.nodes.plain_values import decode
+from h5lite._objects.nodes.source import Source
 from h5lite._structures.chunk_index import grid
-from h5lite._values import matlab
-from h5lite._values.describing import joined_type, stored_sources
-from h5lite._values.reading import attribute_names, members_of, table_in
+from h5lite._values.groups.descriptions import joined_type, stored_sources
+from h5lite._values.groups.reader import attribute_names, members_of, table_in
 
 _MOST_DETAILED = 1000  # items that get sizes and values, which only the HTML shows
 _MOST_CHUNKS_COUNTED = 20_000

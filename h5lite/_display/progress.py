@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from h5lite._errors import H5Error
-from h5lite._objects.dataset import StoredDataset
-from h5lite._objects.node import Node
-from h5lite._objects.plan import DataPlan, GroupPlan, Plan
-from h5lite._objects.walking import walk_hard_links
-from h5lite._storage.workers import Meter, meter
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
+from h5lite._objects.nodes.walk import walk_hard_links
+from h5lite._runtime.workers import Meter, meter
 
 DELAY = 2.0  # seconds
 

@@ -14,7 +14,7 @@ from h5lite._errors import ConversionError, FormatError
 from h5lite._format import collection as codec
 from h5lite._format.collection import DEAD, HEAD, SMALLEST_COLLECTION
 from h5lite._format.ragged import Ragged
-from h5lite._storage.workers import in_order
+from h5lite._runtime.workers import in_order
 from h5lite._structures.global_heap import collection_size, read_collection
 
 # Small enough that a partial read stays cheap, and that a collection never reaches 65,535 objects.

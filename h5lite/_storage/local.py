@@ -10,9 +10,9 @@ from contextlib import suppress
 from io import FileIO
 
 from h5lite._errors import LockError
+from h5lite._runtime.interrupts import guarded
 from h5lite._storage import platform
 from h5lite._storage.access import Access, locking_policy
-from h5lite._storage.cleanup import guarded
 from h5lite._storage.locks import Claim
 from h5lite._storage.store import Bytes, Store
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from h5lite._errors import damaged
 from h5lite._format.collection import HEAD, SIGNATURE, Contents, decode_contents, guess_starts, pointer_dtype
 from h5lite._format.ragged import Ragged, byte_table, gather
-from h5lite._storage.workers import in_order
+from h5lite._runtime.workers import in_order
 from h5lite._structures.volume import Volume
 
 _WHAT = "global heap collection"

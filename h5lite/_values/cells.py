@@ -17,7 +17,7 @@ from h5lite._errors import ConversionError, H5Error
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged
-from h5lite._objects.plan import Elements
+from h5lite._objects.nodes.plan import Elements
 from h5lite._structures.volume import Volume
 
 Spec: TypeAlias = dict[str, Any]  # "type" names the kind of element, and "in" what holds the elements

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import DType
-from h5lite._objects.stored_values import value_dtype
+from h5lite._objects.nodes.plain_values import value_dtype
 
 _PADDINGS = {types.NULL_TERMINATED: "nullterm", types.NULL_PADDED: "nullpad", types.SPACE_PADDED: "spacepad"}
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import from_text
 from h5lite._format.datatypes import StoredType
-from h5lite._objects.plan import Hint
-from h5lite._objects.source import Source
+from h5lite._objects.nodes.plan import Hint
+from h5lite._objects.nodes.source import Source
 
 _SECTIONS = {"class": str, "values": dict, "columns": dict, "index": dict, "record": dict, "nest": list}
 

@@ -13,8 +13,8 @@ from h5py import h5t
 from h5lite._display.ddl.dump import dump, dump_text
 from h5lite._display.ddl.options import Options
 from h5lite._errors import NotFoundError, UnsupportedError
-from h5lite._objects.node import split_path
-from h5lite._objects.session import Session
+from h5lite._objects.nodes.node import split_path
+from h5lite._session.session import Session
 from h5lite._storage.location import locate
 from tests.cli.samples import TEXT, changed, store
 

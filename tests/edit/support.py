@@ -10,17 +10,17 @@ import numpy as np
 from hypothesis import settings
 
 import h5lite
+from h5lite._api.target import Target
 from h5lite._edit.free_space import read_list
 from h5lite._format import datatypes as types
 from h5lite._format.dtypes import raw_dtype
 from h5lite._format.links import HARD
-from h5lite._objects.dataset import StoredDataset
-from h5lite._objects.node import Attribute, root
-from h5lite._objects.source import field_view
-from h5lite._objects.walking import walk_hard_links
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.node import Attribute, root
+from h5lite._objects.nodes.source import field_view
+from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.global_heap import as_pointers, collection_size, read_collection
 from h5lite._structures.headers import read_header
-from h5lite._verbs.target import Target
 
 THOROUGH = settings().max_examples > 100  # with --hypothesis-profile=thorough
 

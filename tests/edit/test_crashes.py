@@ -12,12 +12,12 @@ import pytest
 
 import h5lite
 from h5lite import h5_append, h5_copy, h5_delete, h5_link, h5_move, h5_write
+from h5lite._api.target import Target
 from h5lite._filters.compression import as_compression
 from h5lite._storage.store import FileObjectStore
-from h5lite._values.appending.append import append_value
-from h5lite._values.arrays import Context
+from h5lite._values.arrays.writer import Context
+from h5lite._values.changes.append import append_value
 from h5lite._values.choices import Scope
-from h5lite._verbs.target import Target
 from tests.edit.support import THOROUGH, Memory, assert_libhdf5_can_edit, audit, contents, libhdf5, new_file
 
 BARRIER = None

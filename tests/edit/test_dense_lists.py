@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from h5lite import h5_attr_names, h5_delete, h5_ls, h5_open, h5_read, h5_write
+from h5lite._api.target import Target
 from h5lite._edit.trees import TreeEditor, build_tree
 from h5lite._format.checksum import lookup3
 from h5lite._format.tree import LINK_ORDER
 from h5lite._structures.tree import Search, Tree
-from h5lite._verbs.target import Target
 from tests.edit.support import THOROUGH, Memory, assert_libhdf5_can_edit, audit, libhdf5, new_file
 
 SCALE = 8 if THOROUGH else 1

@@ -189,5 +189,5 @@ def test_arrow_backed_columns_read_without_pyarrow(file, monkeypatch):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame({"n": [1, None], "s": ["a", None], "t": pd.to_datetime(["2020", None])})
     h5_write(frame.convert_dtypes(dtype_backend="pyarrow"), file, "x")
-    monkeypatch.setattr("h5lite._values.kinds.registry.find_spec", lambda name: None)
+    monkeypatch.setattr("h5lite._values.python_types.registry.find_spec", lambda name: None)
     assert_same(h5_read(file, "x"), frame.convert_dtypes())

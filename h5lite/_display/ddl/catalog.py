@@ -11,7 +11,7 @@ from h5lite._format.attribute import AttributeRecord
 from h5lite._format.cursor import from_text
 from h5lite._format.header import SHARED, Kind
 from h5lite._format.links import HARD, Link
-from h5lite._objects.node import Node, Path, join_path, root
+from h5lite._objects.nodes.node import Node, Path, join_path, root
 from h5lite._structures.extension import shared_body
 from h5lite._structures.volume import Volume
 

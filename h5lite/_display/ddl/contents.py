@@ -6,7 +6,7 @@ from h5lite._display.ddl.catalog import Visit, sorted_attributes, walk
 from h5lite._display.ddl.context import Context
 from h5lite._display.ddl.spelling import plain
 from h5lite._format.links import EXTERNAL, HARD, SOFT
-from h5lite._objects.node import Node, join_path
+from h5lite._objects.nodes.node import Node, join_path
 
 
 def print_contents(context: Context) -> None:

@@ -18,11 +18,11 @@ from h5lite._errors import damaged
 from h5lite._format.dataspace import Region, Stripe
 from h5lite._format.datatypes import ReferenceType
 from h5lite._format.dtypes import Array
-from h5lite._objects.dataset import StoredDataset
-from h5lite._objects.node import Node, check_nesting
-from h5lite._objects.references import Target, decode_targets
-from h5lite._objects.selection import around, region_bounds, stripe_position
-from h5lite._objects.source import Source
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.node import Node, check_nesting
+from h5lite._objects.nodes.references import Target, decode_targets
+from h5lite._objects.nodes.selection import around, region_bounds, stripe_position
+from h5lite._objects.nodes.source import Source
 from h5lite._structures.volume import Volume
 
 _BOX_BYTES = 1 << 20  # of the box around the points that are read at once

@@ -13,8 +13,8 @@ from h5lite._display.ddl.properties import print_superblock
 from h5lite._display.ddl.slabs import subset_stripes
 from h5lite._display.ddl.spelling import quoted
 from h5lite._errors import H5Error, NotADatasetError, NotAGroupError, NotFoundError
-from h5lite._objects.dataset import StoredDataset
-from h5lite._objects.node import Node, Path, join_path, resolve, split_path
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.node import Node, Path, join_path, resolve, split_path
 from h5lite._structures.volume import Volume
 
 _WRONG_KIND = {"group": NotAGroupError, "dataset": NotADatasetError, "datatype": NotFoundError}

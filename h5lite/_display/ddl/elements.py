@@ -15,9 +15,9 @@ from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype, viewed
 from h5lite._format.ragged import byte_table
-from h5lite._objects.references import Target, decode_targets
-from h5lite._objects.source import field_view
-from h5lite._objects.stored_values import decode, read_text
+from h5lite._objects.nodes.plain_values import decode, read_text
+from h5lite._objects.nodes.references import Target, decode_targets
+from h5lite._objects.nodes.source import field_view
 from h5lite._structures.global_heap import as_pointers, read_runs
 from h5lite._structures.volume import Volume
 

@@ -14,8 +14,8 @@ from h5lite._format.cursor import to_text
 from h5lite._format.datatypes import IntegerType
 from h5lite._format.header import Kind
 from h5lite._format.links import EXTERNAL, HARD, SOFT, Link
-from h5lite._objects.dataset import StoredDataset, committed_type
-from h5lite._objects.node import Attribute, BrokenLinkError, Node, check_nesting, join_path
+from h5lite._objects.datasets.dataset import StoredDataset, committed_type
+from h5lite._objects.nodes.node import Attribute, BrokenLinkError, Node, check_nesting, join_path
 
 
 def print_object(context: Context, node: Node, name: str, subset: Stripes | None = None) -> None:

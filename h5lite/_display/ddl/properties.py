@@ -19,9 +19,9 @@ from h5lite._format.dtypes import raw_dtype
 from h5lite._format.filters import Filter
 from h5lite._format.header import Kind
 from h5lite._format.layout import Chunked, Compact, Contiguous, Virtual
-from h5lite._objects.dataset import StoredDataset
-from h5lite._objects.flat_reader import external_files
-from h5lite._objects.virtual import mappings_of
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.flat_reader import external_files
+from h5lite._objects.datasets.virtual import mappings_of
 from h5lite._structures.extension import file_space, tree_ranks
 from h5lite._structures.volume import Volume
 

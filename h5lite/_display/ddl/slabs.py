@@ -12,9 +12,9 @@ from h5lite._errors import UnsupportedError
 from h5lite._format.dataspace import Shape, Stripe
 from h5lite._format.dtypes import Array
 from h5lite._format.layout import Chunked
-from h5lite._objects.dataset import SLAB_BYTES, StoredDataset
-from h5lite._objects.selection import Axis, stripe_position, stripe_size
-from h5lite._objects.source import Source
+from h5lite._objects.datasets.dataset import SLAB_BYTES, StoredDataset
+from h5lite._objects.nodes.selection import Axis, stripe_position, stripe_size
+from h5lite._objects.nodes.source import Source
 
 _MOST_BYTES = 1 << 26  # that a slab grows to, to hold whole chunks. Beyond it, chunks are decoded more than once
 

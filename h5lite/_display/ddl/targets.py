@@ -9,8 +9,8 @@ from h5lite._display.ddl.elements import Speller
 from h5lite._display.ddl.spelling import quoted
 from h5lite._errors import FormatError, UnsupportedError, warn
 from h5lite._format.datatypes import OBJECT_REFERENCE, REGION_REFERENCE, ReferenceType
-from h5lite._objects.node import Node
-from h5lite._objects.references import Target
+from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.references import Target
 from h5lite._structures.volume import Volume
 
 _KINDS = ("group", "dataset", "datatype")

@@ -15,7 +15,7 @@ from h5lite._format.cursor import from_text
 from h5lite._format.dataspace import Dataspace
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import number_dtype
-from h5lite._objects.source import Source
+from h5lite._objects.nodes.source import Source
 
 _PADDINGS = {0: "H5T_STR_NULLTERM", 1: "H5T_STR_NULLPAD", 2: "H5T_STR_SPACEPAD"}
 _REFERENCES = {types.OBJECT_REFERENCE: "H5T_STD_REF_OBJECT", types.REGION_REFERENCE: "H5T_STD_REF_DSETREG"}

@@ -1,0 +1,165 @@
+"""`h5_open` and the `File` that it returns."""
+
+from __future__ import annotations
+
+import builtins
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from types import TracebackType
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from h5lite._api import describe as looking
+from h5lite._api import organise as organising
+from h5lite._api import read as reading
+from h5lite._api import write as writing
+from h5lite._api.group import Group
+from h5lite._api.target import FileLike, Name, OpenFile, Target, check_option
+from h5lite._errors import About
+from h5lite._objects.nodes.node import Node, join_path
+from h5lite._runtime.interrupts import guarded
+from h5lite._session.session import Session
+from h5lite._storage.access import DEFAULT_ACCESS, Access, check_combination
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _bound(verb: Callable[..., Result], file_at: int) -> Callable[..., Result]:
+    """The verb as a method. Where the verb's `name` defaults to the root, the method's is the working group."""
+    parameters = list(inspect.signature(verb).parameters.values())
+    own = parameters.pop(file_at).replace(name="self", annotation=inspect.Parameter.empty)
+    has_default = any(parameter.name == "name" and parameter.default == "/" for parameter in parameters)
+
+    @wraps(verb, assigned=("__doc__",))
+    def method(self: File, *args: Any, **options: Any) -> Result:
+        if has_default and len(args) <= file_at:
+            options.setdefault("name", ".")
+        if len(args) < file_at:
+            return verb(*args, file=self, **options)
+        return verb(*args[:file_at], self, *args[file_at:], **options)
+
+    shown = [parameter.replace(default=".") if parameter.default == "/" else parameter for parameter in parameters]
+    method.__signature__ = inspect.signature(verb).replace(parameters=[own, *shown])  # type: ignore[attr-defined]
+    summary = (verb.__doc__ or "").partition("\n")[0]
+    method.__name__, method.__doc__ = verb.__name__[3:], f"`{verb.__name__}` on this file. {summary}"
+    return method
+
+
+def _method(verb: Callable[Concatenate[FileLike, Arguments], Result]) -> Callable[Concatenate[File, Arguments], Result]:
+    return _bound(verb, 0)
+
+
+def _storing_method(
+    verb: Callable[Concatenate[Any, FileLike, Arguments], None],
+) -> Callable[Concatenate[File, Any, Arguments], None]:
+    return _bound(verb, 1)
+
+
+class File(OpenFile, Group):
+    """An HDF5 file, from `h5_open`: every verb as a method, and a mutable mapping of its working group.
+
+    Outside a `with` block it holds no lock and no descriptor between calls. Inside one it holds the lock, shared
+    until it writes, and keeps its caches. A block is not a transaction: each call commits.
+
+    >>> with h5_open("example.h5") as file:
+    ...     file.cd("run")
+    ...     file.write([0.9, 0.4], "loss")
+    ...     file.ls()
+    ['loss', 'seed']
+    """
+
+    def __init__(self, session: Session, mode: builtins.str | None) -> None:
+        self._session, self._mode = session, mode
+
+    @property
+    def _file(self) -> OpenFile:  # type: ignore[override]
+        return self
+
+    write = _storing_method(writing.h5_write)
+    append = _storing_method(writing.h5_append)
+    read = _method(reading.h5_read)
+    ls = _method(looking.h5_ls)
+    str = _method(looking.h5_str)
+    exists = _method(looking.h5_exists)
+    is_group = _method(looking.h5_is_group)
+    is_dataset = _method(looking.h5_is_dataset)
+    names = _method(looking.h5_names)
+    attr_names = _method(looking.h5_attr_names)
+    dim = _method(looking.h5_dim)
+    length = _method(looking.h5_length)
+    typeof = _method(looking.h5_typeof)
+    class_ = _method(looking.h5_class)
+    dimnames = _method(looking.h5_dimnames)
+    datatype = _method(looking.h5_datatype)
+    inspect = _method(looking.h5_inspect)
+    dump = _method(looking.h5_dump)
+    check = _method(looking.h5_check)
+    create_file = _method(organising.h5_create_file)
+    create_group = _method(organising.h5_create_group)
+    move = _method(organising.h5_move)
+    copy = _method(organising.h5_copy)
+    link = _method(organising.h5_link)
+    delete = _method(organising.h5_delete)
+    repack = _method(organising.h5_repack)
+    clear = _method(organising.h5_clear)  # the verb, not the mapping's method: it deletes nothing
+
+    def cd(self, name: Name = "/") -> None:
+        """Change the working group, which relative names and `..` start from. It must exist."""
+        path = Target.of(self).path(name)
+        if path:
+            Target.of(self).look(name, None, Node.require_group)
+        self._path = path
+
+    def pwd(self) -> builtins.str:
+        """The working group."""
+        return join_path(self._path)
+
+    @property
+    def backing(self) -> builtins.str:
+        """The memory strategy in use: "bounded" or "mirrored"."""
+        return "mirrored" if self._session.access.memory == "mirrored" else "bounded"
+
+    def sync(self) -> None:
+        """Make everything that was written so far durable, whatever `Access.sync` says."""
+        Target.of(self).session.sync()
+
+    def close(self) -> None:
+        """Release the lock, if it is held. The file and the handles that came from it stop working."""
+        self._is_closed = True
+        guarded(lambda: None, lambda: self._session.leave_block(every=True))
+
+    def __enter__(self) -> Self:
+        Target.of(self).session.enter_block(will_write=self._mode not in (None, "r"))
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:
+            self._session.leave_block()
+            self._is_closed |= not self._session.is_in_block
+        except BaseException:
+            self.close()
+            raise
+
+
+def h5_open(file: FileLike, mode: str | None = None, *, access: Access = DEFAULT_ACCESS) -> File:
+    """Open a handle on a file, for lazy indexing, a working group, or settings other than the defaults.
+
+    With no mode it behaves as the verbs do: the file is created at the first write. The modes are h5py's, and act
+    once, now: "r" (read only), "r+" (must exist), "a" (create if missing), "w" (empty it) and "x" (must be new).
+
+    >>> file = h5_open("example.h5", "r")
+    >>> file["cars"]["hp"].tolist()
+    [50, 34, 45]
+    """
+    check_option("mode", mode, (None, "r", "r+", "a", "w", "x"))
+    if not isinstance(access, Access):
+        raise TypeError(f"`access` must be an Access, not {type(access).__name__}")
+    location = Target.of(file).session.location
+    is_read_only = mode == "r" or (mode is None and location.url is not None)
+    with About(file=location.label):
+        check_combination(access, is_read_only, location.path is not None)
+    session = Session(location, access, is_read_only)
+    if mode is not None:
+        session.open_as(mode)
+    return File(session, mode)

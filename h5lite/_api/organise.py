@@ -1,0 +1,181 @@
+"""The verbs that arrange what is in a file. Each call is atomic."""
+
+from __future__ import annotations
+
+import os
+
+from h5lite import _errors
+from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
+from h5lite._api.write import Compress
+from h5lite._display.progress import showing, stored_bytes
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import NotFoundError
+from h5lite._filters.compression import as_compression
+from h5lite._format.links import symbolic_link
+from h5lite._objects.hierarchy import links as organising
+from h5lite._objects.hierarchy.copy import Copier
+from h5lite._objects.hierarchy.merge import name_taken, place
+from h5lite._objects.nodes.labels import is_bookkeeping
+from h5lite._objects.nodes.node import descend, join_path, root
+from h5lite._objects.nodes.plan import GroupPlan
+from h5lite._structures.volume import Volume
+from h5lite._values.groups.descriptions import is_container
+from h5lite._values.names import check_length
+
+
+def h5_create_file(file: FileLike) -> None:
+    """Create an empty HDF5 file. One that exists is left as it is.
+
+    >>> h5_create_file("empty.h5")
+    >>> h5_ls("empty.h5")
+    []
+    """
+    Target.of(file).session.edit(lambda edit: None)
+
+
+def h5_create_group(file: FileLike, name: Name) -> None:
+    """Create a group, with the file and its parents if need be. One that exists is left as it is.
+
+    >>> h5_create_group("example.h5", "results/2026")
+    >>> h5_ls("example.h5", "results")
+    ['2026']
+    """
+    target = Target.of(file)
+    path = target.new_path(name)
+
+    def change(edit: Transaction) -> None:
+        node, missing = descend(edit.volume, path)
+        if missing or (node.kind == "dataset" and is_bookkeeping(node)):
+            place(edit, path, GroupPlan({}, {}, {}), "error")
+        elif not is_container(node):
+            raise name_taken(path, "It is not a group: delete it first, or choose another name")
+
+    target.session.edit(change)
+
+
+def h5_move(file: FileLike, source: Name, target: Name) -> None:
+    """Rename or move an object, with its own labels. No data is copied. The target must not exist.
+
+    >>> h5_move("example.h5", "cars", "tables/cars")
+    >>> h5_ls("example.h5", "tables")
+    ['cars']
+    """
+    within = Target.of(file)
+    old, new = within.path(source), within.new_path(target)
+    within.session.edit(lambda edit: organising.move(edit, old, new), create=False)
+
+
+def h5_copy(file: FileLike, source: Name, target: Name, *, to_file: FileLike | None = None) -> None:
+    """Copy an object and all below it, within the file or into `to_file`. Chunks are not recompressed.
+
+    >>> h5_copy("example.h5", "cars", "cars", to_file="other.h5")
+    >>> h5_read("other.h5", "cars").index.tolist()
+    ['Beetle', 'Mini', 'Panda']
+    """
+    origin = Target.of(file)
+    destination = origin.beside(to_file)
+    old, new = origin.path(source), destination.new_path(target)
+    here, there = origin.session.location, destination.session.location
+
+    def copy_in(edit: Transaction) -> None:
+        origin.session.read_once(lambda volume: organising.copy(edit, volume, old, new))
+
+    def copy_out(volume: Volume) -> None:
+        destination.session.edit(lambda edit: organising.copy(edit, volume, old, new))
+
+    with showing("h5_copy", None):
+        if to_file is None or here.is_same(there):
+            destination.session.edit(lambda edit: organising.copy(edit, None, old, new), create=False)
+        elif (here.path or "") < (there.path or ""):  # locks go in one order, so that opposite copies can't deadlock
+            origin.session.read_once(copy_out)
+        else:
+            destination.session.edit(copy_in)
+
+
+def h5_link(
+    file: FileLike, name: Name, target: Name, *, kind: str = "soft", target_file: str | os.PathLike[str] | None = None
+) -> None:
+    """Make `name` lead to `target`.
+
+    A "soft" link stores the path, which need not exist. A "hard" link is a second name for the same object. An
+    "external" link leads into `target_file`, which is best given relative to this file's folder.
+
+    >>> h5_link("example.h5", "latest", "run")
+    >>> h5_read("example.h5", "latest/seed")
+    7
+    """
+    within = Target.of(file)
+    path = within.new_path(name)
+    check_option("kind", kind, ("soft", "hard", "external"))
+    if (kind == "external") != (target_file is not None):
+        raise ValueError("`target_file` and kind='external' go together. Give both, or neither")
+    if kind == "hard":
+        within.session.edit(lambda edit: organising.add_hard_link(edit, path, within.path(target)), create=False)
+        return
+    other = None if target_file is None else checked_text(os.fspath(target_file), "target_file", within.session)
+    leads_to = join_path((within._replace(start=()) if other else within).new_path(target))
+    with within.about(path):
+        check_length("".join((*path[-1:], leads_to, other or "")))
+        if other is not None and (not other or "\0" in other):
+            raise ValueError(f"target_file={other!r} can't name a file")
+    within.session.edit(lambda edit: organising.add_symbolic_link(edit, path, symbolic_link("", leads_to, other)))
+
+
+def h5_delete(file: FileLike, name: Name, attr: str | None = None, *, warn: bool = True) -> None:
+    """Delete an object, with its own labels, or one attribute. Its space is reused by later writes.
+
+    If it doesn't exist that is a warning, or, without `warn`, nothing.
+
+    >>> h5_delete("example.h5", "run")
+    >>> h5_ls("example.h5")
+    ['cars', 'matrix']
+    """
+    try:
+        delete(Target.of(file), name, attr)
+    except NotFoundError as error:
+        if warn:
+            _errors.warn(f"nothing was deleted: {error}")
+
+
+def delete(target: Target, name: Name, attr: str | None) -> None:
+    path = target.path(name)
+    if attr is not None:
+        checked = checked_text(attr, "attr", target.session)
+        target.session.edit(lambda edit: organising.delete_attribute(edit, path, checked), create=False)
+    else:
+        target.session.edit(
+            lambda edit: organising.delete(edit, path),
+            create=False,
+            settle=lambda edit, stranded: organising.settle_group(edit, path[:-1], stranded),
+        )
+
+
+def h5_repack(file: FileLike, to_file: FileLike | None = None, *, compress: Compress = "keep") -> None:
+    """Rewrite a file with no free space: in place, by an atomic rename, or as the new file `to_file`.
+
+    With `compress`, every dataset is recompressed. Otherwise chunks are copied as they are.
+
+    >>> h5_repack("example.h5", compress="zstd")
+    >>> h5_inspect("example.h5", "matrix").filters
+    ['zstd-3']
+    """
+    session = Target.of(file).session
+    with _errors.About(file=session.location.label):
+        compression = None if isinstance(compress, str) and compress == "keep" else as_compression(compress)
+
+    def fill(source: Volume, edit: Transaction) -> None:
+        bar.estimate = lambda: stored_bytes(root(source))
+        Copier(edit, source, False, compression).copy_file()
+
+    with showing("h5_repack", None) as bar:
+        session.rebuild(Target.of(file).beside(to_file).session, fill)
+
+
+def h5_clear(file: FileLike) -> None:
+    """Remove a dead writer's mark, as `h5clear -s` does. Its last changes may be incomplete: run `h5_check`.
+
+    >>> h5_clear("example.h5")
+    >>> h5_check("example.h5")
+    []
+    """
+    Target.of(file).session.clear_marks()

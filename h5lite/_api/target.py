@@ -1,0 +1,99 @@
+"""What a verb's `file` and `name` arguments mean."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
+
+from h5lite._errors import About, ConversionError, NotFoundError
+from h5lite._format.cursor import from_text
+from h5lite._objects.nodes.node import MAX_NESTING, Node, Path, join_path, resolve, split_path
+from h5lite._objects.nodes.references import Reference
+from h5lite._session.session import Session
+from h5lite._storage.location import ARGUMENT_ORDER, locate
+from h5lite._structures.volume import Volume
+from h5lite._values.names import check_length
+
+Result = TypeVar("Result")
+
+
+class OpenFile:
+    """What the verbs need of a `File`."""
+
+    _session: Session
+    _path: Path = ()  # its working group
+    _is_closed = False
+
+
+FileLike: TypeAlias = "str | os.PathLike[str] | IO[bytes] | OpenFile"
+Name: TypeAlias = "str | Reference"
+
+
+class Target(NamedTuple):
+    session: Session
+    start: Path
+
+    @classmethod
+    def of(cls, file: FileLike) -> Target:
+        if not isinstance(file, OpenFile):
+            return cls(Session(locate(file)), ())
+        if file._is_closed:
+            raise ValueError(f"{file._session.location.label} has been closed. Open it again with h5_open")
+        return cls(file._session, file._path)
+
+    def beside(self, file: FileLike | None) -> Target:
+        """A call's `to_file`. Unless it is a handle, it gets this file's settings."""
+        if file is None:
+            return self
+        return Target.of(file) if isinstance(file, OpenFile) else Target(self.session.beside(locate(file)), ())
+
+    def about(self, path: Path) -> About:
+        return About(join_path(path), file=self.session.location.label)
+
+    def path(self, name: Name) -> Path:
+        if isinstance(name, Reference):
+            if name.path is None:
+                raise About(file=self.session.location.label).tell(
+                    NotFoundError(
+                        "this reference is null, or no link in this file leads to its object. Check its .path first"
+                    )
+                )
+            return split_path(name.path)
+        return split_path(checked_text(name, "name", self.session), self.start)
+
+    def new_path(self, name: Name) -> Path:
+        """A path that something is to be created at."""
+        path = self.path(name)
+        with About(file=self.session.location.label):
+            if len(path) > MAX_NESTING or any("\0" in check_length(part) for part in path):
+                raise ConversionError(f"a name can't hold a NUL, or have over {MAX_NESTING} parts. Choose another")
+        return path
+
+    def look(self, name: Name, attr: str | None, use: Callable[[Node], Result]) -> Result:
+        """Use the named object, under the shared lock."""
+        path = self.path(name)
+        part = "" if attr is None else f"attribute {checked_text(attr, 'attr', self.session)!r}"
+
+        def look(volume: Volume) -> Result:
+            node = resolve(volume, path)
+            with node.about, About(part=part):
+                return use(node)
+
+        return self.session.read(look)
+
+
+def checked_text(text: Any, argument: str, session: Session) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"`{argument}` must be a str, not {type(text).__name__}. {ARGUMENT_ORDER}")
+    try:
+        from_text(text)
+    except UnicodeEncodeError:
+        error = ConversionError(f"{text!r} holds a lone surrogate, which no HDF5 name can. Choose another")
+        raise About(file=session.location.label).tell(error) from None
+    return text
+
+
+def check_option(argument: str, value: object, choices: tuple[object, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{argument}={value!r} is not an option. Use one of {', '.join(map(repr, choices))}")

@@ -1,0 +1,113 @@
+"""A `Dataset` as a Dask collection. Its tasks carry only the file's name, and open the file themselves."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import numpy as np
+
+from h5lite._api.read import h5_read
+from h5lite._api.target import Target
+from h5lite._errors import UnsupportedError
+from h5lite._interop.lazy.grids import grown
+from h5lite._values.cells import is_pandas
+
+if TYPE_CHECKING:
+    from h5lite._api.dataset import Dataset
+
+
+def to_dask(dataset: Dataset) -> Any:
+    try:
+        import dask.array
+        from dask.utils import parse_bytes
+    except ImportError:
+        error = UnsupportedError("to_dask needs Dask. Install it: pip install 'h5lite[dask]'")
+        raise Target.of(dataset._file).about(dataset._path).tell(error) from None
+    shape, dtype, chunks = dataset.shape, dataset.dtype, dataset.chunks or ()
+    sample = dataset[:0] if shape else None
+    # An object takes far more than its pointer.
+    size = dtype.itemsize + 64 * sum(dtype[name].hasobject for name in dtype.names or ()) + 64 * (dtype.kind == "O")
+    block = grown((*chunks, *[1] * len(shape)), shape, size, parse_bytes(dask.config.get("array.chunk-size")))
+    detached = copy.copy(dataset)  # it outlives the handle's `with` block
+    if len(shape) == 1 and is_pandas(sample, "DataFrame", "Series"):
+        return _frame(detached, sample, shape[0], block[0])
+    meta = sample if np.ma.isMaskedArray(sample) else np.empty((0,) * len(shape), dtype)
+    # A name of its own each time, or a cluster would answer from what it read before the file changed.
+    name = f"h5lite-read-{uuid4().hex}"
+    return dask.array.from_array(_Blocks(detached, shape, dtype), block, name, asarray=False, fancy=False, meta=meta)
+
+
+class _Blocks:
+    """A dataset whose every part is an array, and whose shape costs no reading."""
+
+    def __init__(self, dataset: Dataset, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        self._dataset, self.shape, self.ndim, self.dtype = dataset, shape, len(shape), dtype
+
+    def __getitem__(self, key: Any) -> Any:
+        keys = key if isinstance(key, tuple) else (key,)
+        keys += (slice(None),) * (self.ndim - len(keys))
+        # As slices, cut to the shape that Dask knows: an int would unwrap a cell, and rows may have been appended.
+        picked = [range(size)[part] for size, part in zip(self.shape, keys)]
+        axes = [axis if isinstance(axis, range) else range(axis, axis + 1) for axis in picked]
+        value = self._dataset[
+            tuple(slice(a.start, a.stop if a.stop >= 0 else None, a.step) if a else slice(0) for a in axes)
+        ]
+        if isinstance(value, bytes | bytearray):
+            value = np.frombuffer(bytearray(value), "V1")
+        if not isinstance(value, np.ndarray):
+            value = _as_array(value, tuple(map(len, axes)), self.dtype)
+        if value.shape != tuple(map(len, axes)) or (value.dtype != self.dtype and self.dtype.kind in "iufcb"):
+            raise _changed(self._dataset)
+        return value.reshape([len(axis) for axis in picked if isinstance(axis, range)])
+
+
+def _as_array(value: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+    """numpy alone would look inside the items of a list."""
+    if not dtype.hasobject or hasattr(value, "dtype") or hasattr(value, "dtypes"):
+        return np.asarray(value, dtype)
+    items = [value]
+    for _ in shape:
+        items = [item for row in items for item in row]
+    return np.fromiter(items, object, len(items)).reshape(shape)
+
+
+def _changed(dataset: Dataset) -> Exception:
+    error = UnsupportedError("the dataset has changed its shape or type since to_dask was called. Call it again")
+    return Target.of(dataset._file).about(dataset._path).tell(error)
+
+
+class _Rows:
+    """Reads one partition. Dask passes `columns` when a computation needs only some."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset, self._token = dataset, uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        return self._token
+
+    def series(self, rows: range, **options: Any) -> Any:
+        value = h5_read(
+            self._dataset._file, self._dataset._name, start=rows.start, count=len(rows), progress=False, **options
+        )
+        if len(value) != len(rows):
+            raise _changed(self._dataset)
+        return value
+
+    def frame(self, rows: range, columns: list[Any] | None = None) -> Any:
+        return self.series(rows, columns=columns)
+
+
+def _frame(dataset: Dataset, sample: Any, rows: int, step: int) -> Any:
+    import dask.dataframe
+
+    parts, reader = [range(start, min(rows, start + step)) for start in range(0, rows or 1, step)], _Rows(dataset)
+    divisions = None
+    if rows and is_pandas(sample.index, "RangeIndex") and (index := dataset[:2].index).step > 0:
+        divisions = tuple(index.start + index.step * row for row in (*(part.start for part in parts), rows - 1))
+    can_project = sample.ndim == 2 and sample.columns.is_unique and sample.columns.nlevels == 1
+    with dask.config.set({"dataframe.convert-string": False}):  # it would turn dates and lists into text
+        return dask.dataframe.from_map(
+            reader.frame if can_project else reader.series, parts, meta=sample, divisions=divisions, label="h5lite-read"
+        )

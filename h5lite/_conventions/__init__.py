@@ -1,0 +1,1 @@
+"""One module or folder for each library whose files h5lite understands."""

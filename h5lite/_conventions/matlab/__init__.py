@@ -1,0 +1,1 @@
+"""MATLAB's v7.3 files."""

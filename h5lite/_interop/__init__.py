@@ -1,0 +1,1 @@
+"""Dask, Arrow, polars and xarray, in both directions. A module is imported only when a value needs it."""

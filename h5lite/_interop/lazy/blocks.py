@@ -1,0 +1,101 @@
+"""Spooling a lazy array of numbers. Its type is known beforehand, so whoever computes a block also compresses it."""
+
+from __future__ import annotations
+
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from h5lite._edit.chunk_index import Chunks, write_index
+from h5lite._edit.draft import Draft
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import ConversionError
+from h5lite._filters.compression import choose_pipeline
+from h5lite._filters.pipeline import Pipeline
+from h5lite._format.dataspace import Dataspace, Shape
+from h5lite._format.datatypes import ArrayType
+from h5lite._format.dtypes import DType, raw_dtype
+from h5lite._format.layout import Chunk
+from h5lite._format.links import Link
+from h5lite._interop.lazy.grids import aligned
+from h5lite._interop.lazy.sources import LazySource
+from h5lite._objects.datasets.dataset import chunk_spec
+from h5lite._objects.datasets.planes import Part
+from h5lite._objects.datasets.storing import cut, describe_dataset, encode_chunk
+from h5lite._objects.hierarchy.merge import place
+from h5lite._objects.hierarchy.removal import change_attributes
+from h5lite._objects.nodes.plan import CopyPlan, DataPlan, ExistingPlan
+from h5lite._objects.nodes.selection import boxes, shape_of
+from h5lite._runtime.workers import meter
+from h5lite._structures.chunk_index import grid
+from h5lite._values.arrays.writer import Context, plan_array
+from h5lite._values.choices import Choice, Scope
+from h5lite._values.columns import writer as columns
+from h5lite._values.python_types import registry
+
+Encoded = tuple[Shape, list[tuple[Shape, bytes, int]]]  # a block's shape; each chunk's place in it, bytes and mask
+
+
+def has_fixed_type(source: LazySource, scope: Scope) -> bool:
+    """Whether the stored type follows from the dtype alone. That of text, times and missing values doesn't."""
+    if source.shape is None or 0 in source.shape:
+        return False
+    is_number = source.sample.dtype.kind in "iufcb" or source.sample.dtype.name == "bfloat16"
+    return is_number and not isinstance(scope.overall.type, ArrayType)
+
+
+def _encode(dtype: DType, choice: Choice, pipeline: Pipeline, block: Any) -> Encoded:
+    if np.ma.is_masked(block) or not np.can_cast(block.dtype, dtype, "equiv"):
+        found = "masked" if np.ma.is_masked(block) else block.dtype
+        raise ConversionError(f"this array claims to be plain {dtype}, but a block is {found}. Correct its `meta`")
+    elements = columns.store(registry.unpack(np.asarray(block)), choice).elements
+    assert isinstance(elements.values, np.ndarray)
+    parts, chunks = [Part(0, raw_dtype(elements.type), elements.values)], []
+    for position, box in boxes(block.shape, pipeline.spec.shape):
+        data, mask = encode_chunk(pipeline, cut(parts, box))
+        chunks.append((position, bytes(data), mask))
+    return block.shape, chunks
+
+
+def spool_blocks(source: LazySource, into: CopyPlan, scope: Scope, context: Context) -> CopyPlan | None:
+    shape, dtype = source.shape or (), source.sample.dtype
+    empty = np.empty((0,) * len(shape), dtype)
+    template = plan_array(empty, "ndarray", scope, context)
+    if template is None:
+        return None
+    choice, stored = context.choice(scope.pick(columns.traits_of(registry.unpack(empty)))), template.elements.type
+    chunk, block = aligned(source.block, shape, stored.size, context.compression.chunk_size)
+    pipeline = choose_pipeline(context.compression, chunk_spec(stored, chunk), exact=template.elements.exact)
+    cells, progress = [box for _, box in boxes(shape, block)], meter.get()
+    progress.expect(prod(grid(shape, chunk)) * pipeline.chunk_bytes)
+
+    def fill(edit: Transaction) -> None:
+        chunks: Chunks = {}
+
+        def take(number: int, encoded: Encoded) -> None:
+            if encoded[0] != shape_of(cells[number]):
+                raise ConversionError(
+                    f"a block has shape {encoded[0]}, and the array claims {shape_of(cells[number])}. "
+                    "Correct its `chunks`"
+                )
+            for inside, data, mask in encoded[1]:
+                position = tuple(axis.start // step + at for axis, step, at in zip(cells[number], chunk, inside))
+                chunks[position] = Chunk(edit.add(data), len(data), mask)
+            progress.advance(len(encoded[1]) * pipeline.chunk_bytes)
+
+        source.each_block(block, partial(_encode, dtype, choice, pipeline), take)
+        address = _create(edit, template, shape, pipeline, dict(sorted(chunks.items())))
+        place(edit, (into.name,), ExistingPlan(Link(into.name, address), []), "replace")
+
+    into.session.edit(fill)
+    return into
+
+
+def _create(edit: Transaction, template: DataPlan, shape: Shape, pipeline: Pipeline, chunks: Chunks) -> int:
+    draft, stored, space = Draft(edit), template.elements.type, Dataspace(shape)
+    layout = write_index(edit, space, pipeline.spec.shape, stored.size, bool(pipeline.filters), chunks)
+    describe_dataset(draft, stored, space, layout, pipeline.filters)
+    change_attributes(draft, None, {}, template.hint)
+    return draft.create()

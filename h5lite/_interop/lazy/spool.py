@@ -1,0 +1,98 @@
+"""Values that are computed piece by piece. They go into a temporary file first, so that no lock is held meanwhile."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from typing import IO
+
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import H5Error
+from h5lite._filters.compression import Compression
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.hierarchy.create import create_label
+from h5lite._objects.hierarchy.group_edit import GroupEdit
+from h5lite._objects.hierarchy.removal import Removal, update_attributes
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.hint import read_hint
+from h5lite._objects.nodes.node import Node, resolve, root
+from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Plan
+from h5lite._session.session import Session
+from h5lite._storage.access import Access
+from h5lite._storage.location import Location
+
+Amendment = Callable[[DataPlan | GroupPlan], DataPlan | GroupPlan]
+
+
+class Spool:
+    """The temporary files of one call, made only if a lazy value needs them. They have no name, so none is left."""
+
+    def __init__(self, target: Location) -> None:
+        self._target = target
+        self._files: ExitStack | None = None
+        self._session: Session | None = None
+        self._numbers = count()
+
+    def scratch_file(self) -> IO[bytes]:
+        """Beside the target if that is allowed, since the system's folder may be small, or in memory."""
+        folder = os.path.dirname(os.path.realpath(self._target.path)) if self._target.path else None
+        return tempfile.TemporaryFile(prefix=".h5lite-", dir=folder if folder and os.access(folder, os.W_OK) else None)
+
+    def kept(self, file: IO[bytes]) -> IO[bytes]:
+        """Have a file closed when the call ends."""
+        self._files = self._files or ExitStack()
+        return self._files.enter_context(file)
+
+    @contextmanager
+    def new_object(self) -> Iterator[CopyPlan]:
+        """A free place in the temporary HDF5 file. Errors are left for the caller to give the real place."""
+        if self._session is None:
+            self._session = Session(Location("", file=self.kept(self.scratch_file())), Access(sync="never"))
+        place = CopyPlan(self._session, f"value {next(self._numbers)}")
+        try:
+            yield place
+        except H5Error as error:
+            error._path = "" if error._path.startswith(f"/{place.name}") else error._path
+            raise
+
+    def close(self) -> None:
+        if self._files:
+            self._files.close()
+
+
+def amended(plan: Plan, change: Amendment, compression: Compression) -> Plan:
+    """Add labels and attributes to a plan, or change its hint, whether or not it has been spooled already."""
+    if isinstance(plan, DataPlan | GroupPlan):
+        return change(plan)
+    assert isinstance(plan, CopyPlan)
+
+    def amend(edit: Transaction) -> None:
+        node = resolve(edit.volume, (plan.name,))
+        wanted = change(_outline(node, compression))
+        pointers = _attach_labels(edit, node, wanted) if isinstance(wanted, DataPlan) and wanted.labels else {}
+        update_attributes(edit, node, pointers | wanted.attributes, wanted.hint)
+
+    plan.session.edit(amend)
+    return plan
+
+
+def _outline(node: Node, compression: Compression) -> DataPlan | GroupPlan:
+    """A stored object as a plan with no contents."""
+    if node.kind == "group":
+        return GroupPlan({}, read_hint(node), {})
+    dataset = StoredDataset(node)
+    return DataPlan(Elements(dataset.type, dataset.shape, []), compression, read_hint(node), {})
+
+
+def _attach_labels(edit: Transaction, node: Node, plan: DataPlan) -> dict[str, Elements | None]:
+    axes = labels.scale_addresses(node) or [[] for _ in plan.elements.shape or ()]
+    group = GroupEdit(edit, root(edit.volume), Removal(edit))
+    for label in plan.labels:
+        assert label.axis is not None
+        axes[label.axis].append(create_label(edit, label, node.address))
+        group.add_labels(node.path[-1], [(label.suffix, axes[label.axis][-1])])
+    group.publish()
+    return {labels.SCALES: labels.scales_elements(axes, edit.widths)}

@@ -1,0 +1,1 @@
+"""A dataset's elements: reading any selection, and writing chunks."""

@@ -1,0 +1,129 @@
+"""Moving elements between arrays and a chunk, which is either rows of elements or shuffled byte planes.
+
+A shuffled compound chunk is its members' planes end to end, so a table's rows are never built.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from h5lite._format.dataspace import Shape
+from h5lite._format.dtypes import Array, DType
+from h5lite._objects.nodes.selection import Subscript, take, view
+from h5lite._objects.nodes.source import Field, field_view
+
+_FEWEST_FOR_PLANEWISE = 512  # elements; for fewer, one transposing copy costs less than a call per plane
+_WIDEST_FOR_PLANEWISE = 32
+_FEWEST_FOR_CASTS = 8192
+
+
+class Part(NamedTuple):
+    """Values for some bytes of each element. They are cast to `dtype` on the way into the chunk."""
+
+    offset: int
+    dtype: DType
+    values: Array
+
+
+def _bytes_of(array: Array) -> Array:
+    return array[..., None].view(np.uint8)
+
+
+def _suits_casts(values: Array) -> bool:
+    """numpy vectorises a cast between unsigned integers, unlike a strided copy of bytes."""
+    return values.size >= _FEWEST_FOR_CASTS and values.itemsize in (2, 4, 8) and values.flags.c_contiguous
+
+
+def _split_by_casting(data: Array, planes: list[Array]) -> None:
+    """View the words that start at each byte, and keep their lowest."""
+    size = len(planes)
+    for number, plane in enumerate(planes):
+        plane[:-1] = data[number : number - size].view(f"<u{size}")
+        plane[-1] = data[number - size]
+
+
+def _join_by_casting(planes: Array, data: Array) -> None:
+    """Join neighbouring planes into words twice as wide, until they are whole."""
+    while len(planes) > 2:
+        wide, halves = f"<u{2 * planes.itemsize}", np.empty(planes.size + 1, planes.dtype)
+        halves[0] = 0
+        halves[1:].view(wide).reshape(-1, planes.shape[1])[...] = planes[1::2]  # half a word late, so shifted up
+        joined = halves[:-1].view(wide).reshape(-1, planes.shape[1])
+        joined |= planes[::2]
+        planes = joined
+    data.view(f"<u{2 * planes.itemsize}")[...] = planes[0]
+    data.view(planes.dtype)[1::2] = planes[1]
+
+
+def scatter(
+    chunk: Array,
+    shape: Shape,
+    shuffled: bool,
+    inside: tuple[Subscript, ...],
+    fields: Sequence[Field],
+    targets: Sequence[Array],
+) -> None:
+    """Copy the selected elements of a chunk's bytes into one target for each field."""
+    size = len(chunk) // prod(shape)
+    if not shuffled:
+        elements = take(chunk.view(f"V{size}").reshape(shape), inside)
+        for (offset, dtype, _), target in zip(fields, targets):
+            target[...] = field_view(elements, offset, dtype)
+        return
+    planes = chunk.reshape(size, *shape)
+    for (offset, dtype, result), target in zip(fields, targets):
+        own = take(planes[offset : offset + dtype.itemsize], (slice(None), *inside))
+        if dtype.itemsize == 1:
+            target[...] = own[0].view(dtype)
+            continue
+        joined = target if dtype == result else np.empty(target.shape, dtype)
+        table = _bytes_of(joined)
+        if _suits_casts(joined):
+            _join_by_casting(own.reshape(len(own), -1), table.reshape(-1))
+        elif joined.size < _FEWEST_FOR_PLANEWISE or len(own) > _WIDEST_FOR_PLANEWISE:
+            table[...] = own.transpose(*range(1, own.ndim), 0)
+        else:
+            for number, plane in enumerate(own):
+                table[..., number] = plane
+        if joined is not target:
+            target[...] = joined
+
+
+def blank_chunk(shape: Shape, size: int, fill: bytes) -> Array:
+    """Rows of elements, all holding the fill value."""
+    count = prod(shape)
+    return np.frombuffer(bytearray(fill * count), np.uint8) if fill else np.zeros(count * size, np.uint8)
+
+
+def put_rows(chunk: Array, shape: Shape, parts: Sequence[Part], first_row: int = 0) -> Array:
+    """Write the parts into a chunk of rows, from its corner or from a later row."""
+    elements = chunk.view(f"V{len(chunk) // prod(shape)}").reshape(shape)
+    corner = view(elements[first_row:] if first_row else elements, map(slice, parts[0].values.shape))
+    for offset, dtype, values in parts:
+        field_view(corner, offset, dtype)[...] = values
+    return chunk
+
+
+def assemble(shape: Shape, size: int, parts: Sequence[Part], shuffle: bool, fill: bytes = b"") -> Array:
+    """A whole chunk's bytes. Where the parts are smaller than the chunk, the rest holds the fill value."""
+    extent = parts[0].values.shape
+    is_covered = extent == shape and sum([part.dtype.itemsize for part in parts]) == size
+    if not shuffle:
+        if is_covered and len(parts) == 1:
+            return np.ascontiguousarray(parts[0].values, parts[0].dtype).reshape(-1).view(np.uint8)
+        return put_rows(blank_chunk(shape, size, fill), shape, parts)
+    planes = np.empty((size, *shape), np.uint8)
+    if not is_covered:
+        planes.reshape(size, -1)[...] = np.frombuffer(fill, np.uint8)[:, None] if fill else 0
+    corner = planes if extent == shape else planes[(slice(None), *map(slice, extent))]
+    for offset, dtype, values in parts:
+        own, target = values.astype(dtype, copy=False), corner[offset : offset + dtype.itemsize]
+        if _suits_casts(own) and target[0].flags.c_contiguous:
+            _split_by_casting(own.reshape(-1).view(np.uint8), [plane.reshape(-1) for plane in target])
+        else:
+            target[...] = _bytes_of(own).transpose(-1, *range(len(shape)))
+    return planes.reshape(-1)

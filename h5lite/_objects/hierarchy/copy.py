@@ -1,0 +1,203 @@
+"""Copying objects, within a file or into another, with everything that is an address translated."""
+
+from __future__ import annotations
+
+from collections import Counter
+from contextlib import suppress
+
+from h5lite._edit.draft import Draft, change_link_count, reserve_header
+from h5lite._edit.lists import change_list
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import ConversionError, FormatError
+from h5lite._filters.compression import Compression
+from h5lite._format.attribute import SHARED_TYPE, AttributeRecord
+from h5lite._format.dataspace import encode_dataspace
+from h5lite._format.datatype_message import encode_datatype
+from h5lite._format.datatypes import StoredType, has_addresses
+from h5lite._format.header import CONSTANT, INDEXES_ORDER, SHAREABLE, SHARED, TRACKS_ORDER, Kind, Style, encode_shared
+from h5lite._format.links import HARD, Link, ListInfo
+from h5lite._objects.datasets.dataset import StoredDataset, committed_type
+from h5lite._objects.datasets.storing import attribute_record
+from h5lite._objects.datasets.transplanting import Transplanter
+from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.node import Attribute, Node, root
+from h5lite._objects.nodes.source import Source
+from h5lite._objects.nodes.walk import path_of
+from h5lite._structures.extension import shared_body
+from h5lite._structures.lists import ATTRIBUTES, LINKS
+from h5lite._structures.volume import Volume
+
+# Messages that the copy gets anew. All others are carried over as they are.
+_REWRITTEN = {Kind.LINK, Kind.LINK_INFO, Kind.SYMBOL_TABLE, Kind.ATTRIBUTE, Kind.ATTRIBUTE_INFO}
+
+
+class Copier:
+    """One copy, of everything that hard links reach from its start. An object that is reached twice is copied once."""
+
+    def __init__(
+        self, edit: Transaction, source: Volume, is_same_file: bool, compression: Compression | None = None
+    ) -> None:
+        self._edit, self._source, self._is_same_file = edit, source, is_same_file
+        self._data = Transplanter(edit, source, self._reference_target, compression)
+        self._nodes: dict[int, Node] = {}
+        self._link_counts: Counter[int] = Counter()
+        self._copies: dict[int, int] = {}  # old address to new, once it is written or reserved
+        self._shared_types: Counter[int] = Counter()  # committed types outside the copy that gain users
+        self._attachments: dict[int, list[tuple[int, int]]] = {}  # scales outside the copy that gain datasets
+
+    def copy_member(self, group: Node, name: str) -> tuple[int, list[tuple[str, int]]]:
+        return self.copy(group.child(name) or group, group)
+
+    def copy(self, node: Node, group: Node) -> tuple[int, list[tuple[str, int]]]:
+        """The copy's address, and the suffix and address of each of its own labels."""
+        owned = labels.companions(group, node)
+        self._collect(node)
+        for suffix, address in owned:
+            self._collect(Node(node.volume, address, (*node.path[:-1], f"{node.path[-1]}_{suffix}")))
+        self._write_all()
+        for address, users in self._shared_types.items():
+            change_link_count(self._edit, address, users)
+        return self._copies[node.address], [(suffix, self._copies[address]) for suffix, address in owned]
+
+    def copy_file(self) -> None:
+        """Make the target's empty root group a copy of the source's."""
+        self._collect(root(self._source))
+        self._copies[self._source.superblock.root] = self._edit.volume.superblock.root
+        self._write_all()
+
+    def _collect(self, start: Node) -> None:
+        pending = [start]
+        while pending:
+            node = pending.pop()
+            self._link_counts[node.address] += 1
+            if self._nodes.setdefault(node.address, node) is node and node.kind == "group":
+                with node.about:
+                    pending += [node.follow(link) for link in node.preloaded_links() if link.kind == HARD][::-1]
+
+    def _write_all(self) -> None:
+        # Members come before their groups, so that few addresses need reserving, and types last, once their users
+        # have been counted.
+        nodes = list(self._nodes.values())
+        ordered = [node for node in nodes if node.kind == "dataset"]
+        ordered += [node for node in reversed(nodes) if node.kind == "group"]
+        drafts = []
+        for node in ordered + [node for node in nodes if node.kind not in ("dataset", "group")]:
+            with node.about:
+                drafts.append((node, self._draft(node)))
+                if node.kind != "datatype":
+                    self._finish(*drafts.pop())
+        for node, draft in drafts:
+            self._finish(node, draft)
+
+    def _finish(self, node: Node, draft: Draft) -> None:
+        draft.link_count = self._link_counts[node.address]
+        if draft.old:
+            draft.publish()
+        else:
+            self._copies[node.address] = draft.create(self._copies.get(node.address))
+
+    def _new_address(self, old: int) -> int:
+        if old not in self._copies:
+            self._copies[old] = reserve_header(self._edit)
+        return self._copies[old]
+
+    def _reference_target(self, old: int) -> int | None:
+        if old in self._nodes:
+            return self._new_address(old)
+        if self._is_same_file:
+            return old
+        path = path_of(self._source, old)
+        if path is not None:
+            raise ConversionError(f"this refers to {path}, which would not come along. Copy a group that holds both")
+        return None  # it was dangling already
+
+    def _draft(self, node: Node) -> Draft:
+        edit, is_root = self._edit, self._copies.get(node.address) == self._edit.volume.superblock.root
+        draft = Draft(edit, edit.volume.superblock.root if is_root else None)
+        draft.style, draft.messages = Style(2, node.header.style.flags & (TRACKS_ORDER | INDEXES_ORDER)), []
+        for message in node.header.messages:
+            if message.kind not in _REWRITTEN:
+                body = (
+                    shared_body(node.volume, message.kind, message.body)[0] if message.flags & SHARED else message.body
+                )
+                draft.messages.append(message._replace(body=body, flags=message.flags & ~(SHARED | SHAREABLE), order=0))
+        if node.kind == "group":
+            info = node.links.info or ListInfo(False, False)
+            draft.put(Kind.LINK_INFO, ListInfo(info.tracked, info.indexed).encode(edit.widths, LINKS.order_bytes))
+            change_list(draft, LINKS, {link.name: self._link(link) for link in node.all_links()})
+        elif node.kind == "dataset":
+            dataset = StoredDataset(node)
+            datatype, is_shared = self._type_message(dataset)
+            draft.put(Kind.DATATYPE, datatype, CONSTANT | SHARED * is_shared)
+            self._data.copy_dataset(dataset, draft)
+        elif node.kind == "datatype" and not self._keeps_spelling(committed_type(node)):
+            draft.put(Kind.DATATYPE, encode_datatype(self._data.fitted(committed_type(node))), CONSTANT)
+        records = {record.name: self._attribute(node, record) for record in node.attribute_records()}
+        if any(records.values()):
+            change_list(draft, ATTRIBUTES, records)
+        return draft
+
+    def _link(self, link: Link) -> Link:
+        return Link(link.name, self._new_address(link.address)) if link.kind == HARD else link
+
+    def _type_message(self, source: Source) -> tuple[bytes, bool]:
+        """A committed type stays committed if it is within reach, and is otherwise spelled out."""
+        committed, stored = source.committed, self._data.fitted(source.type)
+        if committed is not None and committed in self._nodes:
+            self._link_counts[committed] += 1
+            return encode_shared(self._new_address(committed), self._edit.widths), True
+        if committed is not None and self._is_same_file:
+            self._shared_types[committed] += 1
+            return encode_shared(committed, self._edit.widths), True
+        return source.type_message if self._keeps_spelling(source.type) else encode_datatype(stored), False
+
+    def _keeps_spelling(self, stored: StoredType) -> bool:
+        """libhdf5 may spell a plain type in its newest message version, which bounds on the version rule out."""
+        return self._edit.newest >= 200 and self._data.fitted(stored) == stored
+
+    def _attribute(self, node: Node, record: AttributeRecord) -> AttributeRecord | None:
+        widths = self._edit.widths
+        if record.name == labels.SCALES and (axes := labels.scale_addresses(node)):
+            kept = [
+                [new for old in scales if (new := self._scale(node, axis, old))] for axis, scales in enumerate(axes)
+            ]
+            elements = labels.scales_elements(kept, widths)
+        elif record.name == labels.OWNERS and not {old for old, _ in labels.owners(node)} <= self._nodes.keys():
+            pairs = [(self._new_address(old), axis) for old, axis in labels.owners(node) if old in self._nodes]
+            elements = labels.owners_elements(pairs, widths)
+        elif self._is_left_stale(node, record.name):
+            elements = None
+        else:
+            attribute = Attribute(node.volume, record)
+            datatype, is_shared = self._type_message(attribute)
+            data = attribute.data
+            if data and has_addresses(attribute.type):
+                data = self._data.translate(attribute.read_raw(), attribute.type).tobytes()
+            return AttributeRecord(
+                record.name, datatype, encode_dataspace(attribute.space, widths), data, SHARED_TYPE * is_shared
+            )
+        return None if elements is None else attribute_record(self._edit, record.name, elements)
+
+    def _is_left_stale(self, node: Node, attribute: str) -> bool:
+        """Whether it is bookkeeping about objects that don't come along."""
+        if attribute == labels.NETCDF_AXES and not self._is_same_file:
+            return any(old not in self._nodes for axis in labels.scale_addresses(node) for old in axis)
+        return attribute == labels.LEVELS_OWNER and not labels.owner_addresses(node) <= self._nodes.keys()
+
+    def _scale(self, dataset: Node, axis: int, scale: int) -> int | None:
+        if scale in self._nodes:
+            return self._new_address(scale)
+        if not self._is_same_file or path_of(self._source, scale) is None:
+            return None
+        self._attachments.setdefault(scale, []).append((self._new_address(dataset.address), axis))
+        return scale
+
+    def attach_to_shared_scales(self) -> None:
+        """Add the back references, which must come last: after the copy is linked."""
+        for address, pairs in self._attachments.items():
+            with suppress(FormatError):
+                scale = Node(self._edit.volume, address)
+                if labels.is_scale(scale):
+                    back = labels.owners_elements(labels.owners(scale) + pairs, self._edit.widths)
+                    update_attributes(self._edit, scale, {labels.OWNERS: back})

@@ -1,0 +1,100 @@
+"""Writing a plan's new objects. Nothing leads to them until a group that exists is published."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count
+
+from h5lite._edit.draft import Draft, reserve_header
+from h5lite._edit.lists import change_list
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import About, H5Error
+from h5lite._format.dataspace import Dataspace
+from h5lite._format.links import Link
+from h5lite._objects.datasets.growing import store_growable
+from h5lite._objects.datasets.storing import describe_dataset, fitted_type, store_elements
+from h5lite._objects.hierarchy.copy import Copier
+from h5lite._objects.hierarchy.removal import change_attributes
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.node import Path, join_path, root
+from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Label, Plan, fixed_text
+from h5lite._structures.lists import LINKS
+
+Companions = list[tuple[str, int]]  # the suffix and the address of each own label
+
+
+def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
+    names = (f"{wanted}_{number}" if number > 1 else wanted for number in count(1))
+    return next(name for name in names if not is_taken(name))
+
+
+def create(edit: Transaction, plan: Plan, path: Path) -> tuple[Link, Companions]:
+    """The link to the new object, under the last name in `path`."""
+    companions: Companions = []
+    try:
+        if isinstance(plan, DataPlan):
+            address, companions = _create_dataset(edit, plan)
+        elif isinstance(plan, GroupPlan):
+            address = _create_group(edit, plan, path)
+        elif isinstance(plan, CopyPlan):
+            address, companions = _copy_in(edit, plan)
+        else:
+            return plan.link._replace(name=path[-1]), plan.companions
+    except H5Error as error:
+        About(join_path(path)).tell(error)
+        raise
+    return Link(path[-1], address), companions
+
+
+def _copy_in(edit: Transaction, plan: CopyPlan) -> tuple[int, Companions]:
+    return plan.session.read_once(
+        lambda volume: Copier(edit, volume, is_same_file=False).copy_member(root(volume), plan.name)
+    )
+
+
+def _create_group(edit: Transaction, plan: GroupPlan, path: Path) -> int:
+    links: dict[str, Link] = {}
+    for name, member in plan.members.items():
+        links[name], companions = create(edit, member, (*path, name))
+        for suffix, address in companions:
+            label = free_name(f"{name}_{suffix}", lambda name: name in links or name in plan.members)
+            links[label] = Link(label, address)
+    draft = Draft(edit)
+    change_list(draft, LINKS, links)
+    change_attributes(draft, None, plan.attributes, plan.hint)
+    return draft.create()
+
+
+def create_label(edit: Transaction, label: Label, owner: int) -> int:
+    if label.axis is None:
+        marks = {labels.LEVELS_OWNER: labels.reference_elements([owner], edit.widths)}
+    else:
+        back = labels.owners_elements([(owner, label.axis)], edit.widths)
+        assert back is not None
+        marks = {"CLASS": fixed_text(labels.SCALE_CLASS, terminated=True), labels.OWNERS: back}
+    return _create_dataset(edit, label.plan._replace(attributes=marks | label.plan.attributes))[0]
+
+
+def _create_dataset(edit: Transaction, plan: DataPlan) -> tuple[int, Companions]:
+    draft, elements = Draft(edit), plan.elements
+    stored = fitted_type(edit, elements.type)
+    if plan.growable:
+        space, chunked, pipeline = store_growable(edit, elements, stored, plan.compression)
+        describe_dataset(draft, stored, space, chunked, pipeline.filters)
+    else:
+        describe_dataset(
+            draft, stored, Dataspace(elements.shape), *store_elements(edit, elements, stored, plan.compression)
+        )
+    if not plan.labels:
+        change_attributes(draft, None, plan.attributes, plan.hint)
+        return draft.create(), []
+    address = reserve_header(edit)
+    made = [(label, create_label(edit, label, address)) for label in plan.labels]
+    axes = [[at for label, at in made if label.axis == axis] for axis in range(len(elements.shape or ()))]
+    levels = [at for label, at in made if label.axis is None]
+    pointers: dict[str, Elements | None] = {
+        labels.SCALES: labels.scales_elements(axes, edit.widths),
+        labels.LEVELS: labels.reference_elements(levels, edit.widths) if levels else None,
+    }
+    change_attributes(draft, None, pointers | plan.attributes, plan.hint)
+    return draft.create(address), [(label.suffix, at) for label, at in made]

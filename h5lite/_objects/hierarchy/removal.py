@@ -1,0 +1,186 @@
+"""Letting go of objects and attributes: what can be freed, and which other objects must hear of it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from h5lite._edit.draft import Draft, change_link_count
+from h5lite._edit.global_heap import release_runs
+from h5lite._edit.lists import change_list
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import FormatError, UnsupportedError, warn
+from h5lite._format import datatypes as types
+from h5lite._format.attribute import AttributeRecord
+from h5lite._format.dtypes import Array, raw_dtype, viewed
+from h5lite._format.header import SHARED, Kind
+from h5lite._format.layout import Virtual
+from h5lite._format.links import HARD
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.storing import attribute_record
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.hint import HINT, hint_record, read_hint
+from h5lite._objects.nodes.node import Attribute, Node
+from h5lite._objects.nodes.plan import Elements, Hint
+from h5lite._objects.nodes.source import Source, field_view
+from h5lite._objects.nodes.walk import path_of
+from h5lite._structures.extension import extension_message
+from h5lite._structures.global_heap import as_pointers, read_runs
+from h5lite._structures.lists import ATTRIBUTES
+
+
+def _has_runs(stored: types.StoredType) -> bool:
+    return any(map(types.is_variable, types.parts(stored)))
+
+
+def release_elements(edit: Transaction, raw: Array, stored: types.StoredType) -> None:
+    """Free the variable-length data behind these elements."""
+    if isinstance(stored, types.CompoundType):
+        for _, offset, member in stored.members:
+            if _has_runs(member):
+                release_elements(edit, field_view(raw, offset, raw_dtype(member)), member)
+    elif isinstance(stored, types.ArrayType):
+        release_elements(edit, viewed(raw, stored.base, stored.shape), stored.base)
+    elif isinstance(stored, types.SequenceType):
+        if _has_runs(stored.base):
+            release_elements(
+                edit,
+                np.array(read_runs(edit.volume, raw, stored.base.size).data).view(raw_dtype(stored.base)),
+                stored.base,
+            )
+        release_runs(edit, as_pointers(edit.volume, raw), stored.base.size)
+    else:
+        release_runs(edit, as_pointers(edit.volume, raw), 1)
+
+
+class Removal:
+    """Use it in three steps: name what goes, `detach`, publish the change that unlinks it, and `finish`.
+
+    What is damaged or unreadable can still be removed: its space is then left alone.
+    """
+
+    def __init__(self, edit: Transaction) -> None:
+        self._edit = edit
+        self._lost_links: Counter[int] = Counter()
+        self._gone: dict[int, Node] = {}
+
+    def unlink(self, address: int) -> None:
+        """One hard link to this object goes."""
+        pending = [address]
+        while pending:
+            address = pending.pop()
+            with suppress(FormatError, UnsupportedError):
+                node = Node(self._edit.volume, address)
+                self._lost_links[address] += 1
+                if self._lost_links[address] == node.header.link_count and address != node.volume.superblock.root:
+                    self._gone[address] = node
+                    pending += self._release(node)
+
+    def _release(self, node: Node) -> list[int]:
+        """Free all that the object holds, and return the objects that it links to."""
+        edit, linked = self._edit, list[int | None]()
+        if not extension_message(edit.volume, Kind.SHARED_TABLE):  # whose index may point into the header
+            edit.free(node.header.blocks)
+        edit.free(node.attribute_list.blocks())
+        for entry in node.attribute_list.entries():
+            if not entry.message.flags & SHARED:
+                linked.append(self._release_values(Attribute(node.volume, entry.item)))
+        if node.kind == "group":
+            edit.free(node.links.blocks())
+            linked += [link.address for link in node.preloaded_links() if link.kind == HARD]
+        elif node.kind == "dataset":
+            dataset = StoredDataset(node)
+            edit.free(dataset.storage_blocks())
+            linked.append(self._release_values(dataset))
+        return [address for address in linked if address is not None]
+
+    def _release_values(self, source: Source) -> int | None:
+        if _has_runs(source.type) and source.space.size:
+            if not isinstance(source, StoredDataset):
+                release_elements(self._edit, source.read_raw(), source.type)
+            elif not isinstance(source.layout, Virtual) and source.external_files is None:
+                for _, box in source.stored_boxes():
+                    release_elements(self._edit, source.read_raw(box), source.type)
+        return source.committed
+
+    def drop_attribute(self, node: Node, name: str) -> None:
+        with suppress(FormatError, UnsupportedError):
+            entry = node.attribute_list.find_entry(name)
+            if entry and not entry.message.flags & SHARED:
+                committed = self._release_values(Attribute(node.volume, entry.item))
+                if committed is not None:
+                    self.unlink(committed)
+
+    def detach(self) -> None:
+        """Take what goes out of the scales and the datasets that stay."""
+        scales, owners = set[int](), set[int]()
+        for node in self._gone.values():
+            with suppress(FormatError):
+                if node.kind == "dataset":
+                    scales.update(address for axis in labels.scale_addresses(node) for address in axis)
+                    owners.update(labels.owner_addresses(node))
+        for address in sorted((scales | owners) - self._gone.keys()):
+            survivor = labels.linked_node(next(iter(self._gone.values())), address)
+            if survivor is not None:
+                self._forget_the_gone(survivor)
+
+    def _forget_the_gone(self, node: Node) -> None:
+        widths, changes = self._edit.widths, {}
+        pairs, axes = labels.owners(node), labels.scale_addresses(node)
+        kept_pairs = [pair for pair in pairs if pair[0] not in self._gone]
+        kept_axes = [[address for address in axis if address not in self._gone] for axis in axes]
+        if kept_pairs != pairs:
+            changes[labels.OWNERS] = labels.owners_elements(kept_pairs, widths)
+        if kept_axes != axes:
+            changes[labels.SCALES] = labels.scales_elements(kept_axes, widths)
+        levels = labels.level_addresses(node)
+        if not self._gone.keys().isdisjoint(levels):  # or they would come to name another value's categories
+            changes[labels.LEVELS] = labels.reference_elements([at * (at not in self._gone) for at in levels], widths)
+        if changes and labels.is_linked(node):
+            if labels.SCALES in changes and node.attribute(labels.NETCDF_AXES):
+                changes[labels.NETCDF_AXES] = None
+                if changes[labels.SCALES]:
+                    _warn_of_lost_dimension(node)
+            update_attributes(self._edit, node, changes)
+
+    def finish(self) -> None:
+        """Lower the link counts of what other links keep alive."""
+        for address, lost in self._lost_links.items():
+            if address not in self._gone and Node(self._edit.volume, address).header.link_count > lost:
+                change_link_count(self._edit, address, -lost)
+
+
+def _warn_of_lost_dimension(variable: Node) -> None:
+    path = path_of(variable.volume, variable.address)
+    warn(
+        f"{variable.volume.location.label}: the netCDF variable {path} loses a dimension, so netCDF won't open the "
+        f"file. To have it read without any, use h5_delete(file, {path!r}, {labels.SCALES!r})"
+    )
+
+
+def change_attributes(
+    draft: Draft, node: Node | None, changes: Mapping[str, Elements | None], hint: Hint, removal: Removal | None = None
+) -> None:
+    """Set and remove attributes, and make `hint` the object's hint, all in the draft's one publish."""
+    records: dict[str, AttributeRecord | None] = {}
+    if hint != (read_hint(node) if node else {}):
+        records[HINT] = hint_record(hint)
+    for name, elements in changes.items():
+        records[name] = None if elements is None else attribute_record(draft.edit, name, elements)
+    if node and removal:
+        for name in records:
+            removal.drop_attribute(node, name)
+    if records:
+        change_list(draft, ATTRIBUTES, records)
+
+
+def update_attributes(
+    edit: Transaction, node: Node, changes: Mapping[str, Elements | None], hint: Hint | None = None
+) -> None:
+    draft, removal = Draft(edit, node.address), Removal(edit)
+    change_attributes(draft, node, changes, read_hint(node) if hint is None else hint, removal)
+    draft.publish()
+    removal.finish()

@@ -1,0 +1,1 @@
+"""The thread pool, the progress count and interrupts. Nothing here knows of files."""

@@ -1,0 +1,1 @@
+"""The lock, the connection, and how many calls make one commit."""

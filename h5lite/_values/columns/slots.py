@@ -1,0 +1,199 @@
+"""Reading columns from a dataset or an attribute, as their specs and `as_` say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from h5lite._errors import About, ConversionError
+from h5lite._format import datatypes as types
+from h5lite._format.dtypes import Array, DType, raw_dtype
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.hint import read_hint
+from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.plain_values import decode, value_dtype
+from h5lite._objects.nodes.source import Source
+from h5lite._runtime.workers import in_order
+from h5lite._values.cells import Codes, Numbers, Spec, StaleHintError, Stored, Text, advice
+from h5lite._values.choices import AUTO, Choice, Scope, Traits
+from h5lite._values.columns import literals
+from h5lite._values.columns import reader as fetching
+from h5lite._values.columns import writer as columns
+from h5lite._values.columns.natural import COLUMN, natural_spec
+from h5lite._values.fingerprint import if_current
+from h5lite._values.picks import Pick
+from h5lite._values.python_types import registry, strings, times
+from h5lite._values.python_types.iso8601 import exact_cast
+from h5lite._values.stored_types import numbers, text
+
+
+class Slot(NamedTuple):
+    """One column in a file: a compound's member, or all of each element."""
+
+    source: Source
+    name: str
+    offset: int
+    type: types.StoredType
+    hinted: Spec | None
+    place: str
+
+    @classmethod
+    def of(cls, source: Source, member: types.Member, hinted: object, place: str) -> Slot:
+        is_spec = isinstance(hinted, dict) and isinstance(hinted.get("type"), str)
+        return cls(source, *member, hinted if is_spec and isinstance(hinted, dict) else None, place)
+
+    @property
+    def spec(self) -> Spec:
+        return self.hinted or natural_spec(self.type, self.place)
+
+    def choose(self, scope: Scope) -> Choice:
+        if scope.rules is None:
+            return AUTO
+        spec = self.spec
+        return scope.pick(Traits(registry.family_of(spec), lambda: (types.type_name(self.type), spec["type"])))
+
+    def stored(self, raw: Array) -> Stored:
+        source = self.source
+        return Stored(
+            source.volume, self.type, raw, _levels_reader(source.node) if isinstance(source, StoredDataset) else None
+        )
+
+    def empty(self) -> Any:
+        """The column with no rows, which tells its dtype."""
+        return fetching.load(self.stored(np.zeros(0, raw_dtype(self.type))), self.hinted, self.place)
+
+
+def whole_slot(source: Source, hinted: object, place: str) -> Slot:
+    return Slot.of(source, types.Member("", 0, source.type), hinted, place)
+
+
+def levels_dataset(owner: Node, number: int) -> StoredDataset:
+    node = labels.linked_node(owner, labels.level_addresses(owner)[number])
+    if node is None or node.attribute(labels.LEVELS_OWNER) is None:
+        raise ValueError("the categories are gone")
+    return StoredDataset(node)
+
+
+def _levels_reader(owner: Node) -> Callable[[int], Any]:
+    def read(number: int) -> Any:
+        dataset = levels_dataset(owner, number)
+        described = if_current(read_hint(dataset.node), dataset).get("index", {})
+        return literals.restore_index([read_labels(dataset, range(dataset.shape[0]))], described)
+
+    return read
+
+
+def label_slot(scale: StoredDataset) -> Slot:
+    return whole_slot(scale, if_current(read_hint(scale.node), scale).get("values"), COLUMN)
+
+
+def read_labels(scale: StoredDataset, rows: range | Array) -> Any:
+    return read_slots([(label_slot(scale), AUTO)], Pick((rows,)))[0]
+
+
+def scale_of(source: Source, axis: int, size: int, text_only: bool = True) -> StoredDataset | None:
+    """The first scale on an axis that has a label for each item. It may have more: labels are appended first."""
+    if not isinstance(source, StoredDataset):
+        return None
+    axes = labels.scale_addresses(source.node)
+    for address in axes[axis] if axis < len(axes) else ():
+        node = labels.linked_node(source.node, address)
+        if node is not None and labels.is_scale(node) and not labels.is_placeholder(node):
+            scale = StoredDataset(node)
+            if (
+                len(scale.shape) == 1
+                and scale.shape[0] >= size
+                and (not text_only or (text.is_text(scale.type) and label_slot(scale).spec["type"] == "text"))
+            ):
+                return scale
+    return None
+
+
+def _spec_for(slot: Slot, choice: Choice) -> Spec | None:
+    spec = slot.spec
+    if (
+        choice.word == "keep"
+        and isinstance(slot.type, types.IntegerType)
+        and registry.family_of(spec) in ("int", "uint", "float")
+    ):
+        return spec | {"type": value_dtype(slot.type).name}
+    return slot.hinted
+
+
+def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list[Any]:
+    """The columns of one source, whose chunks are decoded once for all. Axes that an int picks are kept."""
+    source = wanted[0][0].source
+    rank, specs, fields = len(source.shape), [_spec_for(*pair) for pair in wanted], []
+    for (slot, choice), spec in zip(wanted, specs):
+        plain = choice.word in ("stored", "dtype")
+        fields.append(fetching.field_for(slot.offset, slot.type, {"type": "foreign"} if plain else spec or slot.spec))
+    raws = source.read_fields(pick.selection(rank) if pick else None, fields)
+
+    def load(number: int) -> Any:
+        (slot, choice), raw = wanted[number], pick.in_order(raws[number], rank) if pick else raws[number]
+        with About(part=f"column {slot.name!r}" if slot.name else ""):
+            if choice.word == "stored":
+                return decode(source.volume, raw, slot.type, text=not isinstance(source, StoredDataset))
+            if choice.dtype is not None:
+                return _load_as(slot, slot.stored(raw), choice.dtype)
+            return fetching.load(slot.stored(raw), specs[number], slot.place)
+
+    if len(wanted) == 1:
+        return [load(0)]
+    return list(in_order(load, range(len(wanted)), len(wanted), raws[0].size // 2))
+
+
+def _load_as(slot: Slot, stored: Stored, dtype: DType) -> Any:
+    """The column in a dtype that the caller chose."""
+    spec = slot.spec
+    try:
+        with advice:
+            data = fetching.fetch(stored, spec)
+    except StaleHintError:
+        spec = natural_spec(slot.type, slot.place)
+        data = fetching.fetch(stored, spec)
+    if isinstance(data, Codes) and dtype.kind != "O":
+        are_numbers = data.labels.dtype.kind in "iufb" and dtype.kind not in "UST" and len(data.labels)
+        data = (
+            Numbers(data.labels.to_numpy()[data.values], data.missing) if are_numbers else columns.labels_as_text(data)
+        )
+    if dtype.kind == "M" and isinstance(data, Text):
+        zone = {"zone": spec["zone"]} if "zone" in spec and slot.place == COLUMN else {}
+        return times.pack_instants({"type": "datetime", "unit": times.unit_of(dtype), **zone}, data)
+    if dtype.kind == "m" and spec["type"] == "timedelta":
+        return exact_cast(registry.pack({"type": "timedelta", "unit": spec["unit"]}, data), dtype)
+    if dtype.kind in "iufcb" and isinstance(data, Numbers):
+        if data.missing is not None and dtype.kind not in "fc":
+            raise ConversionError(
+                f"{dtype} can't hold the missing value at position {int(np.argmax(data.missing))}. Choose a float type"
+            )
+        return numbers.with_na(numbers.cast(numbers.zeroed(data), dtype.newbyteorder("="), rounds=True), data.missing)
+    if dtype.kind in "UST" and isinstance(data, Text):
+        return _text_as(data, dtype, slot.place)
+    values = fetching.load(stored, slot.hinted, slot.place)
+    if dtype.kind == "O" and isinstance(data, Codes):
+        return np.where(data.values < 0, np.array(None), np.asarray(values, object))
+    if dtype.kind == "O" or values.dtype == dtype:
+        return np.asarray(values, dtype)
+    raise ConversionError(
+        f"{registry.family_of(spec)} data can't be read as {dtype}. Leave as_ out, and convert the result"
+    )
+
+
+def _text_as(data: Text, dtype: DType, place: str) -> Any:
+    if place == COLUMN and dtype.kind != "S":
+        return registry.pack(strings.PANDAS_DEFAULT, data)
+    if data.missing is not None:
+        raise ConversionError(
+            f"{dtype} can't hold the missing text at position {int(np.argmax(data.missing))}. Read it as object"
+        )
+    whole = data.fixed() if dtype.kind == "S" else registry.pack({"type": "text", "in": "unicode"}, data)
+    result = whole.astype(dtype)
+    if dtype.kind != "T" and (result != whole).any():
+        raise ConversionError(
+            f"{whole[result != whole].flat[0].item()!r} is too long for {dtype}. Choose a longer type"
+        )
+    return result

@@ -1,0 +1,1 @@
+"""Values that hold other values: mappings, mixed lists and attributes."""

@@ -1,0 +1,85 @@
+"""What `h5_read` would return for an object, told from metadata and labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from h5lite._conventions.matlab import views as matlab
+from h5lite._errors import H5Error, NotFoundError, UnsupportedError
+from h5lite._format import datatypes as types
+from h5lite._objects.datasets.dataset import StoredDataset, committed_type
+from h5lite._objects.nodes.node import Node, Path
+from h5lite._objects.nodes.source import Source
+from h5lite._objects.nodes.walk import path_of
+from h5lite._values.datatype import Datatype
+from h5lite._values.groups.reader import is_leaf, list_class, members_of, table_in, with_view
+
+_MOST_REVISITED = 100_000  # names listed again, under further links to groups that were listed already
+
+
+def is_container(node: Node, attr: str | None = None) -> bool:
+    return attr is None and node.kind == "group" and not is_leaf(node)
+
+
+def member_names(group: Node) -> list[str]:
+    """In the order in which `h5_read` gives them."""
+    return list(matlab.in_field_order(group, dict.fromkeys(link.name for link, _ in members_of(group))))
+
+
+def class_of(node: Node, attr: str | None) -> str:
+    if is_container(node, attr):
+        return (list_class(node) or dict).__name__
+    return with_view(node, attr, lambda view: view.value_class())
+
+
+def stored_sources(node: Node, attr: str | None) -> list[Source]:
+    """One, except for a frame in blocks of columns."""
+    if attr is not None:
+        return [node.require_attribute(attr)]
+    table = table_in(node) if node.kind == "group" else None
+    return table.sources if table else [StoredDataset(node)]
+
+
+def joined_type(sources: list[Source]) -> types.StoredType:
+    if len(sources) == 1:
+        return sources[0].type
+    compounds = [source.type for source in sources if isinstance(source.type, types.CompoundType)]
+    return types.packed([(member.name, member.type) for compound in compounds for member in compound.members])
+
+
+def datatype_of(node: Node, attr: str | None) -> Datatype:
+    if attr is None and node.kind == "datatype":
+        return Datatype(committed_type(node), path_of(node.volume, node.address))
+    sources = stored_sources(node, attr)
+    committed = sources[0].committed
+    return Datatype(joined_type(sources), None if committed is None else path_of(node.volume, committed))
+
+
+def type_name_of(node: Node, attr: str | None) -> str:
+    if attr is None and node.kind == "datatype":
+        return types.type_name(committed_type(node))
+    sources = stored_sources(node, attr)
+    return "null" if sources[0].space.shape is None else types.type_name(joined_type(sources))
+
+
+def list_paths(group: Node, recursive: bool, with_bookkeeping: bool) -> Iterator[Path]:
+    """A link that leads nowhere is listed. One that leads back up is listed, but not entered."""
+    entered, revisited = set[object](), 0
+    pending: list[tuple[Node, tuple[object, ...]]] = (
+        [(group, (group.identity,))] if is_container(group) or (with_bookkeeping and group.kind == "group") else []
+    )
+    while pending:
+        node, ancestors = pending.pop()
+        is_again = node.identity in entered
+        entered.add(node.identity)
+        with node.about:
+            for link, member in members_of(node, with_bookkeeping):
+                yield (*node.path, link.name)
+                revisited += is_again
+                if isinstance(member, H5Error):
+                    if recursive and not isinstance(member, NotFoundError | UnsupportedError):
+                        raise member
+                elif recursive and member.kind == "group" and member.identity not in ancestors:
+                    is_new = member.identity not in entered or revisited < _MOST_REVISITED
+                    if is_new and (with_bookkeeping or is_container(member)):
+                        pending.append((member, (*ancestors, member.identity)))

@@ -1,0 +1,55 @@
+"""pandas intervals, which are text such as "(0.5, 1.0]"."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from h5lite._format.dtypes import Array
+from h5lite._values.cells import Cells, Spec, Text, mask_of
+from h5lite._values.python_types import times
+from h5lite._values.stored_types.text import from_strings
+
+_BRACKETS = {"right": ("(", "]"), "left": ("[", ")"), "both": ("[", "]"), "neither": ("(", ")")}
+
+
+def _unpack_ends(ends: Any) -> tuple[Spec, list[str]]:
+    if getattr(ends, "tz", None) is None and ends.dtype.kind not in "mM":
+        return {"type": ends.dtype.name}, ends.to_numpy().astype(str).tolist()
+    spec, data = times.unpack_zoned(ends.array) if getattr(ends, "tz", None) else times.unpack_numpy(ends.to_numpy())
+    return spec, data.to_list() if isinstance(data, Text) else np.asarray(data.values).astype(str).tolist()
+
+
+def unpack(array: Any) -> Cells:
+    missing = mask_of(array.isna())
+    present = array if missing is None else array[~missing]
+    (spec, lefts), (_, rights) = _unpack_ends(present.left), _unpack_ends(present.right)
+    opening, closing = _BRACKETS[array.closed]
+    texts = list(map(f"{opening}{{}}, {{}}{closing}".format, lefts, rights))
+    return Cells({"type": "interval", "closed": array.closed, "of": spec}, from_strings(texts, missing))
+
+
+def _pack_ends(spec: Spec, texts: list[str]) -> Any:
+    if spec["type"] == "datetime":
+        return times.pack_instants(spec, from_strings(texts))
+    dtype = times.time_dtype(spec) if spec["type"] == "timedelta" else np.dtype(spec["type"])
+    if dtype.kind not in "iufm":
+        raise ValueError(dtype)
+    values: Array = np.array(texts, str).astype(np.int64 if dtype.kind == "m" else dtype).view(dtype)
+    return values
+
+
+def pack(spec: Spec, data: Text) -> Any:
+    import pandas as pd
+
+    texts = [text for text in data.to_list() if text] if data.missing is not None else data.to_list()
+    if any((text[:1], text[-1:]) != _BRACKETS[spec["closed"]] for text in texts):
+        raise ValueError("these intervals are closed on other sides")
+    ends = [text[1:-1].split(", ") for text in texts]
+    lefts, rights = (_pack_ends(spec["of"], [pair[side] for pair in ends]) for side in (0, 1))
+    array = pd.arrays.IntervalArray.from_arrays(lefts, rights, closed=spec["closed"])
+    if data.missing is None:
+        return array
+    is_missing = data.missing.reshape(-1)
+    return array.take(np.where(is_missing, -1, np.cumsum(~is_missing) - 1), allow_fill=True)

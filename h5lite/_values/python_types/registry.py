@@ -1,0 +1,160 @@
+"""Which kind unpacks an array, and which packs a spec."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from h5lite._errors import ConversionError
+from h5lite._format.dtypes import Array
+from h5lite._values.cells import Cells, Codes, Data, Numbers, Spec, Text, Whole, mask_of
+from h5lite._values.python_types import intervals, numbers, objects, sequences, spelled, strings, times
+
+BOXED = ("object", "scalars", "pandas")  # the holders whose elements are Python objects
+
+
+def _unpack_raw(values: Array) -> Cells:
+    if values.dtype.name == "bfloat16":
+        return numbers.unpack_numpy(values)
+    if values.dtype.type not in (np.void, np.record, np.bytes_) or not values.dtype.itemsize:
+        raise ConversionError(f"the dtype {values.dtype} can't be stored. Convert it to one of numpy's own")
+    return Cells(
+        {"type": "record" if values.dtype.names else "bytes" if values.dtype.kind == "S" else "void"}, Whole(values)
+    )
+
+
+_BY_DTYPE_KIND: dict[str, Callable[[Array], Cells]] = {
+    **dict.fromkeys("iufcb", numbers.unpack_numpy),
+    **dict.fromkeys("mM", times.unpack_numpy),
+    "U": strings.unpack_unicode,
+    "T": strings.unpack_string_dtype,
+    "O": lambda values: objects.unpack(values.reshape(-1), values.shape, unpack),
+}
+
+
+def unpack(array: Any) -> Cells:
+    """`array` is a numpy array, masked or not, or a pandas array."""
+    if type(array) is np.ndarray:
+        return _BY_DTYPE_KIND.get(array.dtype.kind, _unpack_raw)(array)
+    if isinstance(array, np.ndarray):
+        return _unpack_masked(array) if np.ma.isMaskedArray(array) else unpack(np.asarray(array))
+    return _unpack_pandas(array)
+
+
+def _unpack_masked(array: Any) -> Cells:
+    if array is np.ma.masked:
+        raise ConversionError("numpy's `masked` constant has no type to store. Use None or NaN in its place")
+    missing = None if array.dtype.kind in "VSOT" else mask_of(np.ma.getmaskarray(array))
+    if array.dtype.kind in "VSOT" or (array.dtype.kind in "mM" and np.isnat(array.compressed()).any()):
+        raise ConversionError(f"a mask over these {array.dtype} values can't be stored. Store .data and .mask apart")
+    spec, data = unpack(array.filled(np.zeros((), array.dtype)))
+    if isinstance(data, Text):
+        data = Text(data.runs.with_missing(missing), missing)
+    else:
+        data = Numbers(np.asarray(data.values), missing)
+    if array.dtype.kind in "iuf" and array.fill_value != np.ma.array([], array.dtype).fill_value:
+        spec = spec | {"fill": str(array.fill_value)}
+    return numbers.held_in("masked", Cells(spec, data))
+
+
+def _unpack_pandas(array: Any) -> Cells:
+    import pandas as pd
+
+    dtype = array.dtype
+    if isinstance(dtype, pd.StringDtype):
+        return strings.unpack_pandas(array)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return Cells(
+            {"type": "category"} | ({"ordered": True} if dtype.ordered else {}), Codes(array.codes, dtype.categories)
+        )
+    if isinstance(dtype, pd.ArrowDtype):
+        from h5lite._values.python_types import arrow
+
+        return arrow.unpack(array, unpack)
+    if isinstance(dtype, np.dtype) or type(array) is pd.arrays.NumpyExtensionArray:
+        return unpack(np.asarray(array))
+    by_class = {
+        pd.arrays.DatetimeArray: times.unpack_zoned,
+        pd.arrays.PeriodArray: times.unpack_periods,
+        pd.arrays.IntervalArray: intervals.unpack,
+        pd.arrays.SparseArray: numbers.unpack_sparse,
+        **dict.fromkeys(
+            (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray), numbers.unpack_nullable
+        ),
+    }
+    if type(array) not in by_class:
+        raise ConversionError(f"the dtype {dtype} can't be stored. Convert it to one of pandas' own")
+    return by_class[type(array)](array)
+
+
+def _pack_categories(spec: Spec, data: Codes) -> Any:
+    import pandas as pd
+
+    dtype = pd.CategoricalDtype(data.labels, bool(spec.get("ordered")))
+    categorical = pd.Categorical.from_codes(data.values.reshape(-1), dtype=dtype, validate=False)
+    if data.values.ndim == 1:
+        return categorical
+    return np.where(data.values < 0, np.array(None), np.asarray(categorical, object).reshape(data.values.shape))
+
+
+def _pack_nothing(spec: Spec, data: Numbers) -> Array:
+    if data.values.size and (data.missing is None or not data.missing.all()):
+        raise ValueError("there are values here")
+    return np.full(data.values.shape, None)
+
+
+_BY_TYPE: dict[str, Callable[[Spec, Any], Any]] = {
+    "text": strings.pack,
+    "datetime": times.pack_instants,
+    "timedelta": times.pack_durations,
+    "period": times.pack_periods,
+    "interval": intervals.pack,
+    "category": _pack_categories,
+    "sequence": sequences.pack,
+    "none": _pack_nothing,
+    **dict.fromkeys(spelled.NAMES, spelled.pack),
+    **dict.fromkeys(("record", "bytes", "void", "foreign"), lambda spec, data: data.values),
+}
+
+
+def pack(spec: Spec, data: Data) -> Any:
+    """The array that the cells came from. If the spec can't describe the data, any ordinary error is raised."""
+    holder = spec.get("in")
+    if holder == "arrow":
+        if not find_spec("pyarrow"):
+            return pack(_without_arrow(spec), data)
+        from h5lite._values.python_types import arrow
+
+        return arrow.pack(spec, data, pack)
+    pack_kind: Callable[[Spec, Any], Any] = _BY_TYPE.get(spec["type"]) or numbers.pack
+    packed = pack_kind(spec, data)
+    if holder in BOXED:
+        return objects.box(spec, packed, data)
+    if holder == "masked":
+        fill: Any = np.array(spec["fill"]).astype(packed.dtype) if "fill" in spec else None
+        return np.ma.array(packed, mask=np.ma.nomask if data.missing is None else data.missing, fill_value=fill)
+    return packed
+
+
+def _without_arrow(spec: Spec) -> Spec:
+    plain = {key: value for key, value in spec.items() if key != "in"}
+    if spec["type"] in ("timedelta", "category") or (spec["type"] == "datetime" and "arrow" not in spec):
+        return plain
+    return plain | {"in": "string" if spec["type"] == "text" else "object" if "arrow" in spec else "nullable"}
+
+
+def is_number(spec: Spec) -> bool:
+    return spec["type"] not in _BY_TYPE
+
+
+def family_of(spec: Spec) -> str:
+    """What `as_` calls this kind of data."""
+    name: str = spec["type"]
+    if is_number(spec):
+        return "int" if name == "object" else name.rstrip("0123456789").replace("bfloat", "float")
+    if name in (*spelled.NAMES, "period", "interval"):
+        return "spelled"
+    return {"text": "str", "bytes": "raw", "void": "raw"}.get(name, name)

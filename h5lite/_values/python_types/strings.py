@@ -1,0 +1,162 @@
+"""Arrays of text: numpy's, and pandas' with either storage."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from h5lite._format.dtypes import Array
+from h5lite._format.ragged import Ragged, byte_table, object_array
+from h5lite._values.cells import Cells, Spec, Text, mask_of
+from h5lite._values.stored_types.text import from_strings, refuse_nul
+
+_BLOCK, _WIDEST_AS_UNICODE = 1 << 13, 64
+OBJECTS: Spec = {"type": "text", "in": "object"}
+PANDAS_DEFAULT: Spec = {"type": "text", "in": "str"}
+
+
+def _reshaped(data: Text, shape: tuple[int, ...]) -> Text:
+    return Text(data.values.reshape(shape), None if data.missing is None else data.missing.reshape(shape))
+
+
+def unpack_unicode(values: Array) -> Cells:
+    width = values.dtype.itemsize // 4
+    spec = {"type": "text", "in": "unicode", "width": width}
+    points = np.ascontiguousarray(values, f"=U{max(1, width)}").reshape(-1).view(np.uint32)
+    if points.max(initial=0) < 128:
+        fixed = points.astype(np.uint8).view(f"S{max(1, width)}")
+        if np.count_nonzero(points) == np.char.str_len(fixed).sum():
+            return Cells(spec, Text(fixed.reshape(values.shape)))
+    return Cells(spec, _reshaped(from_strings(values.reshape(-1).tolist()), values.shape))
+
+
+def unpack_string_dtype(values: Array) -> Cells:
+    """numpy 2's variable-width strings."""
+    spec, items = {"type": "text", "in": "strings"}, values.reshape(-1).tolist()
+    missing = mask_of(np.array([not isinstance(item, str) for item in items], np.bool_))
+    if hasattr(values.dtype, "na_object"):
+        spec["na"] = repr(values.dtype.na_object)
+    return Cells(
+        spec, _reshaped(from_strings([item for item in items if isinstance(item, str)], missing), values.shape)
+    )
+
+
+def from_arrow(array: Any) -> Text:
+    import pyarrow as pa
+
+    array = array.cast(pa.large_string())
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    if not len(array):
+        return from_strings([])
+    _, offsets, data = array.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+    missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
+    runs = Ragged(np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]], np.diff(bounds)).with_missing(missing)
+    if not runs.data.all():
+        refuse_nul(next(text for text in runs.to_texts() if "\0" in text))
+    return Text(runs, missing)
+
+
+def to_arrow(data: Text) -> Any:
+    """Raises a ValueError for bytes that aren't UTF-8."""
+    import pyarrow as pa
+
+    runs = data.runs
+    valid = None if runs.missing is None else pa.py_buffer(np.packbits(~runs.missing.reshape(-1), bitorder="little"))
+    buffers = [valid, pa.py_buffer(runs.offsets), pa.py_buffer(np.ascontiguousarray(runs.data))]
+    array = pa.Array.from_buffers(pa.large_string(), runs.lengths.size, buffers)
+    if runs.data.max(initial=0) > 127:
+        array.validate(full=True)
+    return array
+
+
+def unpack_pandas(array: Any) -> Cells:
+    import pandas as pd
+
+    dtype = array.dtype
+    spec = {"type": "text", "in": "string" if dtype.na_value is pd.NA else "str"}
+    if dtype.storage != _pandas_dtype(spec).storage:
+        spec["storage"] = dtype.storage
+    if dtype.storage != "python":
+        return Cells(spec, from_arrow(array.__arrow_array__()))
+    missing, items = mask_of(array.isna()), np.asarray(array)
+    return Cells(spec, from_strings((items if missing is None else items[~missing]).tolist(), missing))
+
+
+def _pandas_dtype(spec: Spec) -> Any:
+    from importlib.util import find_spec
+
+    import pandas as pd
+
+    storage = spec.get("storage")
+    if storage not in (None, "python") and not find_spec("pyarrow"):
+        storage = "python"
+    if spec["in"] == "string":
+        return pd.StringDtype(storage)
+    if pd.__version__.startswith("2.2"):  # where this dtype is only a preview, and needs pyarrow
+        return pd.StringDtype("pyarrow_numpy" if storage == "pyarrow_numpy" else "python")
+    return pd.StringDtype(storage and storage.removesuffix("_numpy"), na_value=np.nan)
+
+
+def _pack_pandas(spec: Spec, data: Text) -> Any:
+    import pandas as pd
+
+    if spec == PANDAS_DEFAULT and pd.__version__.startswith("2.") and not pd.get_option("future.infer_string"):
+        return to_objects(data, None)
+    dtype = _pandas_dtype(spec)
+    if dtype.storage != "python":
+        try:
+            return dtype.__from_arrow__(to_arrow(data))
+        except ValueError:  # only Python's strings can keep invalid bytes
+            dtype = _pandas_dtype(spec | {"storage": "python"})
+    return pd.array(to_objects(data, dtype.na_value), dtype=dtype)
+
+
+def to_objects(data: Text, marker: object) -> Array:
+    values = data.values
+    if (
+        isinstance(values, np.ndarray)
+        and values.itemsize <= _WIDEST_AS_UNICODE
+        and (table := byte_table(values)).max(initial=0) < 128
+    ):
+        items = np.empty(values.shape, object)  # ASCII widens to numpy's own text, which makes strings fastest
+        for start in range(0, len(table), _BLOCK):
+            items.reshape(-1)[start : start + _BLOCK] = (
+                table[start : start + _BLOCK].astype(np.uint32).view(f"U{values.itemsize}")[:, 0]
+            )
+    else:
+        items = object_array(data.to_list(), values.shape)
+    if data.missing is not None:
+        items[data.missing] = marker
+    return items
+
+
+def pack(spec: Spec, data: Text) -> Any:
+    holder = spec.get("in")
+    if holder in ("str", "string"):
+        return _pack_pandas(spec, data)
+    if holder == "strings":
+        options: dict[str, Any] = {"na_object": _na_object(spec["na"])} if "na" in spec else {}
+        if data.missing is not None and not options:
+            raise ValueError("this dtype has no missing value")
+        return to_objects(data, options.get("na_object")).astype(np.dtypes.StringDType(**options))
+    if holder not in ("unicode", "masked", "scalars"):
+        return to_objects(data, None)
+    if holder == "unicode" and data.missing is not None:
+        raise ValueError("this dtype has no missing value")
+    table = byte_table(data.fixed())
+    if table.max(initial=0) < 128:
+        texts = table.astype(np.uint32).view(f"U{table.shape[1]}").reshape(data.values.shape)
+    else:
+        texts = np.array(data.to_list(), str).reshape(data.values.shape)
+    width = max(min(spec.get("width", 0), 1 << 20), int(np.char.str_len(texts).max(initial=1)))
+    return texts.astype(f"U{width}", copy=False)
+
+
+def _na_object(name: str) -> object:
+    if name == "<NA>":
+        import pandas as pd
+
+        return pd.NA
+    return {"None": None, "nan": np.nan}.get(name, name[1:-1])

@@ -1,0 +1,127 @@
+"""Text in a file: fixed or variable length, and UTF-8 from Python strings with no loop per element."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NoReturn
+
+import numpy as np
+
+from h5lite._errors import ConversionError
+from h5lite._format import datatypes as types
+from h5lite._format.cursor import to_text
+from h5lite._format.datatypes import StringType
+from h5lite._format.dtypes import Array
+from h5lite._format.ragged import Ragged, byte_table
+from h5lite._objects.nodes.plain_values import read_text, unpadded
+from h5lite._objects.nodes.plan import Elements
+from h5lite._structures.global_heap import read_runs
+from h5lite._values.cells import Column, Mask, Spec, Stored, Text, brief
+from h5lite._values.choices import Choice
+
+_LONGEST_FIXED = 4095
+_LONGEST_GROWING = 128  # a column that is appended to pays for its widest text in every row
+
+
+def refuse_nul(text: str) -> NoReturn:
+    raise ConversionError(f"{brief(text)} holds a NUL character, which ends text in HDF5. Store it as bytes")
+
+
+def from_strings(strings: Sequence[str], missing: Mask = None) -> Text:
+    """`strings` are the ones that aren't missing."""
+    try:
+        joined = np.frombuffer("\0".join(strings).encode(), np.uint8)
+    except UnicodeEncodeError as error:
+        bad = (
+            strings[error.object.count("\0", 0, error.start)]
+            if error.object.count("\0") < len(strings)
+            else error.object
+        )
+        raise ConversionError(
+            f"{brief(bad)} holds a lone surrogate, which UTF-8 can't encode. Store it as bytes"
+        ) from None
+    if len(strings) == 1 and joined.all():
+        return Text(Ragged(joined, np.array([len(joined)])).spread(missing), missing)
+    is_data = joined != 0
+    ends = np.flatnonzero(~is_data)
+    if len(ends) != max(0, len(strings) - 1):
+        refuse_nul(next(text for text in strings if "\0" in text))
+    lengths = (np.diff(ends, prepend=-1, append=len(joined)) - 1)[: len(strings)]
+    return Text(Ragged(joined[is_data], lengths).spread(missing), missing)
+
+
+def lengths_of(data: Text) -> Array:
+    return data.values.lengths if isinstance(data.values, Ragged) else np.asarray(np.char.str_len(data.values))
+
+
+def roomy_type(longest: int, has_missing: bool) -> StringType:
+    if has_missing or longest > _LONGEST_GROWING:
+        return types.VARIABLE_TEXT
+    return StringType(max(16, 1 << (longest * 3 // 2).bit_length()))
+
+
+def _first(data: Text, is_bad: Array) -> str:
+    return brief(to_text(data.runs.take(np.array([np.argmax(is_bad)])).data.tobytes()))
+
+
+def store(spec: Spec, data: Text, choice: Choice) -> Column:
+    lengths, stored = lengths_of(data), choice.type
+    longest = int(lengths.max(initial=0))
+    if stored is not None:
+        stored = _checked_type(data, lengths, replace(stored, size=max(1, longest)) if stored.size == 0 else stored)
+    elif choice.word == "grow":
+        stored = roomy_type(longest, data.missing is not None)
+    else:
+        is_even = 0 < longest <= _LONGEST_FIXED and longest * lengths.size < 4 * (
+            int(lengths.sum()) + 16 * lengths.size
+        )
+        stored = StringType(longest) if is_even and data.missing is None else types.VARIABLE_TEXT
+    if types.is_variable(stored):
+        return Column(spec, Elements(stored, lengths.shape, data.runs, True))
+    fixed = data.values.to_fixed(stored.size) if isinstance(data.values, Ragged) else data.values
+    if isinstance(stored, StringType) and stored.padding == types.SPACE_PADDED:
+        table = byte_table(fixed.astype(f"S{stored.size}"))
+        fixed = np.where(table == 0, np.uint8(ord(" ")), table).view(f"S{stored.size}").reshape(lengths.shape)
+    return Column(spec, Elements(stored, lengths.shape, fixed, True))
+
+
+def _checked_type(data: Text, lengths: Array, stored: types.StoredType) -> types.StoredType:
+    name, character = types.type_name(stored), stored.base if isinstance(stored, types.SequenceType) else stored
+    if not isinstance(character, StringType) or (character is not stored and character.size != 1):
+        raise ConversionError(f"text can't be stored as {name}. Choose a text type")
+    if not character.utf8 and (runs := data.runs).data.max(initial=0) > 127:
+        is_bad = runs.offsets[1:] > np.argmax(runs.data > 127)
+        raise ConversionError(f"{_first(data, is_bad)} is not ASCII. Choose utf8")
+    if not types.is_variable(stored):
+        if data.missing is not None:
+            at = int(np.argmax(data.missing))
+            raise ConversionError(
+                f"{name} can't hold the missing value at position {at}. Choose a variable length, 'utf8'"
+            )
+        if lengths.max(initial=0) > stored.size:
+            raise ConversionError(f"{_first(data, lengths > stored.size)} is too long for {name}. Choose a longer type")
+        if character.padding == types.SPACE_PADDED and (is_bad := np.char.endswith(data.fixed(), b" ")).any():
+            raise ConversionError(
+                f"{_first(data, is_bad)} ends in a space, which this type takes for padding. Choose utf8"
+            )
+    return stored
+
+
+def is_text(stored: types.StoredType) -> bool:
+    """MATLAB's sequences of one-byte strings count."""
+    character = stored.base if isinstance(stored, types.SequenceType) and stored.base.size == 1 else stored
+    return isinstance(character, StringType)
+
+
+def fetch(stored: Stored, spec: Spec) -> Text:
+    if not is_text(stored.type):
+        raise TypeError("this is not text")
+    if isinstance(stored.type, StringType) and not stored.type.variable:
+        return Text(unpadded(stored.raw, stored.type))
+    runs = (
+        read_text(stored.volume, stored.raw, stored.type)
+        if isinstance(stored.type, StringType)
+        else read_runs(stored.volume, stored.raw, 1)
+    )
+    return Text(runs, runs.missing)

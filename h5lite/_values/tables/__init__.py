@@ -1,0 +1,1 @@
+"""Values with named columns: frames and structured arrays."""

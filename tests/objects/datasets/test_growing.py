@@ -1,0 +1,153 @@
+"""Appending to datasets of every layout, in turns with libhdf5."""
+
+import h5py
+import numpy as np
+import pytest
+
+from h5lite import Access, ConversionError, h5_append, h5_compression, h5_copy, h5_open, h5_read
+from h5lite._api.target import Target
+from h5lite._format.layout import Index
+from h5lite._objects.datasets.dataset import StoredDataset
+from tests.edit.support import Memory, assert_libhdf5_can_edit, audit, libhdf5, new_file
+
+
+def early():
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    return creation
+
+
+def compact():
+    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    creation.set_layout(h5py.h5d.COMPACT)
+    return creation
+
+
+LAYOUTS = {
+    "version 1 B-tree": ("old", Index.OLD_TREE, lambda: {"maxshape": (None, 5), "chunks": (4, 2)}),
+    "extensible array": ("new", Index.EXTENSIBLE_ARRAY, lambda: {"maxshape": (None, 5), "chunks": (4, 2)}),
+    "extensible across": ("new", Index.EXTENSIBLE_ARRAY, lambda: {"maxshape": (400, None), "chunks": (4, 2)}),
+    "version 2 B-tree": ("new", Index.TREE, lambda: {"maxshape": (None, None), "chunks": (4, 2)}),
+    "fixed array": ("new", Index.FIXED_ARRAY, lambda: {"maxshape": (400, 5), "chunks": (4, 2)}),
+    "full fixed array": ("new", Index.FIXED_ARRAY, lambda: {"chunks": (4, 2)}),
+    "single chunk": ("new", Index.SINGLE, lambda: {"chunks": (6, 5)}),
+    "implicit": ("new", Index.IMPLICIT, lambda: {"maxshape": (400, 5), "chunks": (4, 2), "dcpl": early()}),
+    "full implicit": ("new", Index.IMPLICIT, lambda: {"chunks": (2, 5), "dcpl": early()}),
+    "full across": ("new", Index.EXTENSIBLE_ARRAY, lambda: {"maxshape": (6, None), "chunks": (2, 2)}),
+    "early": ("old", Index.OLD_TREE, lambda: {"maxshape": (None, 5), "chunks": (4, 2), "dcpl": early()}),
+    "contiguous": ("old", None, dict),
+    "compact": ("new", None, lambda: {"dcpl": compact()}),
+}
+FILTERS = [
+    {},
+    {"compression": "gzip", "shuffle": True},
+    {"fletcher32": True},
+    {"shuffle": True},
+    {"compression": "lzf"},
+]
+CASES = [
+    (name, filters)
+    for name, (_, index, _) in LAYOUTS.items()
+    for filters in (FILTERS[:1] if index in (None, Index.IMPLICIT) else FILTERS if "B-tree" in name else FILTERS[:2])
+]
+
+
+@pytest.mark.parametrize(("name", "filters"), CASES, ids=str)
+def test_we_and_libhdf5_take_turns_growing_its_dataset(name, filters):
+    if "lzf" in filters.values():
+        pytest.importorskip("imagecodecs")
+    form, index, options = LAYOUTS[name]
+    rng = np.random.default_rng(0)
+    rows = rng.integers(0, 2**31, (6, 5)).astype(">i4")
+    with libhdf5(file := new_file(form), form) as oracle:
+        oracle.create_dataset("x", data=rows, fillvalue=-7, **options(), **filters)
+        oracle["neighbour"] = np.arange(50)
+    layout = Target.of(file).look("x", None, lambda node: StoredDataset(node).layout)
+    assert getattr(layout, "indexing", None) == index
+    for count in (1, 1, 9, 2, 130):
+        new = rng.integers(0, 2**31, (count, 5))
+        h5_append(new, file, "x")
+        rows = np.concatenate([rows, new, np.full((2, 5), -7)])
+        audit(file)
+        with libhdf5(file, form) as oracle:
+            oracle["x"].resize(len(rows), axis=0)
+            oracle["x"][-2, 1] = rows[-2, 1] = count
+        with h5py.File(file) as oracle:
+            assert oracle["x"].dtype == ">i4"
+            assert np.array_equal(oracle["x"], rows)
+        assert np.array_equal(h5_read(file, "x"), rows)
+    assert_libhdf5_can_edit(file)
+
+
+@pytest.mark.parametrize("form", ["old", "new"])
+def test_unwritten_chunks_keep_their_fill_value(form):
+    with libhdf5(file := new_file(form), form) as oracle:
+        oracle.create_dataset("x", (10,), "f8", maxshape=(None,), chunks=(4,), fillvalue=1.5)
+        oracle.create_dataset("empty", (0,), "f8", maxshape=(None,), chunks=(4,))
+    h5_append([2.5], file, "x")
+    h5_append([2.5], file, "empty")
+    with h5py.File(file) as oracle:
+        assert (oracle["x"][()].tolist(), oracle["empty"][()].tolist()) == ([1.5] * 10 + [2.5], [2.5])
+
+
+def test_a_limit_on_the_rows_is_obeyed():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        oracle.create_dataset("x", data=[1, 2], maxshape=(4,))
+    before = file.getvalue()
+    with pytest.raises(ConversionError, match="at most 4 rows"):
+        h5_append([3, 4, 5], file, "x")
+    assert file.getvalue() == before
+
+
+def test_libhdf5_can_resize_the_version_1_tree_that_we_write():
+    """That needs whole nodes, exact sibling pointers and a last key on the grid."""
+    file, rows = Memory(), np.arange(3000.5)
+    with h5_open(file, access=Access(libver=("v108", "v108"))) as ours:
+        for part in np.array_split(rows, 3):
+            ours.append(part, "x", compress=h5_compression(chunk_size=64))
+    with libhdf5(file) as oracle:
+        assert oracle["x"].id.get_num_chunks() > 64
+        oracle["x"].resize((700,))
+        oracle["x"].resize((3001,))
+        oracle["x"][700:] = rows[700:]
+    assert np.array_equal(h5_read(file, "x"), rows)
+    audit(file)
+
+
+@pytest.mark.parametrize("options", [{}, {"chunks": (4,), "maxshape": (None,)}])
+def test_unwritten_text_keeps_its_fill_value_and_can_be_overwritten(options):
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        oracle.create_dataset("x", (6,), h5py.string_dtype(), fillvalue=b"fill", **options)
+    h5_append(["new"], file, "x")
+    with libhdf5(file, "new") as oracle:
+        oracle["x"][0], oracle["x"][4] = "a", "b"
+    with libhdf5(file, "new") as oracle:
+        assert oracle["x"][()].tolist() == [b"a", b"fill", b"fill", b"fill", b"b", b"fill", b"new"]
+
+
+def test_a_widened_dataset_lets_go_of_its_committed_type():
+    with libhdf5(file := new_file("old")) as oracle:
+        oracle["type"] = np.dtype("i1")
+        oracle.create_dataset("x", data=[1, 2], dtype=oracle["type"], maxshape=(None,))
+    for row, users in ((3, 2), (3000, 1)):
+        h5_append([row], file, "x")
+        with h5py.File(file) as oracle:
+            assert (oracle["x"][-1], h5py.h5o.get_info(oracle["type"].id).rc) == (row, users)
+
+
+def test_a_copy_leaves_out_the_unfilled_chunks_of_an_implicit_index():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        oracle.create_dataset("x", data=[1, 2], maxshape=(8,), chunks=(2,), fillvalue=-7, dcpl=early())
+    h5_copy(file, "x", "y")
+    with libhdf5(file, "new") as oracle:
+        oracle["y"].resize((4,))
+        assert oracle["y"][()].tolist() == [1, 2, -7, -7]
+
+
+def test_too_few_packing_bits_refuse_the_append_that_brings_the_value(file):
+    h5_append(np.array([500, 501]), file, "x", compress=h5_compression(int_packing=4))
+    with pytest.raises(ConversionError, match="int_packing"):
+        h5_append([1000], file, "x")
+    h5_append([502], file, "x")
+    with h5py.File(file, "r") as oracle:
+        assert oracle["x"][()].tolist() == [500, 501, 502]
