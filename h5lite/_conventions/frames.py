@@ -1,0 +1,141 @@
+"""The views of another library's DataFrame and Series, over whatever reads their columns."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from h5lite._conventions.views import DecodedView, choose, converted, numpy_dtype
+from h5lite._errors import About
+from h5lite._format.dataspace import Shape
+from h5lite._format.dtypes import Array, DType
+from h5lite._objects.nodes.selection import positions
+from h5lite._objects.nodes.source import Source
+from h5lite._values.choices import Choice, Scope
+from h5lite._values.columns.indexes import as_list, as_series, column_positions
+from h5lite._values.picks import Pick
+from h5lite._values.view import View
+
+Rows: TypeAlias = "range | Array"  # in the order that they are wanted
+
+_MOST_BLOCKS = 100  # pandas calls a frame with more blocks fragmented, and warns at the next insert
+
+
+def take_rows(values: Any, rows: Rows) -> Any:
+    """Some rows of an array or an Index that had to be read whole."""
+    if isinstance(rows, range) and rows.step > 0:
+        return values[rows.start : rows.stop : rows.step]
+    return values[positions(rows)]
+
+
+class FrameView(View):
+    """A subclass writes `read_columns`, and `read_index` if the rows have labels."""
+
+    class_name = "DataFrame"
+
+    def __init__(self, source: Source, rows: int, labels: Any) -> None:
+        """`labels` is a pandas Index."""
+        self.source, self.labels, self.shape = source, labels, (rows, len(labels))
+
+    def read_columns(self, places: list[int], rows: Rows) -> list[Any]:
+        """A new numpy or pandas array for each of these columns."""
+        raise NotImplementedError
+
+    def read_index(self, rows: Rows) -> Any:
+        import pandas as pd
+
+        return pd.RangeIndex.from_range(rows) if isinstance(rows, range) else pd.Index(rows)
+
+    def read_part(self, places: list[int], rows: Rows) -> tuple[Any, list[Any]]:
+        """The index and the columns, for a subclass that reads them faster together."""
+        return self.read_index(rows), self.read_columns(places, rows)
+
+    @property
+    def lazy_shape(self) -> Shape:
+        return self.shape[:1]
+
+    @property
+    def length(self) -> int:
+        return self.shape[1]
+
+    @cached_property
+    def column_dtypes(self) -> list[Any]:
+        return [column.dtype for column in self.read_columns(list(range(self.shape[1])), range(0))]
+
+    @property
+    def dtype(self) -> DType:
+        names = list(map(str, self.labels))
+        if len(set(names)) < len(names) or "" in names:
+            names = [f"{name}_{at}" for at, name in enumerate(names)]
+        return np.dtype(list(zip(names, map(numpy_dtype, self.column_dtypes))))
+
+    def names(self) -> list[Any]:
+        return as_list(self.labels)
+
+    def dimnames(self) -> list[list[Any] | None]:
+        import pandas as pd
+
+        index = self.read_index(range(self.shape[0]))
+        return [None if isinstance(index, pd.RangeIndex) else as_list(index), self.names()]
+
+    def _choose(self, at: int, scope: Scope) -> Choice:
+        if scope.rules is None:
+            return scope.overall
+        label = self.labels[at]
+        return choose(scope.member(label, str(label)), self.column_dtypes[at])
+
+    def _places(self, pick: Pick, columns: list[Any] | None) -> list[int]:
+        if columns is not None:
+            return column_positions(self.labels, columns)
+        return list(map(int, pick.kept(1) if len(pick.axes) > 1 else range(self.shape[1])))
+
+    def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
+        import pandas as pd
+
+        pick = pick or Pick.everything(self.shape)
+        choices = {at: self._choose(at, scope) for at in self._places(pick, columns)}
+        places = [at for at in self._places(pick, columns) if choices[at].word != "skip"]
+        index, arrays = self.read_part(places, pick.kept(0))
+        data = {}
+        for number, (at, array) in enumerate(zip(places, arrays)):
+            if choices[at].dtype is not None:
+                with About(part=f"column {self.labels[at]!r}"):
+                    array = converted(array, choices[at].dtype)
+            # A Series keeps pandas from guessing at what the objects are.
+            data[number] = as_series(array) if array.dtype == object else array
+        frame = pd.DataFrame(data, pd.RangeIndex(len(index)), copy=len(data) > _MOST_BLOCKS)
+        is_whole = places == list(range(self.shape[1]))
+        frame.index, frame.columns = index, self.labels if is_whole else self.labels.take(places)
+        return frame
+
+
+class SeriesView(DecodedView):
+    """The one column of a frame."""
+
+    class_name = "Series"
+
+    def __init__(self, frame: FrameView, name: Any) -> None:
+        self.frame, self.source, self.shape, self._name = frame, frame.source, frame.shape[:1], name
+
+    @property
+    def value_dtype(self) -> Any:
+        return self.frame.column_dtypes[0]
+
+    def names(self) -> list[Any]:
+        return as_list(self.frame.read_index(range(self.shape[0])))
+
+    def dimnames(self) -> list[list[Any] | None]:
+        return [self.names()]
+
+    def decode(self, pick: Pick) -> Any:
+        index, (values,) = self.frame.read_part([0], pick.kept(0))
+        series = as_series(values, index, self._name)
+        return series.iloc[0] if isinstance(pick.axes[0], int) else series
+
+    def convert(self, value: Any, dtype: DType | None) -> Any:
+        if dtype is None or not hasattr(value, "iloc"):
+            return converted(value, dtype)
+        values = value.to_numpy() if isinstance(value.dtype, np.dtype) else value.array
+        return as_series(converted(values, dtype), value.index, value.name)
