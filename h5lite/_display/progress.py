@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from math import prod
 from typing import Any
 
 from h5lite._errors import H5Error
@@ -13,9 +16,30 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._objects.nodes.walk import walk_hard_links
-from h5lite._runtime.workers import Meter, meter
+from h5lite._runtime.progress import Meter, meter
 
 DELAY = 2.0  # seconds
+
+
+class _Screen:
+    """sys.stderr, which may be missing, closed or a logger's stand-in. A bar that can't be drawn fails no call."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+        self.encoding = getattr(self._stream, "encoding", None)
+
+    def write(self, text: str) -> None:
+        with suppress(Exception):
+            self._stream.write(text)
+            self._stream.flush()
+
+
+@cache
+def _bar_class() -> Any:
+    """tqdm without its watching thread, and without its process lock, which fixes multiprocessing's start method."""
+    from tqdm.std import TqdmDefaultWriteLock, tqdm
+
+    return type("tqdm", (tqdm,), {"monitor_interval": 0, "_lock": TqdmDefaultWriteLock.th_lock})
 
 
 class Bar(Meter):
@@ -33,10 +57,16 @@ class Bar(Meter):
     def advance(self, size: int) -> None:
         self._done += size
         if self._bar is None and time.monotonic() >= self._due:
-            from tqdm import tqdm
-
             self._due, self._total = float("inf"), self.estimate()
-            self._bar = tqdm(desc=self._verb, total=self._total, unit="B", unit_scale=True, file=sys.stderr)
+            self._bar = _bar_class()(
+                desc=self._verb,
+                total=self._total,
+                unit="B",
+                unit_scale=True,
+                miniters=1,
+                file=_Screen(),
+                ncols=shutil.get_terminal_size().columns - 1,
+            )
         if self._bar is not None:
             self._bar.total = max(self._total, self._expected, self._done)
             self._bar.update(self._done - self._bar.n)
@@ -48,7 +78,12 @@ class Bar(Meter):
 
 
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if "ipykernel" in sys.modules:
+        return True
+    try:
+        return sys.stderr.isatty()
+    except Exception:  # anything can stand in for it
+        return False
 
 
 @contextmanager
@@ -71,10 +106,9 @@ def showing(verb: str, progress: bool | None) -> Iterator[Bar]:
 def planned_bytes(plan: Plan) -> int:
     if isinstance(plan, GroupPlan):
         return sum(map(planned_bytes, plan.members.values()))
-    size = plan.elements.type.size if isinstance(plan, DataPlan) and plan.elements.shape else 0
-    for length in plan.elements.shape or () if isinstance(plan, DataPlan) else ():
-        size *= length
-    return size
+    if isinstance(plan, DataPlan) and plan.elements.shape:
+        return plan.elements.type.size * prod(plan.elements.shape)
+    return 0
 
 
 def stored_bytes(start: Node) -> int:

@@ -1,15 +1,15 @@
-"""The thread pool that codes chunks, and the count of bytes that a progress bar follows."""
+"""The thread pool that codes chunks."""
 
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from h5lite._storage.platform import usable_cores
+from h5lite._runtime.progress import meter as meter
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,37 +18,74 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _SMALLEST_THREADED_JOB = 32 << 10  # below this, handing over costs more than the work
-_THREAD_PREFIX = "h5lite-worker"
 
+
+class _ThisThread(threading.local):
+    # Work that starts from within the pool's code, on a worker or in a signal handler, would wait for itself there.
+    is_in_pool = False
+
+
+_this_thread = _ThisThread()
 _threads: int | None = None
 _pools: dict[int, ThreadPoolExecutor] = {}
-
-
-class Meter:
-    """Hears how many bytes a call has to handle, and how many it has handled. This one ignores them."""
-
-    def expect(self, size: int) -> None:
-        pass
-
-    def advance(self, size: int) -> None:
-        pass
-
-
-meter: ContextVar[Meter] = ContextVar("meter", default=Meter())  # noqa: B039  (it has no state)
 
 
 def thread_count() -> int:
     if _threads is not None:
         return _threads
     setting = os.environ.get("H5LITE_NTHREADS", "").strip()
-    if setting and not (setting.isdecimal() and int(setting) > 0):
+    if not setting:
+        return _usable_cores()
+    if not (setting.isdecimal() and int(setting) > 0):
         raise ValueError(f"H5LITE_NTHREADS is {setting!r}. Set it to a whole number of 1 or more, or unset it")
-    return int(setting) if setting else usable_cores()
+    return int(setting)
 
 
 def set_thread_count(count: int | None) -> None:
     global _threads
     _threads = count
+
+
+def _usable_cores() -> int:
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], count: int, job_bytes: int) -> Iterator[Result]:
+    """Like map, on the pool where that pays. Few jobs are in flight, and none outlives the iteration."""
+    if count <= 1 or job_bytes < _SMALLEST_THREADED_JOB or _this_thread.is_in_pool:
+        return map(work, jobs)
+    threads = thread_count()
+    # Pools take no work once the main thread has ended, as in an atexit handler.
+    if threads == 1 or not threading.main_thread().is_alive():
+        return map(work, jobs)
+    return _on_pool(work, jobs, threads)
+
+
+def _on_pool(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
+    pool = _pool(threads)
+    flying: deque[Future[Result]] = deque()
+    try:
+        for job in jobs:
+            flying.append(_in_pool(pool.submit, work, job))
+            if len(flying) > 2 * threads + 2:
+                yield _in_pool(flying[0].result)
+                flying.popleft()
+        while flying:
+            yield _in_pool(flying[0].result)
+            flying.popleft()
+    finally:
+        for future in [future for future in flying if not future.cancel()]:
+            future.exception()
+
+
+def _in_pool(call: Callable[..., Result], *arguments: Any) -> Result:
+    try:
+        _this_thread.is_in_pool = True
+        return call(*arguments)
+    finally:
+        _this_thread.is_in_pool = False
 
 
 def _pool(threads: int) -> ThreadPoolExecutor:
@@ -57,38 +94,12 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     pool = _pools.get(threads)
     if pool is None:
         _pools.clear()  # an executor's threads end once it is collected
-        pool = _pools[threads] = ThreadPoolExecutor(threads, _THREAD_PREFIX)
+        pool = _pools[threads] = ThreadPoolExecutor(threads, "h5lite-worker", _start_worker)
     return pool
 
 
-def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], count: int, job_bytes: int) -> Iterator[Result]:
-    """Like map, on the pool where that pays. Few jobs are in flight, and none outlives the iteration."""
-    threads = thread_count() if count > 1 and job_bytes >= _SMALLEST_THREADED_JOB else 1
-    # Pools take no work once the main thread has ended, as in an atexit handler.
-    if threads == 1 or threading.current_thread().name.startswith(_THREAD_PREFIX) or not _is_running():
-        return map(work, jobs)
-    return _on_pool(work, jobs, threads)
-
-
-def _is_running() -> bool:
-    return threading.main_thread().is_alive()
-
-
-def _on_pool(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
-    pool = _pool(threads)
-    flying: deque[Future[Result]] = deque()
-    try:
-        for job in jobs:
-            flying.append(pool.submit(work, job))
-            if len(flying) > 2 * threads + 2:
-                yield flying[0].result()
-                flying.popleft()
-        while flying:
-            yield flying[0].result()
-            flying.popleft()
-    finally:
-        for future in [future for future in flying if not future.cancel()]:
-            future.exception()
+def _start_worker() -> None:
+    _this_thread.is_in_pool = True
 
 
 if hasattr(os, "register_at_fork"):

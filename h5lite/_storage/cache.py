@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable
+from operator import itemgetter
 from typing import Any
+
+from cachetools import LRUCache
+
+_NOTHING = (None, 0)
 
 
 class Cache:
@@ -13,25 +17,32 @@ class Cache:
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
-        self._used = 0
-        self._entries: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
-        self._guard = threading.Lock()
+        self._guard = threading.RLock()
+        self._entries: LRUCache[Hashable, tuple[Any, int]] | None = None
+
+    def _take(self) -> LRUCache[Hashable, tuple[Any, int]]:
+        """The entries, for the caller to put back. So those that a signal leaves half changed are never used again."""
+        entries, self._entries = self._entries, None
+        return LRUCache(self.budget, getsizeof=itemgetter(1)) if entries is None else entries
 
     def get(self, key: Hashable) -> Any:
         with self._guard:
-            entry = self._entries.get(key)
-            if entry is None:
-                return None
-            self._entries.move_to_end(key)
-            return entry[0]
+            entries = self._take()
+            value, _ = entries.get(key, _NOTHING)
+            self._entries = entries
+        return value
 
     def put(self, key: Hashable, value: Any, size: int) -> None:
+        if size > self.budget:
+            self.forget(key)
+            return
         with self._guard:
-            self._used += size - self._entries.pop(key, (None, 0))[1]
-            self._entries[key] = value, size
-            while self._used > self.budget and self._entries:
-                self._used -= self._entries.popitem(last=size > self.budget)[1][1]
+            entries = self._take()
+            entries[key] = value, size
+            self._entries = entries
 
     def forget(self, key: Hashable) -> None:
         with self._guard:
-            self._used -= self._entries.pop(key, (None, 0))[1]
+            entries = self._take()
+            entries.pop(key, _NOTHING)
+            self._entries = entries

@@ -127,9 +127,3 @@ def start_writeback(descriptor: int, offset: int, size: int) -> None:
     """Have the disk start on these bytes now, so that the closing sync finds little left to wait for."""
     if sys.platform == "linux":
         os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_DONTNEED)
-
-
-def usable_cores() -> int:
-    if sys.platform == "linux":
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

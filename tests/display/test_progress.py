@@ -1,3 +1,5 @@
+import io
+import subprocess
 import sys
 
 import numpy as np
@@ -31,3 +33,34 @@ def test_a_terminal_gets_a_bar_once_a_call_has_run_for_a_while(file, capsys, mon
     monkeypatch.setattr(progress, "DELAY", 0)
     verb(file)
     assert f"{verb.__name__}: 100%" in (shown := capsys.readouterr().err) and "6.00M/6.00M" in shown
+
+
+class OnlyWrites:
+    def write(self, text):
+        return len(text)
+
+
+def closed():
+    stream = io.StringIO()
+    stream.close()
+    return stream
+
+
+@pytest.mark.parametrize("shown", [None, True])
+@pytest.mark.parametrize(
+    "stream", [None, OnlyWrites(), object(), closed(), io.BytesIO()], ids=lambda s: type(s).__name__
+)
+def test_any_stderr_will_do(file, monkeypatch, stream, shown):
+    monkeypatch.setattr(sys, "stderr", stream)
+    h5_write([1, 2], file, "x", progress=shown)
+    assert h5_read(file, "x", progress=shown) == [1, 2]
+
+
+def test_the_bar_leaves_the_start_method_open_and_no_thread_behind(file):
+    program = """
+import multiprocessing, sys, threading, h5lite
+h5lite.h5_write([1, 2], sys.argv[1], "x", progress=True)
+print(multiprocessing.get_start_method(allow_none=True), threading.active_count())
+"""
+    done = subprocess.run([sys.executable, "-c", program, file], capture_output=True, check=True)
+    assert (done.stdout.split(), b"100%" in done.stderr) == ([b"None", b"1"], True)

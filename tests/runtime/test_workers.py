@@ -1,0 +1,38 @@
+"""The pool keeps the order of its jobs, and never waits for itself."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from h5lite._runtime import workers
+
+
+@pytest.fixture(autouse=True)
+def _two_threads(monkeypatch):
+    monkeypatch.setattr(workers, "_threads", 2)
+
+
+def threads_of(count):
+    return set(workers.in_order(lambda job: threading.get_ident(), range(count), count, 1 << 20))
+
+
+def test_results_come_in_order_from_other_threads():
+    assert list(workers.in_order(str, range(50), 50, 1 << 20)) == [str(job) for job in range(50)]
+    assert threading.get_ident() not in threads_of(5)
+
+
+def test_a_job_does_its_own_jobs():
+    assert all(workers.in_order(lambda job: threads_of(5) == {threading.get_ident()}, range(4), 4, 1 << 20))
+
+
+def test_a_signal_handler_that_breaks_into_the_pool_does_its_own_jobs(monkeypatch):
+    submit, found = ThreadPoolExecutor.submit, []
+
+    def interrupted(*arguments):
+        found.append(threads_of(5))
+        return submit(*arguments)
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", interrupted)
+    threads_of(2)
+    assert found == [{threading.get_ident()}] * 2
