@@ -73,7 +73,7 @@ class Codec:
 
     forms: ClassVar[dict[str, Number | None]] = {}  # the `compress` strings that select it
     stored_name: ClassVar[str] = ""
-    needs_extra: ClassVar[bool] = False  # whether it runs on imagecodecs
+    needs_imagecodecs: ClassVar[bool] = False
     wants_shuffle: ClassVar[bool] = False  # whether h5_compression puts the byte shuffle in front
     needs_items: ClassVar[bool] = False  # whether it works only on the items as they are, so as the first filter
 
@@ -84,7 +84,7 @@ class Codec:
     @classmethod
     def require(cls, request: Request) -> None:
         """Raise UnsupportedError if the installed libraries can't write this."""
-        if cls.needs_extra:
+        if cls.needs_imagecodecs:
             imagecodecs(request.form)
 
     @classmethod
@@ -121,6 +121,22 @@ class Codec:
         return self.params[index] if index < len(self.params) else default
 
 
+class ReadOnlyCodec(Codec):
+    """A filter with no encoder. Data that is laid out anew gets the default pipeline."""
+
+    def refit(self, spec: ChunkSpec) -> None:
+        return None
+
+    def details(self) -> str:
+        return ""
+
+    def encode(self, data: Bytes) -> Buffer:
+        raise UnsupportedError(
+            f"h5lite reads the {self.stored_name} codec, but can't write it. "
+            "Give the dataset another first, as with h5_repack(file, compress='gzip')"
+        )
+
+
 def as_bytes(data: Buffer) -> Bytes:
     return data if isinstance(data, np.ndarray) else np.frombuffer(data, np.uint8)
 
@@ -148,11 +164,11 @@ def signed(value: int, bits: int = 32) -> int:
 
 
 def imagecodecs(codec: str) -> Any:
-    """The library behind the `codecs` extra."""
+    """The optional library behind most plugin filters."""
     try:
         import imagecodecs
     except ImportError:
         raise UnsupportedError(
-            f'the {codec} codec needs the imagecodecs package. Install it with: pip install "h5lite[codecs]"'
+            f"the {codec} codec needs the imagecodecs package. Install it with: pip install imagecodecs"
         ) from None
     return imagecodecs

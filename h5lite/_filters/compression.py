@@ -99,7 +99,7 @@ def h5_compression(
 
     Args:
         compress: "none", "gzip[-1..9]", "zstd[-1..22]", "bzip2[-1..9]", or ZFP: "zfp-rev" (exact),
-            "zfp-acc-<tolerance>", "zfp-prec-<bits>", "zfp-rate-<bits>". With the `codecs` extra also "lz4[-0..12]",
+            "zfp-acc-<tolerance>", "zfp-prec-<bits>", "zfp-rate-<bits>". With imagecodecs also "lz4[-0..12]",
             "lzf", "snappy", "szip-nn", "szip-ec", "bshuf-lz4", "bshuf-zstd[-1..22]", "blosc1", "blosc2", either of
             those two with "-lz4", "-gzip" or "-zstd" and a level, "blosc1-snappy", "blosc2-ndlz", and
             "blosc2-zfp-acc-…", "-prec-…" or "-rate-…". True means gzip, False and None mean none, and a number is

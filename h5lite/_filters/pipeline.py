@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from h5lite._errors import H5Error, UnsupportedError, damaged, printable
-from h5lite._filters.codec import Buffer, Bytes, ChunkSpec, Codec, as_bytes
+from h5lite._filters.codec import Buffer, Bytes, ChunkSpec, Codec, ReadOnlyCodec, as_bytes
 from h5lite._filters.registry import FLETCHER32, GZIP, NAMES, NBIT, SCALEOFFSET, SHUFFLE, codec_class
 from h5lite._format.filters import Filter
 
@@ -54,17 +54,29 @@ class Pipeline:
                 data = coded
         return (data.data if isinstance(data, np.ndarray) else data), mask
 
-    def decode(self, data: Buffer, mask: int) -> tuple[Bytes, bool]:
-        """A chunk's bytes, and whether the shuffle is still the caller's to undo."""
+    def decode(self, data: Buffer, mask: int, in_use: int | None = None) -> tuple[Bytes, bool]:
+        """A chunk's bytes, and whether the shuffle is still the caller's to undo.
+
+        `in_use` is how many of an edge chunk's bytes reach its last element. Some writers deflate only those, and
+        libhdf5 reads that. gzip's own checksum tells such a chunk from a damaged one. Its rest comes back as zeros.
+        """
         shuffled = self.shuffles and not mask & 1
-        steps: list[tuple[int, int]] = []  # each filter that ran, and the most that it can have been given
-        limit = self.chunk_bytes
-        for index in range(shuffled, len(self._codecs)):
-            if not mask >> index & 1:
-                limit += self._codecs[steps[-1][0]].growth if steps else 0
-                steps.append((index, limit))
-        chunk = as_bytes(data)
-        for index, limit in reversed(steps):
+        ran = [index for index in range(shuffled, len(self._codecs)) if not mask >> index & 1]
+        chunk = self._undo(ran, as_bytes(data))
+        if len(chunk) == self.chunk_bytes:
+            return chunk, shuffled
+        is_checked = any(self.filters[index].id == GZIP for index in ran)
+        if in_use is None or not is_checked or not in_use <= len(chunk) < self.chunk_bytes:
+            raise damaged(f"a chunk holds {len(chunk)} bytes, not {self.chunk_bytes}")
+        if shuffled:
+            chunk = self._undo([0], chunk)
+        return np.pad(chunk, (0, self.chunk_bytes - len(chunk))), False
+
+    def _undo(self, ran: list[int], chunk: Bytes) -> Bytes:
+        limits = [self.chunk_bytes]  # the most that each filter can have been given
+        for index in ran[:-1]:
+            limits.append(limits[-1] + self._codecs[index].growth)
+        for index, limit in zip(reversed(ran), reversed(limits)):
             try:
                 chunk = as_bytes(self._codecs[index].decode(chunk, limit))
             except H5Error:
@@ -72,21 +84,13 @@ class Pipeline:
             except Exception as error:  # each library has its own classes
                 name = filter_name(self.filters[index])
                 raise damaged(f"a chunk fails its {name} filter ({str(error) or type(error).__name__})") from error
-        if len(chunk) != self.chunk_bytes:
-            raise damaged(f"a chunk holds {len(chunk)} bytes, not {self.chunk_bytes}")
-        return chunk, shuffled
+        return chunk
 
 
-class _Unknown(Codec):
+class _Unknown(ReadOnlyCodec):
     def __init__(self, step: Filter, spec: ChunkSpec) -> None:
         super().__init__(step.params, spec)
         self.name = filter_name(step)
-
-    def refit(self, spec: ChunkSpec) -> None:
-        return None
-
-    def details(self) -> str:
-        return ""
 
     def encode(self, data: Bytes) -> Buffer:
         raise UnsupportedError(

@@ -17,6 +17,7 @@ NAMES = {
     4: "szip",
     NBIT: "nbit",
     SCALEOFFSET: "scaleoffset",
+    305: "lzo",
     307: "bzip2",
     32000: "lzf",
     32001: "blosc1",
@@ -25,6 +26,7 @@ NAMES = {
     32008: "bitshuffle",
     32013: "zfp",
     32015: "zstd",
+    32020: "vbz",
     32026: "blosc2",
 }
 

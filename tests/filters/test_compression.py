@@ -205,7 +205,7 @@ def test_without_the_extra_the_error_says_how_to_get_it(compress, monkeypatch):
     monkeypatch.setitem(sys.modules, "imagecodecs", None)
     assert describe_filters(pipeline.filters)
     for call in (lambda: h5_compression(compress), lambda: pipeline.decode(data, mask)):
-        with pytest.raises(UnsupportedError, match=r'codec needs .* pip install "h5lite\[codecs\]"'):
+        with pytest.raises(UnsupportedError, match=r"codec needs .* pip install imagecodecs"):
             call()
 
 

@@ -145,9 +145,9 @@ def test_without_the_extra_nothing_is_written_and_listing_works(path, monkeypatc
     h5_write(ARRAYS["vector"], path, "x", compress=setting("lzf"))
     before = path.read_bytes()
     monkeypatch.setitem(sys.modules, "imagecodecs", None)
-    with pytest.raises(UnsupportedError, match=r"/y: the lzf codec .*h5lite\[codecs\]"):
+    with pytest.raises(UnsupportedError, match=r"/y: the lzf codec .*pip install imagecodecs"):
         h5_write(ARRAYS["vector"], path, "y", compress="lzf")
-    with pytest.raises(UnsupportedError, match=r"/x: the lzf codec .*h5lite\[codecs\]"):
+    with pytest.raises(UnsupportedError, match=r"/x: the lzf codec .*pip install imagecodecs"):
         h5_read(path, "x")
     assert (h5_ls(path), path.read_bytes()) == (["x"], before)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import ClassVar
 
 from h5lite._filters.codec import Buffer, Bytes, ChunkSpec, Codec, Number, Params, Request, check, imagecodecs, room
-from h5lite._filters.codecs.lz4 import HEAD, SIZE, next_block
+from h5lite._filters.codecs.lz4 import HEAD, SIZE
 
 _PLAIN, _LZ4, _ZSTD = 0, 2, 3
 _BLOCK_BYTES = 131072  # the C filter's own 8 KiB would cost a library call every few microseconds
@@ -17,12 +17,19 @@ def _spans(size: int, width: int, block: int) -> list[tuple[int, int]]:
     return [(start, min(start + step, end)) for start in range(0, end, step)]
 
 
+def _next_block(data: Bytes, at: int) -> tuple[memoryview, int]:
+    """The block that follows its size at `at`, and where it ends."""
+    end = at + SIZE.size + SIZE.unpack_from(data.data, at)[0]
+    check(end <= len(data), "it is cut short")
+    return data[at + SIZE.size : end].data, end
+
+
 class Bitshuffle(Codec):
     """The parameters are two of version, item size, block items, codec and level."""
 
     forms: ClassVar = {"bshuf-lz4": None, "bshuf-zstd": Number("level", 1, 22, 3)}
     stored_name = "bitshuffle"
-    needs_extra = True
+    needs_imagecodecs = True
 
     @classmethod
     def plan(cls, request: Request, spec: ChunkSpec) -> Params:
@@ -79,7 +86,7 @@ class Bitshuffle(Codec):
         unpack = library.lz4_decode if self.param(4) == _LZ4 else library.zstd_decode
         planes, at, end = room(size, limit), HEAD.size, 0
         for start, end in _spans(size, self.params[2], block):
-            packed, at = next_block(data, at)
+            packed, at = _next_block(data, at)
             check(len(unpack(packed, out=planes[start:end])) == end - start, "a block is too short")
         check(len(data) - at >= size - end, "it is cut short")
         planes[end:] = data[at : at + size - end].data

@@ -35,7 +35,7 @@ class Blosc1(Codec):
 
     forms: ClassVar = {"blosc1": None, "blosc1-snappy": None} | {f"blosc1-{name}": LEVELS[name] for name in LEVELS}
     stored_name = "blosc"
-    needs_extra = True
+    needs_imagecodecs = True
 
     @classmethod
     def plan(cls, request: Request, spec: ChunkSpec) -> Params:

@@ -80,7 +80,7 @@ class Blosc2(Codec):
         "blosc2-zfp-rate": Number("bits", 0.01, 64, whole=False),
     }
     stored_name = "blosc2"
-    needs_extra = True
+    needs_imagecodecs = True
 
     def __init__(self, params: Params, spec: ChunkSpec, planes: int = 1) -> None:
         super().__init__(params, spec, planes)

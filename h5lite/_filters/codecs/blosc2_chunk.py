@@ -43,7 +43,8 @@ def encode(data: Bytes, width: int, codec: int, level: int, shuffle: int, block_
 def encode_delta(data: Bytes, width: int, codec: int, level: int, shuffle: int) -> bytes:
     """Older imagecodecs takes one filter, so apply the delta here. Within one block it is XOR with the item before."""
     width = as_items(data, width).itemsize
-    words = data.view(f"u{width if width in (2, 4) else 1 if width % 8 else 8}")
+    word = 8 if width % 8 == 0 else width
+    words = data.view(f"u{word}") if word in (2, 4, 8) else data
     changes = words.copy()
     changes[1:] ^= words[:-1]
     chunk = encode(changes.view(np.uint8), width, codec, level, shuffle, len(data))

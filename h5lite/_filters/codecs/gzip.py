@@ -1,4 +1,4 @@
-"""Filter 1: a zlib stream, through libdeflate."""
+"""Filter 1: a zlib stream. libdeflate inflates it, being faster at that than ISA-L on most data."""
 
 from __future__ import annotations
 
@@ -17,11 +17,7 @@ class Gzip(Codec):
     wants_shuffle = True
 
     def encode(self, data: Bytes) -> Buffer:
-        level = min(self.param(0, 5), 9)
-        if level and stream.suits(data, self.planes):
-            return stream.compress(data, self.planes, level)
-        packed: bytearray = deflate.zlib_compress(data, level)
-        return packed
+        return stream.compress(data, self.planes, min(self.param(0, 5), 9))
 
     def decode(self, data: Bytes, limit: int) -> Buffer:
         plain: bytearray = deflate.zlib_decompress(data, min(limit, _BEST_RATIO * len(data)))

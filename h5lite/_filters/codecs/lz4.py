@@ -5,23 +5,16 @@ from __future__ import annotations
 import struct
 from typing import ClassVar
 
-from h5lite._filters.codec import Buffer, Bytes, ChunkSpec, Codec, Number, Params, Request, check, imagecodecs, room
+from h5lite._filters.codec import Buffer, Bytes, ChunkSpec, Codec, Number, Params, Request, imagecodecs, room
 
 HEAD, SIZE = struct.Struct(">QI"), struct.Struct(">I")
 _DEFAULT_BLOCK = 2**30
 
 
-def next_block(data: Bytes, at: int) -> tuple[memoryview, int]:
-    """The block that follows its size at `at`, and where it ends."""
-    end = at + SIZE.size + SIZE.unpack_from(data.data, at)[0]
-    check(end <= len(data), "it is cut short")
-    return data[at + SIZE.size : end].data, end
-
-
 class Lz4(Codec):
     forms: ClassVar = {"lz4": Number("level", 0, 12, 0)}
     stored_name = "lz4"
-    needs_extra = wants_shuffle = True
+    needs_imagecodecs = wants_shuffle = True
 
     @classmethod
     def plan(cls, request: Request, spec: ChunkSpec) -> Params:
@@ -35,6 +28,7 @@ class Lz4(Codec):
         return HEAD.size + SIZE.size * (self.spec.nbytes // (self.param(0) or _DEFAULT_BLOCK) + 1) + super().growth
 
     def encode(self, data: Bytes) -> Buffer:
+        # Not lz4h5_encode, which lacks LZ4 HC in the last imagecodecs for Python 3.11.
         library, level = imagecodecs("lz4"), min(self.param(1), 12)
         step = min(self.param(0) or _DEFAULT_BLOCK, _DEFAULT_BLOCK, len(data))
         parts: list[bytes | memoryview] = [HEAD.pack(len(data), step)]
@@ -46,18 +40,9 @@ class Lz4(Codec):
         return b"".join(parts)
 
     def decode(self, data: Bytes, limit: int) -> Buffer:
-        library = imagecodecs("lz4")
-        size, step = HEAD.unpack_from(data.data)
-        out, at = room(size, limit), HEAD.size
-        check(step, "its blocks have no size")
-        for start in range(0, size, step):
-            block, at = next_block(data, at)
-            place = out[start : start + step]
-            if len(block) == len(place):
-                place[:] = block
-            else:
-                check(len(library.lz4_decode(block, out=place)) == len(place), "a block is too short")
-        return out
+        size, _ = HEAD.unpack_from(data.data)
+        plain: Buffer = imagecodecs("lz4").lz4h5_decode(data.data, out=room(size, limit))
+        return plain
 
 
 CODEC = Lz4

@@ -13,7 +13,7 @@ _BEST_RATIO = 88  # 264 bytes for three
 class Lzf(Codec):
     forms: ClassVar = {"lzf": None}
     stored_name = "lzf"
-    needs_extra = wants_shuffle = True
+    needs_imagecodecs = wants_shuffle = True
 
     @classmethod
     def plan(cls, request: Request, spec: ChunkSpec) -> Params:

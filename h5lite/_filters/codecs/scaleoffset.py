@@ -42,7 +42,9 @@ class _Layout(NamedTuple):
 
     @property
     def little(self) -> np.dtype[Any]:
-        return np.dtype(f"<{'f' if self.is_float else 'i' if self.is_signed else 'u'}{self.size}")
+        if self.is_float:
+            return np.dtype(f"<f{self.size}")
+        return np.dtype(f"<i{self.size}" if self.is_signed else f"<u{self.size}")
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -44,7 +44,7 @@ def _blocks(data: memoryview, size: int, at: int) -> bytes | None:
 class Snappy(Codec):
     forms: ClassVar = {"snappy": None}
     stored_name = "snappy"
-    needs_extra = wants_shuffle = True
+    needs_imagecodecs = wants_shuffle = True
 
     @classmethod
     def plan(cls, request: Request, spec: ChunkSpec) -> Params:

@@ -22,7 +22,7 @@ class Szip(Codec):
     """The parameters are the option mask, then pixels per block, bits per pixel and pixels per line."""
 
     forms: ClassVar = {"szip-nn": None, "szip-ec": None}
-    needs_extra = True
+    needs_imagecodecs = True
 
     @classmethod
     def plan(cls, request: Request, spec: ChunkSpec) -> Params | None:

@@ -66,7 +66,8 @@ class Zfp(Codec):
 
     def details(self) -> str:
         number = self._number()
-        return (f"-{self.name}" if self.name else "") + ("" if number is None else f"-{number:g}")
+        mode = f"-{self.name}" if self.name else ""
+        return mode if number is None else f"{mode}-{number:g}"
 
     @property
     def lossy(self) -> bool:

@@ -8,11 +8,11 @@ from typing import ClassVar
 import zstandard
 
 from h5lite._filters.codec import Buffer, Bytes, Codec, Number, check, signed
-from h5lite._filters.survey import SMALLEST, survey
 
 _SHORTEST_BLOCK = 4096  # smaller blocks spend more on their code tables than they gain
 _LONGEST_BLOCK = 120_000  # about zstd's own
 _HIGHEST_KEPT_LEVEL = 5  # above it, tables are too large to keep, and making them is a small part of the work
+_TRIAL = 16384  # bytes
 _kept = threading.local()
 
 
@@ -21,6 +21,21 @@ def _packer(level: int) -> zstandard.ZstdCompressor:
         return zstandard.ZstdCompressor(level)
     packers: dict[int, zstandard.ZstdCompressor] = vars(_kept).setdefault("packers", {})
     return packers.get(level) or packers.setdefault(level, zstandard.ZstdCompressor(level))
+
+
+def _gains_nothing(data: Bytes, level: int) -> bool:
+    """Whether a sample is smaller at level 1. Higher levels then find only chance matches, at a cost in size."""
+    if len(data) < 8 * _TRIAL:
+        return False
+    sample = data[len(data) // 2 :][:_TRIAL].data
+    return len(_packer(1).compress(sample)) < 0.99 * len(_packer(level).compress(sample))
+
+
+def decompress(data: Bytes, limit: int) -> bytes:
+    # zstandard applies the limit only to a frame that doesn't state its size.
+    size = zstandard.frame_content_size(data.data)
+    check(size <= limit, f"it claims {size} bytes, and at most {limit} fit")
+    return zstandard.ZstdDecompressor().decompress(data.data, limit)
 
 
 class Zstd(Codec):
@@ -37,8 +52,8 @@ class Zstd(Codec):
 
     def encode(self, data: Bytes) -> Buffer:
         level = self.level
-        if self.planes == 1 and 1 < level <= 5 and len(data) >= SMALLEST and survey(data).structure < 0.01:
-            level = 1  # higher levels would find only chance matches, which cost both time and space
+        if self.planes == 1 and 1 < level <= 5 and _gains_nothing(data, level):
+            level = 1
         packer = _packer(level)
         if self.planes == 1 or not _SHORTEST_BLOCK <= len(data) // self.planes < _LONGEST_BLOCK:
             return packer.compress(data.data)
@@ -50,10 +65,7 @@ class Zstd(Codec):
         return b"".join([*parts, frame.flush()])
 
     def decode(self, data: Bytes, limit: int) -> Buffer:
-        # zstandard applies the limit only to a frame that doesn't state its size.
-        size = zstandard.frame_content_size(data.data)
-        check(size <= limit, f"it claims {size} bytes, and at most {limit} fit")
-        return zstandard.ZstdDecompressor().decompress(data.data, limit)
+        return decompress(data, limit)
 
 
 CODEC = Zstd

@@ -1,1 +1,1 @@
-"""Short cuts for writing deflate (RFC 1951), where searching for matches would cost time and save nothing."""
+"""Writing deflate (RFC 1951) quickly, at about the size that zlib would give."""

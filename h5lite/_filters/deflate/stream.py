@@ -1,114 +1,111 @@
-"""One zlib stream for a chunk, searching for matches only where they pay.
+"""One zlib stream for a chunk: its leading noise as it is, and the rest from ISA-L or, if that costs size, libdeflate.
 
-Leading byte planes go out as blocks without matches, for as long as that is about as small. The rest goes to libdeflate
-in one part, since that always marks its last block as final.
+ISA-L is about five times as fast, but tries only one match at each place and forgets what a long match covered.
 """
 
 from __future__ import annotations
 
+import struct
 import zlib
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import pairwise, takewhile
+from bisect import bisect
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import deflate
 import numpy as np
+from isal import isal_zlib
 
-from h5lite._filters.codec import Bytes, as_bytes
-from h5lite._filters.deflate.blocks import code_lengths, huffman, stored
-from h5lite._filters.survey import SMALLEST, Survey, is_flat, survey
+from h5lite._filters.codec import Buffer, Bytes, as_bytes
+from h5lite._filters.deflate.noise import WINDOW, count_noisy
 
-_HEADER = as_bytes(b"\x78\x5e")
+_HEADER = b"\x78\x5e"
 _EMPTY_FINAL_BLOCK = b"\x03\x00"
-_LONGEST_PIECE = 2**21
-_SHORTEST_HUFFMAN = 400_000  # below this, its many numpy calls keep other threads waiting for the GIL
-_STRUCTURED = 0.1
+_NO_HEADER = -15  # as zlib's wbits
+_LONGEST_STORED = 65535
+_HIGHEST_QUICK_LEVEL = 5
+_SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
+_SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
+# Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
+_HISTORY = 8
+_TRIAL = 4096  # bytes
+_ALLOWANCE = 0.03  # the share of a chunk's stored size that speed may cost
 
 
-def suits(data: Bytes, planes: int) -> bool:
-    return len(data) >= SMALLEST * planes and not len(data) % planes
+class _Piece(NamedTuple):
+    """A stretch of the chunk, and ISA-L's blocks for it. They end on a byte, and none is final."""
+
+    start: int
+    end: int
+    blocks: bytes
 
 
-def compress(data: Bytes, planes: int, level: int) -> Bytes:
-    allowance = 0.014 if level <= 5 else 0.004  # how far the size may pass what a search for matches would give
-    parts, done, spare = [_HEADER], 0, 0.0  # `spare` is what remains of the allowance, in bytes
-    for piece, found in _pieces(data, planes):
-        if not found.bits and piece.min() == piece.max():
-            blocks = [_run(int(piece[0]), len(piece))]
-        else:
-            room = spare + len(piece) * _searched_bits(found) / 8 * (1 + allowance)
-            blocks = _without_matches(piece, found, room, data[done + len(piece) :])
-            if not blocks:
-                rest = data[done:]
-                if 1 < level <= 5 and planes <= 8 and _quick_search_costs(rest, len(piece), found) <= spare:
-                    level = 1
-                break
-            spare = room - sum(map(len, blocks))
-        parts += blocks
-        done += len(piece)
-    last = deflate.deflate_compress(data[done:], level) if done < len(data) else _EMPTY_FINAL_BLOCK
-    return np.concatenate([*parts, as_bytes(last), as_bytes(deflate.adler32(data).to_bytes(4, "big"))])
+def compress(data: Bytes, planes: int, level: int) -> Buffer:
+    """`data` comes in this many byte planes. Equal arguments give equal bytes."""
+    if not level or len(data) < _SMALLEST or len(data) % planes:
+        whole: bytearray = deflate.zlib_compress(data, level)
+        return whole
+    length = len(data) // planes
+    noise = count_noisy(data.reshape(planes, length)) * length
+    parts = [_HEADER, *_blocks(data, noise, length, level), deflate.adler32(data).to_bytes(4, "big")]
+    return np.concatenate([as_bytes(part) for part in parts])  # unlike bytes.join, this lets other threads run
 
 
-def _pieces(data: Bytes, planes: int) -> Iterator[tuple[Bytes, Survey]]:
-    """The leading planes of noise as one piece, which spares surveys, and then the others, cut to size."""
-    rows = data.reshape(planes, -1)
-    flat = len(list(takewhile(is_flat, rows[:-2])))  # a number's top two are often flat, but seldom noise
-    if flat > 1:
-        noise = rows[:flat].ravel()
-        found = survey(noise)
-        if found.bits > 7.98 and found.structure < 0.007:
-            yield noise, found
-            rows = rows[flat:]
-    count = -(-rows.shape[1] // _LONGEST_PIECE)
-    for row in rows:
-        for start, end in pairwise(len(row) * index // count for index in range(count + 1)):
-            yield row[start:end], survey(row[start:end])
+def _blocks(data: Bytes, noise: int, length: int, level: int) -> list[Buffer]:
+    if noise == len(data):
+        return [*_stored(data), _EMPTY_FINAL_BLOCK]
+    if level <= _HIGHEST_QUICK_LEVEL:
+        start = max(noise, _HISTORY)
+        pieces = _quick_pieces(data, start, length)
+        if _is_small_enough(data, pieces, level):
+            return [*_stored(data[:start]), *(piece.blocks for piece in pieces), _EMPTY_FINAL_BLOCK]
+    return [*_stored(data[:noise]), deflate.deflate_compress(data[noise:], level)]
 
 
-def _searched_bits(found: Survey) -> float:
-    """A low estimate of zlib's bits per byte. With few distinct values, matches by chance cost it nearly half a bit."""
-    return min(8, found.bits + max(0.05, 0.45 - 0.06 * found.bits)) * (1 - found.structure)
+def _stored(data: Bytes) -> list[Buffer]:
+    parts: list[Buffer] = []
+    for start in range(0, len(data), _LONGEST_STORED):
+        block = data[start : start + _LONGEST_STORED]
+        parts += [struct.pack("<BHH", 0, len(block), len(block) ^ 0xFFFF), block]
+    return parts
 
 
-def _without_matches(piece: Bytes, found: Survey, room: float, following: Bytes) -> list[Bytes]:
-    """Blocks that should take at most `room` bytes, or none."""
-    if found.structure > _STRUCTURED:
-        return []
-    if found.bits > 7.6 and room >= len(piece):
-        return stored(piece)
-    # A short piece is worth coding only if that opens the way to storing the next.
-    if len(piece) < _SHORTEST_HUFFMAN and not (len(following) > 2 * len(piece) and is_flat(following[: len(piece)])):
-        return []
-    lengths = code_lengths(found.counts)
-    bits = found.counts @ lengths[:256] / found.counts.sum()
-    return huffman(piece, lengths) if len(piece) * bits / 8 <= room else []
+def _quick_pieces(data: Bytes, start: int, length: int) -> list[_Piece]:
+    """The chunk from `start` on, through ISA-L. A block has one code, so each plane of this length gets its own."""
+    if length < _SHORTEST_PIECE:
+        count = len(data) // _SHORTEST_PIECE
+    else:
+        count = len(data) // length * -(-length // _LONGEST_PIECE)
+    ends = [len(data) * (index + 1) // count for index in range(count)]
+    packer = isal_zlib.compressobj(2, wbits=_NO_HEADER, zdict=data[start - _HISTORY : start].data)
+    return [
+        _Piece(first, end, packer.compress(data[first:end].data) + packer.flush(isal_zlib.Z_SYNC_FLUSH))
+        for first, end in pairwise([start, *(end for end in ends if end > start)])
+    ]
 
 
-def _quick_search_costs(rest: Bytes, size: int, first: Survey) -> float:
-    """About how many more bytes these planes take at libdeflate's level 1 than at zlib's 5.
-
-    Higher planes have more structure, so those between the first and the last two are taken to be like the first.
-    """
-    count = round(len(rest) / size)
-    if first.structure > _STRUCTURED:
-        return len(rest)
-    others = [survey(rest[len(rest) - index * size :][:size]) for index in (2, 1) if index < count]
-    if count > 3 and others[0].structure > _STRUCTURED:
-        return len(rest)
-    costs = [_quick_search_bits(found) for found in [first] * (count - len(others)) + others]
-    return sum(costs) * size / 8
+def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int) -> bool:
+    """Whether zlib would save no more than the allowance, by trials where ISA-L spent its bytes."""
+    totals = list(accumulate(len(piece.blocks) for piece in pieces))
+    size = totals[-1]
+    share = size / (pieces[0].start + size)
+    if share < 1 / 6:  # beside this much noise, little is at stake
+        return True
+    if size < (len(data) - pieces[0].start) / 32:  # all long matches, on which libdeflate is quick too
+        return False
+    first, second = (pieces[bisect(totals, size * quartile)] for quartile in (0.25, 0.75))
+    return share * (_saving(data, first, level) + _saving(data, second, level)) / 2 <= _ALLOWANCE
 
 
-def _quick_search_bits(found: Survey) -> float:
-    if found.structure > _STRUCTURED:
-        return 0.25 * found.bits
-    # Without structure it even gains a little, unless there are so few values that it falls for chance matches.
-    return found.bits * found.structure + (0.25 if found.bits < 3.5 else -0.1 if found.bits < 5 else 0)
-
-
-@lru_cache(64)
-def _run(value: int, size: int) -> Bytes:
-    """Blocks for one repeated byte. zlib, unlike libdeflate, can stop without ending the stream."""
-    packer = zlib.compressobj(wbits=-15)
-    return as_bytes(packer.compress(bytes([value]) * size) + packer.flush(zlib.Z_SYNC_FLUSH))
+def _saving(data: Bytes, piece: _Piece, level: int) -> float:
+    """The share of a piece's blocks that zlib would save, judging by its last bytes."""
+    start = piece.end - _TRIAL
+    sample, history = data[start : piece.end].data, data[max(0, start - WINDOW) : start].data
+    thorough = zlib.compressobj(level, wbits=_NO_HEADER, zdict=history)
+    best = len(thorough.compress(sample) + thorough.flush())
+    # Handed its history, ISA-L finds repeats that it missed on the way, and a short sample hides a drifting histogram.
+    # So what it really spent counts first, where the difference is too large for chance.
+    spent = len(piece.blocks) * _TRIAL / (piece.end - piece.start)
+    if spent > 1.15 * best:
+        return 1 - best / spent
+    quick = isal_zlib.compressobj(2, wbits=_NO_HEADER, zdict=history)
+    return 1 - best / len(quick.compress(sample) + quick.flush())
