@@ -30,7 +30,13 @@ class H5Error(Exception):
     # The layer that finds a fault knows the cause; the layers above fill these in on the way out.
     _file = ""
     _path = ""
+    _has_second_way_out = False
     _parts: tuple[str, ...] = ()
+
+    def __init__(self, cause: object = "", way_out: str = "") -> None:
+        """Give `way_out` apart from the cause wherever a caller may want to advise something else."""
+        super().__init__(f"{cause}. {way_out}" if way_out else cause)
+        self._cause, self._way_out = str(cause), way_out
 
     def __init_subclass__(cls) -> None:
         # A private refinement goes by the name of its public class, which is the one that a user can catch.
@@ -190,7 +196,15 @@ class About:
 def damaged(what: str, address: int | None = None) -> FormatError:
     """The error for a structure that breaks the format."""
     where = "" if address is None else f" at address {address}"
-    return FormatError(f"the file is damaged{where}: {what}. h5_check lists what is affected; the rest may still read")
+    return FormatError(
+        f"the file is damaged{where}: {what}", "h5_check lists what is affected; the rest may still read"
+    )
+
+
+def add_way_out(error: H5Error, advice: str) -> None:
+    """Offer one more way out. Only the innermost offer counts."""
+    if not error._has_second_way_out:
+        error.args, error._has_second_way_out = (f"{error.args[0]}. {advice}",), True
 
 
 def warn(message: str) -> None:

@@ -11,7 +11,6 @@ import numpy as np
 
 from h5lite._api.handle import Handle, Result
 from h5lite._api.target import OpenFile, Target
-from h5lite._conventions.matlab import views as matlab
 from h5lite._errors import ConversionError, NotADatasetError
 from h5lite._format.datatypes import type_name
 from h5lite._format.layout import Chunked
@@ -22,8 +21,9 @@ from h5lite._storage.access import Access
 from h5lite._storage.location import Location
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.groups import descriptions as describing
-from h5lite._values.groups.reader import read_attributes, with_view
+from h5lite._values.groups import descriptions
+from h5lite._values.groups.attribute_reader import read_attributes
+from h5lite._values.groups.reader import with_view
 from h5lite._values.picks import pick_of
 from h5lite._values.view import View
 
@@ -69,7 +69,7 @@ class Dataset(Handle):
             source = view.source
             if not (isinstance(source, StoredDataset) and isinstance(source.layout, Chunked)):
                 return None
-            return source.layout.shape[:: -1 if matlab.class_of(source.node) else 1]
+            return source.layout.shape[:: -1 if view.is_transposed else 1]
 
         return self._view(chunks)
 
@@ -152,7 +152,7 @@ class Dataset(Handle):
         return _reopened, (session.location, session.access, session.read_only, self._path)
 
     def _details(self) -> str:
-        return f", shape {self.shape}, {self._view(lambda view: type_name(describing.joined_type(view.sources)))}"
+        return f", shape {self.shape}, {self._view(lambda view: type_name(descriptions.joined_type(view.sources)))}"
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self.dtype.names or ())

@@ -13,8 +13,9 @@ from h5lite._errors import FormatError, NotAGroupError, NotFoundError
 from h5lite._objects.nodes.node import Node, join_path, root
 from h5lite._structures.volume import NotHDF5Error, Volume
 from h5lite._values.datatype import Datatype
-from h5lite._values.groups import descriptions as describing
-from h5lite._values.groups.reader import attribute_names, is_leaf, with_view
+from h5lite._values.groups import descriptions
+from h5lite._values.groups.attribute_reader import attribute_names
+from h5lite._values.groups.reader import is_leaf, with_view
 
 
 def h5_ls(
@@ -29,7 +30,7 @@ def h5_ls(
     """
 
     def listing(node: Node) -> list[str]:
-        paths = describing.list_paths(node, recursive, scales)
+        paths = descriptions.list_paths(node, recursive, scales)
         return sorted(join_path(path) if full_names else "/".join(path[len(node.path) :]) for path in paths)
 
     return Target.of(file).look(name, None, listing)
@@ -80,7 +81,7 @@ def h5_is_group(file: FileLike, name: Name, attr: str | None = None) -> bool:
     >>> h5_is_group("example.h5", "run")
     True
     """
-    return _is(file, name, attr, lambda node: describing.is_container(node, attr))
+    return _is(file, name, attr, lambda node: descriptions.is_container(node, attr))
 
 
 def h5_is_dataset(file: FileLike, name: Name, attr: str | None = None) -> bool:
@@ -100,8 +101,8 @@ def h5_names(file: FileLike, name: Name = "/", attr: str | None = None) -> list[
     """
 
     def names(node: Node) -> list[Any]:
-        if describing.is_container(node, attr):
-            return describing.member_names(node)
+        if descriptions.is_container(node, attr):
+            return descriptions.member_names(node)
         return [None if label is None else str(label) for label in with_view(node, attr, lambda view: view.names())]
 
     return Target.of(file).look(name, attr, names)
@@ -133,8 +134,8 @@ def h5_length(file: FileLike, name: Name, attr: str | None = None) -> int:
     """
 
     def length(node: Node) -> int:
-        if describing.is_container(node, attr):
-            return len(describing.member_names(node))
+        if descriptions.is_container(node, attr):
+            return len(descriptions.member_names(node))
         return with_view(node, attr, lambda view: view.length)
 
     return Target.of(file).look(name, attr, length)
@@ -146,7 +147,7 @@ def h5_typeof(file: FileLike, name: Name, attr: str | None = None) -> str:
     >>> h5_typeof("example.h5", "matrix", "unit")
     'utf8[2]'
     """
-    return Target.of(file).look(name, attr, lambda node: describing.type_name_of(node, attr))
+    return Target.of(file).look(name, attr, lambda node: descriptions.type_name_of(node, attr))
 
 
 def h5_class(file: FileLike, name: Name, attr: str | None = None) -> str:
@@ -155,7 +156,7 @@ def h5_class(file: FileLike, name: Name, attr: str | None = None) -> str:
     >>> h5_class("example.h5", "cars")
     'DataFrame'
     """
-    return Target.of(file).look(name, attr, lambda node: describing.class_of(node, attr))
+    return Target.of(file).look(name, attr, lambda node: descriptions.class_of(node, attr))
 
 
 def h5_dimnames(file: FileLike, name: Name) -> list[list[Any] | None]:
@@ -173,7 +174,7 @@ def h5_datatype(file: FileLike, name: Name, attr: str | None = None) -> Datatype
     >>> h5_datatype("example.h5", "matrix", "unit")
     Datatype(utf8[2], padding='nullterm')
     """
-    return Target.of(file).look(name, attr, lambda node: describing.datatype_of(node, attr))
+    return Target.of(file).look(name, attr, lambda node: descriptions.datatype_of(node, attr))
 
 
 def h5_inspect(file: FileLike, name: Name) -> DatasetInfo:
@@ -239,4 +240,4 @@ def h5_check(file: FileLike) -> list[Problem]:
     except FormatError as error:
         if isinstance(error, NotHDF5Error):
             raise
-        return [Problem("/", error.args[0].partition(". h5_check")[0])]
+        return [Problem("/", error._cause)]

@@ -9,12 +9,11 @@ from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
-from h5lite._api import describe as looking
-from h5lite._api import organise as organising
-from h5lite._api import read as reading
-from h5lite._api import write as writing
+from h5lite._api import describe, organise
 from h5lite._api.group import Group
+from h5lite._api.read import h5_read
 from h5lite._api.target import FileLike, Name, OpenFile, Target, check_option
+from h5lite._api.write import h5_append, h5_write
 from h5lite._errors import About
 from h5lite._objects.nodes.node import Node, join_path
 from h5lite._runtime.interrupts import guarded
@@ -76,33 +75,33 @@ class File(OpenFile, Group):
     def _file(self) -> OpenFile:  # type: ignore[override]
         return self
 
-    write = _storing_method(writing.h5_write)
-    append = _storing_method(writing.h5_append)
-    read = _method(reading.h5_read)
-    ls = _method(looking.h5_ls)
-    str = _method(looking.h5_str)
-    exists = _method(looking.h5_exists)
-    is_group = _method(looking.h5_is_group)
-    is_dataset = _method(looking.h5_is_dataset)
-    names = _method(looking.h5_names)
-    attr_names = _method(looking.h5_attr_names)
-    dim = _method(looking.h5_dim)
-    length = _method(looking.h5_length)
-    typeof = _method(looking.h5_typeof)
-    class_ = _method(looking.h5_class)
-    dimnames = _method(looking.h5_dimnames)
-    datatype = _method(looking.h5_datatype)
-    inspect = _method(looking.h5_inspect)
-    dump = _method(looking.h5_dump)
-    check = _method(looking.h5_check)
-    create_file = _method(organising.h5_create_file)
-    create_group = _method(organising.h5_create_group)
-    move = _method(organising.h5_move)
-    copy = _method(organising.h5_copy)
-    link = _method(organising.h5_link)
-    delete = _method(organising.h5_delete)
-    repack = _method(organising.h5_repack)
-    clear = _method(organising.h5_clear)  # the verb, not the mapping's method: it deletes nothing
+    write = _storing_method(h5_write)
+    append = _storing_method(h5_append)
+    read = _method(h5_read)
+    ls = _method(describe.h5_ls)
+    str = _method(describe.h5_str)
+    exists = _method(describe.h5_exists)
+    is_group = _method(describe.h5_is_group)
+    is_dataset = _method(describe.h5_is_dataset)
+    names = _method(describe.h5_names)
+    attr_names = _method(describe.h5_attr_names)
+    dim = _method(describe.h5_dim)
+    length = _method(describe.h5_length)
+    typeof = _method(describe.h5_typeof)
+    class_ = _method(describe.h5_class)
+    dimnames = _method(describe.h5_dimnames)
+    datatype = _method(describe.h5_datatype)
+    inspect = _method(describe.h5_inspect)
+    dump = _method(describe.h5_dump)
+    check = _method(describe.h5_check)
+    create_file = _method(organise.h5_create_file)
+    create_group = _method(organise.h5_create_group)
+    move = _method(organise.h5_move)
+    copy = _method(organise.h5_copy)
+    link = _method(organise.h5_link)
+    delete = _method(organise.h5_delete)
+    repack = _method(organise.h5_repack)
+    clear = _method(organise.h5_clear)  # the verb, not the mapping's method: it deletes nothing
 
     def cd(self, name: Name = "/") -> None:
         """Change the working group, which relative names and `..` start from. It must exist."""

@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
-from h5lite._api import describe as looking
-from h5lite._api import organise as organising
-from h5lite._api import read as reading
-from h5lite._api import write as writing
+from h5lite._api import describe, organise, read, write
 from h5lite._api.dataset import Dataset
 from h5lite._api.handle import Handle
 from h5lite._api.target import Name, Target
-from h5lite._conventions.matlab import views as matlab
 from h5lite._errors import NotAGroupError, NotFoundError
 from h5lite._objects.nodes.node import Node, join_path
+from h5lite._values import recognition
 from h5lite._values.datatype import Datatype
-from h5lite._values.groups import descriptions as describing
+from h5lite._values.groups import descriptions
 from h5lite._values.groups.reader import is_leaf, members_of
 
 _REQUIRED: Any = object()
@@ -37,27 +34,27 @@ class Group(Handle, MutableMapping[str, Any]):
 
     def _handle(self, node: Node) -> Group | Dataset | Datatype:
         if node.kind == "datatype":
-            return describing.datatype_of(node, None)
+            return descriptions.datatype_of(node, None)
         return Dataset(self._file, node.path) if is_leaf(node) else Group(self._file, node.path)
 
     def __getitem__(self, name: Name) -> Any:
         return Target.of(self._file).look(self._below(name), None, self._handle)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        writing.h5_write(value, self._file, self._below(name))
+        write.h5_write(value, self._file, self._below(name))
 
     def __delitem__(self, name: str) -> None:
-        organising.delete(Target.of(self._file), self._below(name), None)
+        organise.delete(Target.of(self._file), self._below(name), None)
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and looking.h5_exists(self._file, self._below(name))
+        return isinstance(name, str) and describe.h5_exists(self._file, self._below(name))
 
     def _handles(self) -> dict[str, Group | Dataset | Datatype]:
         """Links that lead nowhere are left out."""
 
         def handles(group: Node) -> dict[str, Group | Dataset | Datatype]:
             found = {link.name: self._handle(member) for link, member in members_of(group) if isinstance(member, Node)}
-            return matlab.in_field_order(group, found)
+            return recognition.in_order(group, found)
 
         return {} if self._file._session.is_yet_to_be_created and not self._path else self._look(handles)
 
@@ -80,7 +77,7 @@ class Group(Handle, MutableMapping[str, Any]):
         """Delete a member and return its value, since a handle on it would lead nowhere."""
         if default is not _REQUIRED and name not in self:
             return default
-        value = reading.h5_read(self._file, self._below(name))
+        value = read.h5_read(self._file, self._below(name))
         del self[name]
         return value
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from h5lite._api import describe as looking
-from h5lite._api import organise as organising
-from h5lite._api import read as reading
-from h5lite._api import write as writing
+from h5lite._api import describe, organise, read, write
 from h5lite._api.target import Name, OpenFile, Target
 from h5lite._errors import About, H5Error, printable
 from h5lite._objects.nodes.node import Node, Path, join_path
@@ -96,22 +93,22 @@ class Attributes(MutableMapping[str, Any]):
 
     def __call__(self, name: Name = ".", *, as_: Any = "auto") -> dict[str, Any]:
         path = Target.of(self._file)._replace(start=self._path).path(name)
-        return reading.h5_attrs(self._file, join_path(path), as_=as_)
+        return read.h5_attrs(self._file, join_path(path), as_=as_)
 
     def __getitem__(self, key: str) -> Any:
-        return reading.h5_read(self._file, self._name, key)
+        return read.h5_read(self._file, self._name, key)
 
     def __setitem__(self, key: str, value: Any) -> None:
-        writing.h5_write(value, self._file, self._name, key)
+        write.h5_write(value, self._file, self._name, key)
 
     def __delitem__(self, key: str) -> None:
-        organising.delete(Target.of(self._file), self._name, key)
+        organise.delete(Target.of(self._file), self._name, key)
 
     def __contains__(self, key: object) -> bool:
-        return isinstance(key, str) and looking.h5_exists(self._file, self._name, key)
+        return isinstance(key, str) and describe.h5_exists(self._file, self._name, key)
 
     def _ipython_key_completions_(self) -> list[str]:
-        return looking.h5_attr_names(self._file, self._name)
+        return describe.h5_attr_names(self._file, self._name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._ipython_key_completions_())

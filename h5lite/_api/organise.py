@@ -12,7 +12,8 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import NotFoundError
 from h5lite._filters.compression import as_compression
 from h5lite._format.links import symbolic_link
-from h5lite._objects.hierarchy import links as organising
+from h5lite._hints.hint import NO_HINT
+from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.merge import name_taken, place
 from h5lite._objects.nodes.labels import is_bookkeeping
@@ -46,7 +47,7 @@ def h5_create_group(file: FileLike, name: Name) -> None:
     def change(edit: Transaction) -> None:
         node, missing = descend(edit.volume, path)
         if missing or (node.kind == "dataset" and is_bookkeeping(node)):
-            place(edit, path, GroupPlan({}, {}, {}), "error")
+            place(edit, path, GroupPlan({}, NO_HINT, {}), "error")
         elif not is_container(node):
             raise name_taken(path, "It is not a group: delete it first, or choose another name")
 
@@ -62,7 +63,7 @@ def h5_move(file: FileLike, source: Name, target: Name) -> None:
     """
     within = Target.of(file)
     old, new = within.path(source), within.new_path(target)
-    within.session.edit(lambda edit: organising.move(edit, old, new), create=False)
+    within.session.edit(lambda edit: links.move(edit, old, new), create=False)
 
 
 def h5_copy(file: FileLike, source: Name, target: Name, *, to_file: FileLike | None = None) -> None:
@@ -78,14 +79,14 @@ def h5_copy(file: FileLike, source: Name, target: Name, *, to_file: FileLike | N
     here, there = origin.session.location, destination.session.location
 
     def copy_in(edit: Transaction) -> None:
-        origin.session.read_once(lambda volume: organising.copy(edit, volume, old, new))
+        origin.session.read_once(lambda volume: links.copy(edit, volume, old, new))
 
     def copy_out(volume: Volume) -> None:
-        destination.session.edit(lambda edit: organising.copy(edit, volume, old, new))
+        destination.session.edit(lambda edit: links.copy(edit, volume, old, new))
 
     with showing("h5_copy", None):
         if to_file is None or here.is_same(there):
-            destination.session.edit(lambda edit: organising.copy(edit, None, old, new), create=False)
+            destination.session.edit(lambda edit: links.copy(edit, None, old, new), create=False)
         elif (here.path or "") < (there.path or ""):  # locks go in one order, so that opposite copies can't deadlock
             origin.session.read_once(copy_out)
         else:
@@ -110,7 +111,7 @@ def h5_link(
     if (kind == "external") != (target_file is not None):
         raise ValueError("`target_file` and kind='external' go together. Give both, or neither")
     if kind == "hard":
-        within.session.edit(lambda edit: organising.add_hard_link(edit, path, within.path(target)), create=False)
+        within.session.edit(lambda edit: links.add_hard_link(edit, path, within.path(target)), create=False)
         return
     other = None if target_file is None else checked_text(os.fspath(target_file), "target_file", within.session)
     leads_to = join_path((within._replace(start=()) if other else within).new_path(target))
@@ -118,7 +119,7 @@ def h5_link(
         check_length("".join((*path[-1:], leads_to, other or "")))
         if other is not None and (not other or "\0" in other):
             raise ValueError(f"target_file={other!r} can't name a file")
-    within.session.edit(lambda edit: organising.add_symbolic_link(edit, path, symbolic_link("", leads_to, other)))
+    within.session.edit(lambda edit: links.add_symbolic_link(edit, path, symbolic_link("", leads_to, other)))
 
 
 def h5_delete(file: FileLike, name: Name, attr: str | None = None, *, warn: bool = True) -> None:
@@ -141,12 +142,12 @@ def delete(target: Target, name: Name, attr: str | None) -> None:
     path = target.path(name)
     if attr is not None:
         checked = checked_text(attr, "attr", target.session)
-        target.session.edit(lambda edit: organising.delete_attribute(edit, path, checked), create=False)
+        target.session.edit(lambda edit: links.delete_attribute(edit, path, checked), create=False)
     else:
         target.session.edit(
-            lambda edit: organising.delete(edit, path),
+            lambda edit: links.delete(edit, path),
             create=False,
-            settle=lambda edit, stranded: organising.settle_group(edit, path[:-1], stranded),
+            settle=lambda edit, stranded: links.settle_group(edit, path[:-1], stranded),
         )
 
 

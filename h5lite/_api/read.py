@@ -17,7 +17,8 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.references import Reference
 from h5lite._runtime.workers import set_thread_count, thread_count
 from h5lite._values.choices import Scope
-from h5lite._values.groups.reader import Reader, Request, read_attributes, with_view
+from h5lite._values.groups.attribute_reader import read_attributes
+from h5lite._values.groups.reader import Reader, Request, with_view
 from h5lite._values.picks import Pick, Window
 from h5lite._values.view import SKIPPED, View
 

@@ -12,16 +12,17 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, ExistsError
 from h5lite._filters.compression import Compression, as_compression
 from h5lite._interop import containers
+from h5lite._interop.adapter import LibraryAdapter, pieces_to_append
 from h5lite._interop.lazy.spool import Spool
 from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import update_attributes
-from h5lite._objects.nodes.hint import read_hint, with_entries
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import resolve
 from h5lite._objects.nodes.plan import GroupPlan
 from h5lite._values import names
-from h5lite._values.arrays.writer import Context
 from h5lite._values.choices import Scope
+from h5lite._values.context import Context, Notes
 from h5lite._values.groups.writer import check_attribute_name, plan_attribute, plan_value
 
 Compress = str | int | bool | Compression | None
@@ -66,7 +67,10 @@ def h5_write(
     if not isinstance(attrs, Mapping | None):
         raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")
     with target.about(path), closing(Spool(target.session.location)) as spool, showing("h5_write", progress) as bar:
-        scope, context = Scope.of(as_, is_reading=False), Context(as_compression(compress), path, spool=spool)
+        scope, context = (
+            Scope.of(as_, is_reading=False),
+            Context(as_compression(compress), path, adapter=LibraryAdapter(spool)),
+        )
         if attr is not None:
             if attrs or dimnames is not None:
                 raise ConversionError("an attribute can't have attrs or dimnames. Store the value as a dataset")
@@ -78,7 +82,7 @@ def h5_write(
             raise ConversionError(
                 f"{what} is a group, so it takes only a mapping. Give the {type(data).__name__} a name"
             )
-        plan = plan_value(data, scope, context, attrs, dimnames)
+        plan = plan_value(data, scope, context, Notes(attrs, dimnames))
         scope.check_all_used()
         if plan is not None and not (isinstance(plan, GroupPlan) and isinstance(as_, str) and as_ == "skip"):
             bar.estimate = lambda: planned_bytes(plan)
@@ -99,7 +103,7 @@ def _write_attribute(data: Any, target: Target, attr: str, scope: Scope, context
         if if_exists == "error" and node.attribute_list.find(attr):
             raise ExistsError(f"the attribute {attr!r} exists. Choose another name, or pass if_exists='replace'")
         if planned is not None:
-            hint = with_entries(read_hint(node), "attrs", {attr: planned[1] or None})
+            hint = read_hint(node).with_attrs({attr: planned[1]})
             update_attributes(edit, node, {attr: planned[0]}, hint)
 
     target.session.edit(change, create=not context.path)
@@ -127,8 +131,11 @@ def h5_append(data: Any, file: FileLike, name: Name, *, as_: Any = "auto", compr
     with target.about(path), closing(Spool(target.session.location)) as spool:
         if not path:
             raise ConversionError("the root is a group, so it has no rows. Give the dataset a name")
-        scope, context = Scope.of(as_, is_reading=False), Context(as_compression(compress), path, growing=True)
-        if pieces := containers.pieces_to_append(data, spool):
+        scope, context = (
+            Scope.of(as_, is_reading=False),
+            Context(as_compression(compress), path, adapter=LibraryAdapter(None), growing=True),
+        )
+        if pieces := pieces_to_append(data, spool):
             from h5lite._interop.lazy.rows import append_pieces
 
             target.session.edit(lambda edit: append_pieces(edit, pieces, scope, context, spool))

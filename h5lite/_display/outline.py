@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from h5lite._conventions.matlab import views as matlab
 from h5lite._display.info import byte_count, storage_size
 from h5lite._errors import H5Error
 from h5lite._format import datatypes as types
@@ -18,8 +17,10 @@ from h5lite._objects.nodes.node import MAX_NESTING, Node, join_path
 from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.source import Source
 from h5lite._structures.chunk_index import grid
+from h5lite._values.groups.attribute_reader import attribute_names
 from h5lite._values.groups.descriptions import joined_type, stored_sources
-from h5lite._values.groups.reader import attribute_names, members_of, table_in
+from h5lite._values.groups.reader import members_of, with_view
+from h5lite._values.tables.blocks import table_in
 
 _MOST_DETAILED = 1000  # items that get sizes and values, which only the HTML shows
 _MOST_CHUNKS_COUNTED = 20_000
@@ -86,7 +87,7 @@ class Outliner:
         try:
             return self._item(node, name, depth)
         except H5Error as error:
-            return Item("link", name, f"(unreadable: {error.args[0].partition('. ')[0]})")
+            return Item("link", name, f"(unreadable: {error._cause})")
 
     def _item(self, node: Node, name: str, depth: int) -> Item:
         self._count += 1
@@ -97,7 +98,9 @@ class Outliner:
         if node.kind == "dataset" or (not self._scales and node.kind == "group" and table_in(node)):
             sources = stored_sources(node, None)
             detail = _sizes([source for source in sources if isinstance(source, StoredDataset)]) if is_detailed else ""
-            summary = _summary(sources, len(sources[0].shape) > 1 and matlab.class_of(node) is not None)
+            summary = _summary(
+                sources, len(sources[0].shape) > 1 and with_view(node, None, lambda view: view.is_transposed)
+            )
             return Item("dataset", name, summary, detail, (*attributes, *self._columns(joined_type(sources))))
         if node.identity in self._seen:
             return Item("link", name, f"-> {self._seen[node.identity]} (the same group)")
@@ -118,7 +121,7 @@ class Outliner:
             return self.item(member, link.name, depth + 1)
         self._count += 1
         target = f"-> {':'.join(filter(None, link.target))}" if link.kind in (SOFT, EXTERNAL) else ""
-        fault = f"(unreadable: {member.args[0].partition('. ')[0]})" if isinstance(member, H5Error) else ""
+        fault = f"(unreadable: {member._cause})" if isinstance(member, H5Error) else ""
         return Item("link", link.name, f"{target} {fault}".strip())
 
     def _attributes(self, node: Node) -> list[Item]:

@@ -5,27 +5,20 @@ They are told by their package's name and their protocols, so that no library is
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from h5lite._errors import ConversionError, H5Error
-from h5lite._objects.nodes.plan import Plan
-from h5lite._values.arrays.writer import Context
 from h5lite._values.cells import class_name, is_pandas
-from h5lite._values.choices import Scope
-
-if TYPE_CHECKING:
-    from h5lite._interop.lazy.sources import Pieces
-    from h5lite._interop.lazy.spool import Spool
 
 _OWN_PACKAGES = ("builtins", "numpy", "pandas")
 
 
 @lru_cache(512)
-def _library(kind: type) -> str | None:
+def library_of(kind: type) -> str | None:
     """Which way a class is taken, or None if it is no other library's container."""
     if kind.__module__.partition(".")[0] in _OWN_PACKAGES or issubclass(kind, np.generic):
         return None
@@ -45,7 +38,7 @@ def _library(kind: type) -> str | None:
 
 def is_foreign(value: Any) -> bool:
     kind: type = type(value)
-    return _library(kind) is not None and not is_pandas(value, "DataFrame", "Series")
+    return library_of(kind) is not None and not is_pandas(value, "DataFrame", "Series")
 
 
 def is_handle(value: Any) -> bool:
@@ -53,18 +46,10 @@ def is_handle(value: Any) -> bool:
     return type(value).__module__.startswith("h5lite.") and hasattr(value, "_look")
 
 
-def with_stored_notes(handle: Any, attrs: Mapping[Any, Any] | None, dimnames: Any) -> tuple[Mapping[Any, Any], Any]:
-    """The call's attributes and labels, on top of those that a handle's object has and its value doesn't hold."""
-    from h5lite._interop.lazy.writer import notes_of
-
-    own, labels = handle._look(notes_of)
-    return {**own, **(attrs or {})}, labels if dimnames is None else dimnames
-
-
 def to_own(value: Any) -> Any:
     """The value's numpy or pandas equivalent, in memory. Any other value is returned as it is."""
     kind: type = type(value)
-    library = _library(kind) if is_foreign(value) else None
+    library = library_of(kind) if is_foreign(value) else None
     if library == "lazy":
         return to_own(value.compute()) if hasattr(value, "__dask_graph__") else value[...]
     if library == "xarray":
@@ -105,35 +90,3 @@ def _to_array(value: Any) -> Any:
     if mask is None:
         return np.asarray(array)
     return np.ma.array(np.asarray(array), mask=mask, fill_value=getattr(array, "fill_value", None))
-
-
-def plan_foreign(
-    value: Any,
-    scope: Scope,
-    context: Context,
-    attrs: Mapping[Any, Any] | None,
-    dimnames: Any,
-    plan_value: Callable[..., Plan | None],
-) -> Plan | None:
-    kind: type = type(value)
-    if _library(kind) == "xarray":
-        from h5lite._interop.xarray import plan_xarray
-
-        return plan_xarray(value, scope, context, attrs, dimnames)
-    if _library(kind) == "lazy":
-        from h5lite._interop.lazy.writer import plan_lazy
-
-        context = context._replace(narrows=False)  # finding the range first would compute it twice
-        for plan in plan_lazy(value, scope, context, attrs, dimnames) if context.spool else ():
-            return plan
-    return plan_value(to_own(value), scope, context, attrs, dimnames)
-
-
-def pieces_to_append(value: Any, spool: Spool) -> Pieces | None:
-    """A lazy value's rows, computed now. None for any other value."""
-    kind: type = type(value)
-    if _library(kind) != "lazy":
-        return None
-    from h5lite._interop.lazy.writer import pieces_of
-
-    return pieces_of(value, spool)

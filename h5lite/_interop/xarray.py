@@ -10,11 +10,11 @@ import numpy as np
 from h5lite._errors import About, ConversionError
 from h5lite._interop.containers import to_own
 from h5lite._interop.lazy.spool import amended
-from h5lite._objects.nodes.hint import with_entries
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, fixed_text
-from h5lite._values.arrays.writer import Context, with_dimnames
+from h5lite._values.arrays.writer import with_dimnames
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES, Scope
+from h5lite._values.context import Context, Notes
 from h5lite._values.groups.writer import plan_attribute, plan_attributes, plan_value
 
 
@@ -22,13 +22,15 @@ def plan_xarray(
     value: Any, scope: Scope, context: Context, attrs: Mapping[Any, Any] | None, dimnames: Any
 ) -> Plan | None:
     if isinstance(value, Mapping):
-        return plan_value(_members(value), scope, context, {**value.attrs, **(attrs or {})}, dimnames)  # type: ignore[attr-defined]
+        return plan_value(_members(value), scope, context, Notes({**value.attrs, **(attrs or {})}, dimnames))  # type: ignore[attr-defined]
     if dimnames is not None:
         raise ConversionError("a DataArray's labels are its coordinates. Set them with assign_coords, not dimnames")
     coordinates = _coordinates(value)
     if context.in_attribute and coordinates:
         raise ConversionError("an attribute can't have coordinates. Store the DataArray as a dataset")
-    plan = plan_value(value.data, scope, context, _scalar_notes(value, coordinates) | value.attrs | dict(attrs or {}))
+    plan = plan_value(
+        value.data, scope, context, Notes(_scalar_notes(value, coordinates) | value.attrs | dict(attrs or {}))
+    )
     if plan is None or context.in_attribute or not value.ndim:
         return plan
 
@@ -85,7 +87,7 @@ def _with_scale(plan: DataPlan | GroupPlan, dims: Any, name: Any, coordinate: An
     attributes, hints = plan_attributes(coordinate.attrs, NO_CHOICES, context, {})
     scale = label.plan._replace(
         attributes=attributes | {"NAME": fixed_text(str(name), terminated=True)},
-        hint=with_entries(label.plan.hint, "attrs", dict(hints)),
+        hint=label.plan.hint.with_attrs(hints),
     )
     return plan._replace(labels=(*others, label._replace(plan=scale)))
 

@@ -1,26 +1,25 @@
 """The halfway house between a user's array and stored elements.
 
-A kind (`kinds/`) unpacks an array into cells: plain data in one of a few forms, and a spec that says how to pack
-them into the same array again. A form (`forms/`) stores such data and fetches it. The spec goes into the hint.
+A Python type (`python_types/`) unpacks an array into cells: plain data in one of a few forms, and a spec that says how
+to pack them into the same array again. A stored type (`stored_types/`) turns such data into elements, and back.
 """
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from types import TracebackType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from h5lite._errors import ConversionError, H5Error
+from h5lite._errors import ConversionError
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
 from h5lite._structures.volume import Volume
 
-Spec: TypeAlias = dict[str, Any]  # "type" names the kind of element, and "in" what holds the elements
 Mask: TypeAlias = "Array | None"  # None when nothing is missing
 
 
@@ -88,7 +87,7 @@ class Column(NamedTuple):
     levels: Any = None  # the categories, if they need a dataset of their own
 
 
-class Stored(NamedTuple):
+class Raw(NamedTuple):
     """Elements as they were read. Plain numbers may have been cast on the way."""
 
     volume: Volume
@@ -99,34 +98,6 @@ class Stored(NamedTuple):
 
 class MixedError(ConversionError):
     """The elements are not all of one kind, so they make no array."""
-
-
-class StaleHintError(Exception):
-    """The hint doesn't describe what is stored."""
-
-
-class Advice:
-    """A context for acting on a hint, which may hold anything. Whatever that trips over is a StaleHintError."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        is_misled = isinstance(
-            error,
-            LookupError
-            | TypeError
-            | ValueError
-            | AttributeError
-            | ArithmeticError
-            | NotImplementedError
-            | RecursionError,
-        )
-        if isinstance(error, ConversionError) or (is_misled and not isinstance(error, H5Error)):
-            raise StaleHintError from error
-
-
-advice = Advice()
 
 
 def mask_of(flags: Any) -> Mask:
@@ -157,6 +128,11 @@ def brief(value: object) -> str:
         else repr(value)
     )
     return text if len(text) <= 60 else text[:57] + "..."
+
+
+def values_of(holder: Any) -> Any:
+    """The numpy or pandas array inside a Series or an Index."""
+    return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
 
 
 def class_name(kind: type) -> str:

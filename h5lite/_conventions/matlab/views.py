@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from math import prod
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,14 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType
 from h5lite._format.ragged import object_array
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.hint import attribute_text
+from h5lite._objects.nodes.hint_attribute import attribute_text
 from h5lite._objects.nodes.node import Node, join_path
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.references import decode_targets
 from h5lite._structures.headers import preload_headers
-from h5lite._values.cells import Stored
+from h5lite._values.cells import Raw
 from h5lite._values.choices import NO_CHOICES, Scope, Traits
+from h5lite._values.convention import Convention, Member, ReadNode
 from h5lite._values.picks import Pick
 from h5lite._values.stored_types import text
 from h5lite._values.stored_types.numbers import cast, is_widening
@@ -32,9 +32,6 @@ _NUMBERS |= {f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bi
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 _BATCH = 512
 _DEEPEST = 64  # a level takes about ten of Python's thousand frames
-
-Member = TypeVar("Member")
-ReadNode = Callable[[Node], Any]
 
 
 def class_of(node: Node) -> str | None:
@@ -58,7 +55,7 @@ def in_field_order(group: Node, members: dict[str, Member]) -> dict[str, Member]
     fields = group.attribute("MATLAB_fields")
     if fields is None or class_of(group) != "struct" or not text.is_text(fields.type) or fields.space.shape is None:
         return members
-    order = text.fetch(Stored(group.volume, fields.type, fields.read_raw()), {}).to_list()
+    order = text.fetch(Raw(group.volume, fields.type, fields.read_raw())).to_list()
     return {name: members[name] for name in (*order, *members) if name in members}
 
 
@@ -117,6 +114,7 @@ def _read_reversed(dataset: StoredDataset, pick: Pick) -> Array:
 class _MatlabView(View):
     source: StoredDataset
     class_name = "list"
+    is_transposed = True
 
     @property
     def length(self) -> int:
@@ -281,6 +279,7 @@ class _Empty(_MatlabView):
 
 
 class _Undecoded(StoredView):
+    is_transposed = True
     class_name = "ndarray"
 
     def __init__(self, dataset: StoredDataset, name: str) -> None:
@@ -294,3 +293,25 @@ class _Undecoded(StoredView):
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
         warn_undecoded(self._node, self._name)
         return super().read(pick, NO_CHOICES, columns)
+
+
+class Matlab(Convention):
+    typed_attributes = ("MATLAB_class",)
+    local_attributes = ("MATLAB_",)
+
+    def view(self, node: Node, read_node: ReadNode) -> View | None:
+        name = class_of(node)
+        return None if name is None else view_of(node, name, read_node)
+
+    def hides(self, node: Node) -> bool:
+        return is_hidden(node)
+
+    def in_order(self, group: Node, members: dict[str, Member]) -> dict[str, Member]:
+        return in_field_order(group, members)
+
+    def reads_as_stored(self, group: Node) -> bool:
+        name = class_of(group)
+        if name is None or name == "struct":
+            return False
+        warn_undecoded(group, name)
+        return True

@@ -21,6 +21,7 @@ from h5lite._format.layout import Chunk
 from h5lite._format.links import Link
 from h5lite._interop.lazy.grids import aligned
 from h5lite._interop.lazy.sources import LazySource
+from h5lite._interop.lazy.spool import session_of
 from h5lite._objects.datasets.dataset import chunk_spec
 from h5lite._objects.datasets.planes import Part
 from h5lite._objects.datasets.storing import cut, describe_dataset, encode_chunk
@@ -30,9 +31,10 @@ from h5lite._objects.nodes.plan import CopyPlan, DataPlan, ExistingPlan
 from h5lite._objects.nodes.selection import boxes, shape_of
 from h5lite._runtime.workers import meter
 from h5lite._structures.chunk_index import grid
-from h5lite._values.arrays.writer import Context, plan_array
+from h5lite._values.arrays.writer import plan_array
 from h5lite._values.choices import Choice, Scope
-from h5lite._values.columns import writer as columns
+from h5lite._values.columns.writer import store_cells, traits_of
+from h5lite._values.context import Context
 from h5lite._values.python_types import registry
 
 Encoded = tuple[Shape, list[tuple[Shape, bytes, int]]]  # a block's shape; each chunk's place in it, bytes and mask
@@ -50,7 +52,7 @@ def _encode(dtype: DType, choice: Choice, pipeline: Pipeline, block: Any) -> Enc
     if np.ma.is_masked(block) or not np.can_cast(block.dtype, dtype, "equiv"):
         found = "masked" if np.ma.is_masked(block) else block.dtype
         raise ConversionError(f"this array claims to be plain {dtype}, but a block is {found}. Correct its `meta`")
-    elements = columns.store(registry.unpack(np.asarray(block)), choice).elements
+    elements = store_cells(registry.unpack(np.asarray(block)), choice).elements
     assert isinstance(elements.values, np.ndarray)
     parts, chunks = [Part(0, raw_dtype(elements.type), elements.values)], []
     for position, box in boxes(block.shape, pipeline.spec.shape):
@@ -65,7 +67,7 @@ def spool_blocks(source: LazySource, into: CopyPlan, scope: Scope, context: Cont
     template = plan_array(empty, "ndarray", scope, context)
     if template is None:
         return None
-    choice, stored = context.choice(scope.pick(columns.traits_of(registry.unpack(empty)))), template.elements.type
+    choice, stored = context.choice(scope.pick(traits_of(registry.unpack(empty)))), template.elements.type
     chunk, block = aligned(source.block, shape, stored.size, context.compression.chunk_size)
     pipeline = choose_pipeline(context.compression, chunk_spec(stored, chunk), exact=template.elements.exact)
     cells, progress = [box for _, box in boxes(shape, block)], meter.get()
@@ -89,7 +91,7 @@ def spool_blocks(source: LazySource, into: CopyPlan, scope: Scope, context: Cont
         address = _create(edit, template, shape, pipeline, dict(sorted(chunks.items())))
         place(edit, (into.name,), ExistingPlan(Link(into.name, address), []), "replace")
 
-    into.session.edit(fill)
+    session_of(into).edit(fill)
     return into
 
 

@@ -7,17 +7,18 @@ from functools import partial
 from typing import Any
 
 from h5lite._edit.transaction import Transaction
+from h5lite._hints.fingerprint import fingerprint
+from h5lite._hints.specs import DEFAULT_INDEX, IndexHint
 from h5lite._interop.lazy.sources import Pieces
-from h5lite._interop.lazy.spool import Spool, amended
+from h5lite._interop.lazy.spool import Spool, amended, session_of
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.nodes.node import descend, resolve
-from h5lite._objects.nodes.plan import CopyPlan, DataPlan, GroupPlan, Hint
-from h5lite._values.arrays.writer import Context
+from h5lite._objects.nodes.plan import CopyPlan, DataPlan, GroupPlan
 from h5lite._values.cells import is_pandas
 from h5lite._values.changes.append import append_value
 from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.columns import literals
-from h5lite._values.fingerprint import fingerprint
+from h5lite._values.context import Context
 from h5lite._values.groups.reader import with_view
 from h5lite._values.groups.writer import plan_value
 from h5lite._values.tables.writer import is_row_count
@@ -25,31 +26,32 @@ from h5lite._values.tables.writer import is_row_count
 
 def spool_rows(pieces: Pieces, into: CopyPlan, scope: Scope, context: Context) -> CopyPlan | None:
     """The value as if its pieces had been joined. An append alone would renumber its rows."""
-    numbers, index = pieces.row_numbers(), dict[str, Any]()
+    numbers, index = pieces.row_numbers(), DEFAULT_INDEX
 
     def prepared(rows: Any) -> Any:
+        nonlocal index
         if is_pandas(rows, "DataFrame", "Series") and numbers is not None and is_pandas(rows.index, "RangeIndex"):
-            index.update(literals.describe_index(rows.index))
-            if index or (numbers.start, numbers.step) != (0, 1):
-                index["range"] = [numbers.start, numbers.step]
+            index = literals.describe_index(rows.index)
+            if index != DEFAULT_INDEX or (numbers.start, numbers.step) != (0, 1):
+                index = index._replace(numbering=(numbers.start, numbers.step))
             rows.index = rows.index.rename(None)
         elif is_pandas(rows, "DataFrame", "Series") and is_row_count(rows.index):
-            index["columns"] = 1
+            index = IndexHint(columns=1)
             rows.index = rows.index.rename("index")
         return rows
 
     if not _append_all(map(prepared, pieces), into, scope, context):
         return None
-    if index:
+    if index != DEFAULT_INDEX:
         amended(into, partial(_with_index, index), context.compression)
     return into
 
 
-def _with_index(index: Hint, plan: DataPlan | GroupPlan) -> DataPlan | GroupPlan:
+def _with_index(index: IndexHint, plan: DataPlan | GroupPlan) -> DataPlan | GroupPlan:
     hint = plan.hint
-    if isinstance(plan, DataPlan) and "stored" not in hint:  # a frame that needed no hint
-        hint = hint | {"stored": fingerprint(plan.elements.type, 1), "class": "frame"}
-    return plan._replace(hint=hint | {"index": index})
+    if isinstance(plan, DataPlan) and hint.stored is None:  # a frame that needed no hint
+        hint = hint._replace(stored=fingerprint(plan.elements.type, 1), container="frame")
+    return plan._replace(hint=hint._replace(row_index=index))
 
 
 def _append_all(pieces: Iterable[Any], into: CopyPlan, scope: Scope, context: Context) -> bool:
@@ -59,7 +61,7 @@ def _append_all(pieces: Iterable[Any], into: CopyPlan, scope: Scope, context: Co
     plan = plan_value(next(rest), scope, context)
     if plan is None:
         return False
-    into.session.edit(partial(place, path=path, plan=plan, if_exists="replace"))
+    session_of(into).edit(partial(place, path=path, plan=plan, if_exists="replace"))
     del plan
 
     def append(rows: Any, edit: Transaction) -> None:
@@ -69,7 +71,7 @@ def _append_all(pieces: Iterable[Any], into: CopyPlan, scope: Scope, context: Co
         append_value(edit, rows, NO_CHOICES, context)
 
     for rows in rest:
-        into.session.edit(partial(append, rows))
+        session_of(into).edit(partial(append, rows))
     return True
 
 

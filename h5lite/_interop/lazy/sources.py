@@ -9,7 +9,6 @@ from typing import IO, Any
 
 import numpy as np
 
-from h5lite._conventions.matlab import views as matlab
 from h5lite._format.dataspace import Shape
 from h5lite._format.layout import Chunked
 from h5lite._interop.lazy.grids import grown
@@ -19,7 +18,7 @@ from h5lite._objects.nodes.selection import boxes
 from h5lite._runtime.workers import in_order
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.groups.reader import read_attributes
+from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.picks import Pick
 from h5lite._values.view import View
 
@@ -122,7 +121,7 @@ class DatasetSource(LazySource):
         source = view.source
         is_chunked = isinstance(source, StoredDataset) and isinstance(source.layout, Chunked)
         chunk = source.layout.shape if is_chunked else ()  # type: ignore[attr-defined]
-        chunk = chunk[::-1] if matlab.class_of(node) else chunk
+        chunk = chunk[::-1] if view.is_transposed else chunk
         self.block = grown((*chunk, *[1] * len(self._extent)), self._extent, self._element_size, _BLOCK_BYTES)
 
     def _read(self, box: tuple[range, ...]) -> Any:

@@ -17,7 +17,7 @@ from h5lite._objects.hierarchy.create import create_label
 from h5lite._objects.hierarchy.group_edit import GroupEdit
 from h5lite._objects.hierarchy.removal import Removal, update_attributes
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.hint import read_hint
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, resolve, root
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Plan
 from h5lite._session.session import Session
@@ -63,6 +63,11 @@ class Spool:
             self._files.close()
 
 
+def session_of(spooled: CopyPlan) -> Session:
+    assert isinstance(spooled.file, Session)
+    return spooled.file
+
+
 def amended(plan: Plan, change: Amendment, compression: Compression) -> Plan:
     """Add labels and attributes to a plan, or change its hint, whether or not it has been spooled already."""
     if isinstance(plan, DataPlan | GroupPlan):
@@ -75,7 +80,7 @@ def amended(plan: Plan, change: Amendment, compression: Compression) -> Plan:
         pointers = _attach_labels(edit, node, wanted) if isinstance(wanted, DataPlan) and wanted.labels else {}
         update_attributes(edit, node, pointers | wanted.attributes, wanted.hint)
 
-    plan.session.edit(amend)
+    session_of(plan).edit(amend)
     return plan
 
 

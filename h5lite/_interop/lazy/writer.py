@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from h5lite._interop.lazy.blocks import has_fixed_type, spool_blocks
 from h5lite._interop.lazy.sources import DaskSource, DatasetSource, LazySource, Pieces
 from h5lite._interop.lazy.spool import Spool, amended
-from h5lite._objects.nodes.hint import with_entries
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
-from h5lite._values.arrays.writer import Context, with_dimnames
+from h5lite._values.arrays.writer import with_dimnames
 from h5lite._values.choices import NO_CHOICES, Scope
-from h5lite._values.groups.reader import is_leaf, read_attributes, with_view
+from h5lite._values.context import Context, Notes
+from h5lite._values.groups.attribute_reader import read_attributes
+from h5lite._values.groups.reader import is_leaf, with_view
 from h5lite._values.groups.writer import plan_attributes
+from h5lite._values.recognition import is_local_attribute
 from h5lite._values.view import View
 
 Result = TypeVar("Result")
 _IN_PIECES = ("ndarray", "MaskedArray", "recarray", "DataFrame", "Series", "Categorical")
-_OF_ITS_PLACE = ("MATLAB_", "_Netcdf4", "_NCProperties")
 
 
 def _with_source(value: Any, use: Callable[[LazySource], Result]) -> list[Result]:
@@ -47,7 +48,7 @@ def notes_of(node: Node) -> tuple[dict[Any, Any], Any]:
     if is_leaf(node) and with_view(node, None, lambda view: view.has_attrs):
         return {}, None
     attrs = read_attributes(node, NO_CHOICES)
-    kept = {key: value for key, value in attrs.items() if not str(key).startswith(_OF_ITS_PLACE)}
+    kept = {key: value for key, value in attrs.items() if not is_local_attribute(str(key))}
     return kept, with_view(node, None, labels) if is_leaf(node) else None
 
 
@@ -56,29 +57,25 @@ def pieces_of(value: Any, spool: Spool) -> Pieces | None:
     return found[0] if found else None
 
 
-def plan_lazy(
-    value: Any, scope: Scope, context: Context, attrs: Mapping[Any, Any] | None, dimnames: Any
-) -> list[Plan | None]:
+def plan_lazy(value: Any, scope: Scope, context: Context, notes: Notes, spool: Spool) -> list[Plan | None]:
     """Empty if the value has no pieces."""
-    return _with_source(value, lambda source: _spool(source, scope, context, attrs, dimnames))
+    return _with_source(value, lambda source: _spool(source, scope, context, notes, spool))
 
 
-def _spool(
-    source: LazySource, scope: Scope, context: Context, attrs: Mapping[Any, Any] | None, dimnames: Any
-) -> Plan | None:
-    assert context.spool is not None
+def _spool(source: LazySource, scope: Scope, context: Context, notes: Notes, spool: Spool) -> Plan | None:
+    attrs, dimnames = notes
     attributes, hints = plan_attributes(attrs or {}, scope, context, {})  # refused before anything is computed
 
     def finish(plan: DataPlan | GroupPlan) -> DataPlan | GroupPlan:
         plan = plan if dimnames is None else with_dimnames(plan, source.sample, dimnames, context)
-        return plan._replace(attributes=attributes, hint=with_entries(plan.hint, "attrs", dict(hints)))
+        return plan._replace(attributes=attributes, hint=plan.hint.with_attrs(hints))
 
-    with context.spool.new_object() as into:
+    with spool.new_object() as into:
         if has_fixed_type(source, scope):
             plan = spool_blocks(source, into, scope, context)
         else:
             from h5lite._interop.lazy.rows import spool_rows
 
-            with context.spool.scratch_file() as file:
+            with spool.scratch_file() as file:
                 plan = spool_rows(source.rows_into(Pieces(file)), into, scope, context)
         return amended(plan, finish, context.compression) if plan and (attrs or dimnames is not None) else plan

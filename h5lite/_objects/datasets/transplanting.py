@@ -27,7 +27,7 @@ from h5lite._objects.datasets.dataset import StoredDataset, chunk_spec
 from h5lite._objects.datasets.planes import Part
 from h5lite._objects.datasets.storing import fitted_type, put_storage, write_chunks, write_contiguous
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.hint import read_hint
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.references import NEW_OBJECT, decode_target, heap_object
 from h5lite._objects.nodes.selection import Selection, boxes, slab_shape
 from h5lite._objects.nodes.source import field_view
@@ -194,7 +194,7 @@ class Transplanter:
         is_plain = (
             isinstance(stored, types.FloatType)
             and not labels.is_scale(dataset.node)
-            and hint.get("values", {}).get("type", "float").startswith("float")
+            and (hint.values is None or hint.values.type.startswith("float"))
         )
         return choose_pipeline(compression, chunk_spec(stored, shape), exact=not is_plain)
 

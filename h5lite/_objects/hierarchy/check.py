@@ -23,8 +23,7 @@ def _fault(step: Callable[[], object]) -> str | None:
     try:
         step()
     except H5Error as error:
-        cause = str(error.args[0]).partition(". h5_check")[0]
-        return ": ".join((*error._parts, cause))
+        return ": ".join((*error._parts, error._cause))
     return None
 
 

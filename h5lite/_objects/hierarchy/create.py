@@ -47,7 +47,7 @@ def create(edit: Transaction, plan: Plan, path: Path) -> tuple[Link, Companions]
 
 
 def _copy_in(edit: Transaction, plan: CopyPlan) -> tuple[int, Companions]:
-    return plan.session.read_once(
+    return plan.file.read_once(
         lambda volume: Copier(edit, volume, is_same_file=False).copy_member(root(volume), plan.name)
     )
 

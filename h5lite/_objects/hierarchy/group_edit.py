@@ -10,10 +10,11 @@ from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, NotAGroupError, UnsupportedError
 from h5lite._format.links import HARD, Link
+from h5lite._hints.specs import Literal
 from h5lite._objects.hierarchy.create import Companions, free_name
 from h5lite._objects.hierarchy.removal import Removal, change_attributes
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.hint import is_split_table, read_hint, with_entries
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import OwnLabel
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Elements
@@ -32,7 +33,7 @@ class GroupEdit:
         require_own_file(edit, group).require_group()
         self.edit, self.group, self.removal = edit, group, removal
         self.hint = read_hint(group)
-        if is_split_table(self.hint) and not inside_table:
+        if self.hint.is_split_table and not inside_table:
             raise group.about.tell(NotAGroupError("this is a frame, stored in blocks of columns. Write it as a whole"))
         self.changes: dict[str, Link | None] = {}
         self.attributes: dict[str, Elements | None] = {}
@@ -98,10 +99,12 @@ class GroupEdit:
             label = free_name(f"{name}_{suffix}", self.is_taken)
             self.changes[label] = Link(label, address)
 
-    def set_key(self, name: str, key: object) -> None:
-        """Record the mapping key that a name stands for, or with None that it stands for itself."""
-        if key is not None or name in self.hint.get("keys", ()):
-            self.hint = with_entries(self.hint, "keys", {name: key})
+    def set_keys(self, keys: Mapping[str, Literal]) -> None:
+        """Record the mapping keys that these names stand for."""
+        self.hint = self.hint._replace(keys=self.hint.keys.with_keys(keys))
+
+    def forget_key(self, name: str) -> None:
+        self.hint = self.hint._replace(keys=self.hint.keys.without(name))
 
     @property
     def has_changes(self) -> bool:

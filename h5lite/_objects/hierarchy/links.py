@@ -8,12 +8,13 @@ from h5lite._edit.draft import Draft, change_link_count
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotFoundError
 from h5lite._format.links import HARD, Link
+from h5lite._hints.hint import NO_HINT
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.create import Companions, create
 from h5lite._objects.hierarchy.group_edit import GroupEdit, relink, require_own_file
 from h5lite._objects.hierarchy.merge import name_taken
 from h5lite._objects.hierarchy.removal import Removal, update_attributes
-from h5lite._objects.nodes.hint import read_hint, with_entries
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import companions
 from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve
 from h5lite._objects.nodes.plan import ExistingPlan, GroupPlan, Plan
@@ -38,7 +39,7 @@ def delete(edit: Transaction, path: Path) -> None:
     removal = Removal(edit)
     change = GroupEdit(edit, group, removal)
     change.remove(link)
-    change.set_key(link.name, None)
+    change.forget_key(link.name)
     removal.detach()
     change.publish()
     removal.finish()
@@ -60,7 +61,7 @@ def delete_attribute(edit: Transaction, path: Path, name: str) -> None:
     node = require_own_file(edit, resolve(edit.volume, path))
     if node.attribute_list.find(name) is None:
         node.require_attribute(name)
-    update_attributes(edit, node, {name: None}, with_entries(read_hint(node), "attrs", {name: None}))
+    update_attributes(edit, node, {name: None}, read_hint(node).with_attrs({name: NO_HINT}))
 
 
 def _add_new(
@@ -77,7 +78,7 @@ def _add_new(
         raise name_taken(path, "Delete that first, or choose another name")
     plan: Plan = ExistingPlan(*make())
     for part in reversed(inner):
-        plan = GroupPlan({part: plan}, {}, {})
+        plan = GroupPlan({part: plan}, NO_HINT, {})
     change.add(*create(edit, plan, (*group.path, name)))
     return change
 
@@ -111,7 +112,7 @@ def move(edit: Transaction, source: Path, target: Path) -> None:
         _check_not_inside(group.follow(link), target, "moved")
     origin = GroupEdit(edit, group, Removal(edit))
     owned = origin.take_out(link)
-    origin.set_key(link.name, None)
+    origin.forget_key(link.name)
     if target[: len(source)] == source:
         raise About(join_path(source)).tell(
             ConversionError("this can't be moved to a path that leads through it. Choose another target")

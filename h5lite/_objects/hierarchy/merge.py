@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 
 from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError
 from h5lite._format.links import HARD, Link
+from h5lite._hints.hint import NO_HINT
+from h5lite._hints.keys import key_identity
+from h5lite._hints.specs import Literal
 from h5lite._objects.hierarchy.create import create, free_name
 from h5lite._objects.hierarchy.group_edit import GroupEdit, relink
 from h5lite._objects.hierarchy.removal import Removal
-from h5lite._objects.nodes.hint import is_split_table, read_hint, with_entries
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path, resolve
 from h5lite._objects.nodes.plan import GroupPlan, Plan
 
@@ -29,7 +31,7 @@ def place(edit: Transaction, path: Path, plan: Plan, if_exists: str, into: bool 
     group, missing = descend(edit.volume, parent)
     names = (*missing, *path[len(parent) :])
     for name in reversed(names):
-        plan = GroupPlan({name: plan}, {}, {})
+        plan = GroupPlan({name: plan}, NO_HINT, {})
     assert isinstance(plan, GroupPlan)
     _place_in(edit, group, plan, if_exists, by_key=not names)
 
@@ -56,7 +58,7 @@ def _group_to_merge_into(parent: Node, link: Link) -> Node | None:
         node = parent.follow(link)
     except BrokenLinkError:
         return None
-    return node if node.kind == "group" and not is_split_table(read_hint(node)) else None
+    return node if node.kind == "group" and not read_hint(node).is_split_table else None
 
 
 class _Merge:
@@ -69,8 +71,7 @@ class _Merge:
         members = _named_by_key(target, plan) if by_key else plan.members
         target.reserved.update(members)
         target.attributes |= plan.attributes
-        hints = plan.hint.get("attrs", {})
-        target.hint = with_entries(target.hint, "attrs", {name: hints.get(name) for name in plan.attributes})
+        target.hint = target.hint.with_attrs({name: plan.hint.of_attribute(name) for name in plan.attributes})
         new = {}
         for name, member in members.items():
             link = target.make_way(name)
@@ -85,7 +86,7 @@ class _Merge:
             target.add(*create(edit, member, (*group.path, name)))
 
     def _merge_into(self, link: Link, plan: Plan) -> bool:
-        if not isinstance(plan, GroupPlan) or plan.hint.keys() - {"keys", "attrs"}:
+        if not isinstance(plan, GroupPlan) or not plan.hint.is_plain_mapping:
             return False
         node = _group_to_merge_into(self.target.group, link)
         if node is None:
@@ -147,41 +148,33 @@ class _Merge:
         draft.publish()
 
 
-def _meaning(literal: object) -> object:
-    """Equal for the literals of keys that a dict takes as one, such as 1 and numpy's 1. A hint may hold anything."""
-    match literal:
-        case [*items] | {"tuple": [*items]}:
-            return tuple(map(_meaning, items))
-        case {"scalar": {"type": "datetime", "data": [instant], **rest}}:
-            return json.dumps([instant, "zone" in rest]).encode()
-        case {"scalar": {"type": str(kind), "data": [value]}} if kind == "text" or (
-            kind != "timedelta" and isinstance(value, int | float)
-        ):
-            return _meaning(value)
-        case dict():
-            return json.dumps(literal).encode()
-    return literal
-
-
 def _named_by_key(target: GroupEdit, plan: GroupPlan) -> dict[str, Plan]:
     """The plan's members under the names that their keys have, or get, in the group. 1 and "1" are two keys."""
-    old, new = target.hint.get("keys", {}), plan.hint.get("keys", {})
+    old, new = target.hint.keys, plan.hint.keys
     if not old and not new:
         return plan.members
-    names = {_meaning(key): name for name, key in old.items()}
+    listed = {key_identity(key): name for name, key in old.listed.items()}
     members: dict[str, Plan] = {}
+    keys: dict[str, Literal] = {}
+
+    def is_taken(name: str) -> bool:
+        return name in members or name in old.listed or target.is_taken(name)
+
     for wanted, member in plan.members.items():
-        key = new.get(wanted, [wanted])
-        text = _meaning(key[0])
-        plain = text if isinstance(text, str) and text not in old and target.find(text) else None
-        name = names.get(_meaning(key)) or plain
+        key = new.key_of(wanted)
+        name = listed.get(key_identity(key)) or _plain_name(target, key)
         if name is None:
-            is_clear = key == [wanted] and wanted not in old and wanted not in members
-            name = (
-                wanted
-                if is_clear
-                else free_name(wanted, lambda name: name in members or name in old or target.is_taken(name))
-            )
-        members[name] = member
-        target.set_key(name, None if key == [name] else key)
+            is_clear = key == wanted and old.key_of(wanted) == wanted and wanted not in members
+            name = wanted if is_clear else free_name(wanted, is_taken)
+        members[name], keys[name] = member, key
+    target.set_keys(keys)
     return members
+
+
+def _plain_name(target: GroupEdit, key: Literal) -> str | None:
+    """The member that stands for this key without being listed, if there is one."""
+    identity = key_identity(key)
+    if not isinstance(identity, str | int):
+        return None
+    name = str(identity)
+    return name if target.hint.keys.key_of(name) == identity and target.find(name) else None

@@ -19,12 +19,13 @@ from h5lite._format.dtypes import Array, raw_dtype, viewed
 from h5lite._format.header import SHARED, Kind
 from h5lite._format.layout import Virtual
 from h5lite._format.links import HARD
+from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.storing import attribute_record
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.hint import HINT, hint_record, read_hint
+from h5lite._objects.nodes.hint_attribute import HINT, hint_record, read_hint
 from h5lite._objects.nodes.node import Attribute, Node
-from h5lite._objects.nodes.plan import Elements, Hint
+from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.source import Source, field_view
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.extension import extension_message
@@ -166,7 +167,7 @@ def change_attributes(
 ) -> None:
     """Set and remove attributes, and make `hint` the object's hint, all in the draft's one publish."""
     records: dict[str, AttributeRecord | None] = {}
-    if hint != (read_hint(node) if node else {}):
+    if hint != (read_hint(node) if node else NO_HINT):
         records[HINT] = hint_record(hint)
     for name, elements in changes.items():
         records[name] = None if elements is None else attribute_record(draft.edit, name, elements)

@@ -15,7 +15,7 @@ from h5lite._format.cursor import Widths
 from h5lite._format.dtypes import raw_dtype
 from h5lite._format.links import HARD, Link
 from h5lite._format.ragged import Ragged
-from h5lite._objects.nodes.hint import HINT, attribute_text
+from h5lite._objects.nodes.hint_attribute import HINT, attribute_text
 from h5lite._objects.nodes.node import Node, resolve
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.references import object_addresses

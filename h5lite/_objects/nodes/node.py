@@ -186,7 +186,7 @@ class Node:
         hops[0] += 1
         if hops[0] > MAX_LINK_DEPTH:
             raise BrokenLinkError(
-                f"this link leads through over {MAX_LINK_DEPTH} others, probably in a loop. Delete it"
+                f"this link leads through over {MAX_LINK_DEPTH} others, probably in a loop", "Delete it"
             )
         file, target = link.target
         volume, way_out = self.volume, "Restore its target, or delete the link"
@@ -194,14 +194,14 @@ class Node:
             if link.kind == EXTERNAL:
                 volume = volume.others.volume(volume.location.neighbour(file, volume.access))
         except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-            raise BrokenLinkError(f"this link leads to the file {file!r}, which is missing. {way_out}") from None
+            raise BrokenLinkError(f"this link leads to the file {file!r}, which is missing", way_out) from None
         node = root(volume) if file or target.startswith("/") else self
         for name in target.split("/"):
             if name not in ("", "."):
                 found = node.links.find(name) if node.kind == "group" else None
                 if found is None:
                     raise BrokenLinkError(
-                        f"this link leads to {file and file + ':'}{target}, which is missing. {way_out}"
+                        f"this link leads to {file and file + ':'}{target}, which is missing", way_out
                     )
                 node = (
                     Node(node.volume, found.address, (), found)

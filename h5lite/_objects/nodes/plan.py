@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from h5lite._format.datatypes import StoredType, StringType
 from h5lite._format.dtypes import Array
 from h5lite._format.links import Link
 from h5lite._format.ragged import Ragged
-from h5lite._session.session import Session
+from h5lite._hints.hint import Hint
+from h5lite._structures.volume import Volume
 
-Hint: TypeAlias = dict[str, Any]
+Result = TypeVar("Result")
 
 
 class Elements(NamedTuple):
@@ -54,10 +56,14 @@ class GroupPlan(NamedTuple):
     attributes: dict[str, Elements]
 
 
+class OtherFile(Protocol):
+    def read_once(self, look: Callable[[Volume], Result]) -> Result: ...
+
+
 class CopyPlan(NamedTuple):
     """An object that already lies in another file, which nobody else uses."""
 
-    session: Session
+    file: OtherFile
     name: str
 
 

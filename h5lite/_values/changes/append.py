@@ -16,13 +16,14 @@ from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, descend, join_path
 from h5lite._values.arrays.reader import ArrayView
-from h5lite._values.arrays.writer import Context
 from h5lite._values.cells import is_pandas
 from h5lite._values.changes.extending import Extension, extend_labels
 from h5lite._values.changes.rows import cells_of, frame_of_records, is_records, labels_of, matching, table_columns
 from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.columns.slots import scale_of
-from h5lite._values.groups.reader import Reader, Request, list_class, members_of, read_attributes, with_view
+from h5lite._values.context import Context, Notes
+from h5lite._values.groups.attribute_reader import read_attributes
+from h5lite._values.groups.reader import Reader, Request, list_class, members_of, with_view
 from h5lite._values.groups.writer import plan_value
 from h5lite._values.python_types import registry
 from h5lite._values.tables.reader import TableView
@@ -54,7 +55,7 @@ def _write(
     if_exists: str = "replace",
     attrs: Mapping[Any, Any] | None = None,
 ) -> None:
-    plan = plan_value(value, scope, context, attrs)
+    plan = plan_value(value, scope, context, Notes(attrs))
     scope.check_all_used()
     if plan is not None:
         place(edit, context.path, plan, if_exists)
@@ -64,9 +65,9 @@ def _append_to(edit: Transaction, context: Context, node: Node, view: View, rows
     if not view.source.shape:
         raise NotADatasetError("this is a single value, with no axis to append along. Write it as a list first")
     if not isinstance(view, ArrayView | TableView):
-        raise NotADatasetError("h5lite can't append to a MATLAB value. Write it anew, as the MATLAB page shows")
+        raise NotADatasetError("h5lite can't append to this value of another library. Write it anew")
     if isinstance(rows, bytes | bytearray):
-        rows = np.frombuffer(rows, "V1") if view.holder in ("bytes", "bytearray") else object_array([rows])
+        rows = np.frombuffer(rows, "V1") if view.container in ("bytes", "bytearray") else object_array([rows])
     if _is_blank(view):
         _write(edit, rows, NO_CHOICES, context, attrs=read_attributes(node, NO_CHOICES))
     elif _must_store_its_index(view, rows):
@@ -84,15 +85,15 @@ def _is_blank(view: ArrayView | TableView) -> bool:
     """Whether it is an empty list or frame, which has neither a type nor a row shape yet."""
     if isinstance(view, TableView):
         return view.shape == (0, 0)
-    return view.shape == (0,) and view.slot.spec["type"] == "none"
+    return view.shape == (0,) and view.slot.spec.type == "none"
 
 
 def _must_store_its_index(view: ArrayView | TableView, rows: Any) -> bool:
     """Whether its index is only a range in the hint, and has to go on with the rows' labels."""
-    described = view.hint.get("index", {})
-    if not view.has_attrs or "columns" in described or labels_of(rows) is None or is_pandas(rows, "MultiIndex"):
+    described = view.hint.row_index
+    if not view.has_attrs or described.columns or labels_of(rows) is None or is_pandas(rows, "MultiIndex"):
         return False
-    return scale_of(view.source, 0, view.shape[0]) is None and ("names" in described or not view.shape[0])
+    return scale_of(view.source, 0, view.shape[0]) is None and (described.names is not None or not view.shape[0])
 
 
 def _own_row_labels(view: ArrayView | TableView) -> StoredDataset | None:
@@ -111,7 +112,7 @@ def _append_labels(edit: Transaction, context: Context, view: ArrayView | TableV
                     "the stored rows have labels, and these have none. Append a Series or a DataFrame"
                 )
             extend_labels(edit, context, scale, view.shape[0], rows.index)
-        elif labels_of(rows) is not None and "columns" not in view.hint.get("index", {}):
+        elif labels_of(rows) is not None and not view.hint.row_index.columns:
             raise ConversionError(
                 "the stored rows have no labels of their own, so these would be lost. Use reset_index"
             )
@@ -134,7 +135,7 @@ def _append_array(edit: Transaction, context: Context, view: ArrayView, rows: An
         cells = cells_of(rows)
         _check_row_shape(view.shape[1:], cells.data.values.shape[1:])
         _append_labels(edit, context, view, rows)
-        extension = Extension(edit, context, view.source, view.shape[0], view.holder)
+        extension = Extension(edit, context, view.source, view.shape[0], view.container)
         extension.add(view.slot, cells)
         extension.publish(len(rows))
 
@@ -145,7 +146,7 @@ def _append_table(edit: Transaction, context: Context, view: TableView, rows: An
     arrays = table_columns(view, rows)
     _check_row_shape(view.rows[1:], rows.shape[1:] if isinstance(rows, np.ndarray) else ())
     _append_labels(edit, context, view, rows)
-    holder = view.holder if len(view.sources) == 1 else "frame" if view.is_pandas else "ndarray"
+    holder = view.container if len(view.sources) == 1 else "frame" if view.is_pandas else "ndarray"
     extensions = {id(block): Extension(edit, context, block, view.rows[0], holder) for block in view.sources}
     for slot, array in zip(view.slots, arrays):
         with About(part=f"column {slot.name!r}"):

@@ -68,9 +68,9 @@ def _overlooked(value: Any) -> str:
 
 def _joined_labels(old: OldColumn, known: Any, data: Codes, is_used: Array) -> Any:
     is_new = ~data.labels.astype(object).isin(known.astype(object))
-    if old.spec.get("ordered") or old.spec.get("fixed"):
+    if old.spec.ordered or old.spec.fixed:
         for label in data.labels[is_new & is_used]:
-            reason = "ordered, so it has no place" if old.spec.get("ordered") else "fixed by as_"
+            reason = "ordered, so it has no place" if old.spec.ordered else "fixed by as_"
             raise ConversionError(
                 f"{brief(label)} is a new category, and the stored ones are {reason}. Write the data anew"
             )
@@ -101,8 +101,8 @@ def _fit_enum(old: OldColumn, enum: types.EnumType, data: Codes) -> Fitted | Non
     stored, spec = types.EnumType(base.size, base, (*enum.labels, *texts[known:]), numbered), old.spec
     if stored != enum and len(encode_datatype(stored)) > min(codes.LARGEST_ENUM, len(encode_datatype(enum)) + old.room):
         return None
-    if "labels" in spec and len(texts) > known:
-        spec = spec | {"labels": literals.inline_index(data.labels)}
+    if spec.categories is not None and len(texts) > known:
+        spec = spec._replace(categories=literals.inline_index(data.labels))
     column = Column(spec, Elements(stored, raw.shape, raw, True))
     return (
         Fitted(column)
@@ -114,7 +114,7 @@ def _fit_enum(old: OldColumn, enum: types.EnumType, data: Codes) -> Fitted | Non
 def _fit_levels(old: OldColumn, data: Codes, known: int, stored: types.StoredType) -> Fitted:
     numbered = tuple(range(1, len(data.labels) + 1))
     raw = codes.coded(data.values, numbered, stored)
-    spec = {key: value for key, value in old.spec.items() if key not in ("labels", "of")} | {"count": len(numbered)}
+    spec = old.spec._replace(categories=None, of=None, level_count=len(numbered))
     column = Column(spec, Elements(stored, raw.shape, raw, True), data.labels)
     return (
         Fitted(column)

@@ -10,12 +10,13 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import rows_of
 from h5lite._objects.nodes.source import Field
-from h5lite._values.cells import Column, Data, Spec, advice
+from h5lite._values.cells import Column, Data
 from h5lite._values.columns.natural import COLUMN
-from h5lite._values.columns.reader import fetch
+from h5lite._values.columns.reader import fetch_cells
 from h5lite._values.columns.slots import Slot
 from h5lite._values.python_types.registry import family_of
 
@@ -39,8 +40,7 @@ class OldColumn(NamedTuple):
         return self.slot.type
 
     def fetch(self, raw: Array) -> Data:
-        with advice:
-            return fetch(self.slot.stored(raw), self.spec)
+        return fetch_cells(self.slot.stored(raw), self.spec)
 
     def fetch_none(self) -> Data:
         return self.fetch(np.zeros(0, raw_dtype(self.type)))
@@ -54,24 +54,23 @@ class OldColumn(NamedTuple):
         return self.fetch(raw)
 
     def mismatch(self, new: Spec) -> ConversionError:
-        ours, theirs = (" ".join(spec[key] for key in ("type", "freq") if key in spec) for spec in (self.spec, new))
+        ours, theirs = (" ".join(filter(None, (spec.type, spec.freq))) for spec in (self.spec, new))
         theirs = "over-64-bit integer" if theirs == "integer" else theirs
         return ConversionError(f"{theirs} values can't be appended to these {ours} values. Convert them first")
 
     def check_may_widen(self, misfit: ConversionError) -> None:
-        if self.spec.get("fixed"):
-            cause = misfit.args[0].partition(". ")[0]
+        if self.spec.fixed:
             raise ConversionError(
-                f"{cause}, and a type chosen with as_ is never widened. Write the data anew"
+                f"{misfit._cause}, and a type chosen with as_ is never widened. Write the data anew"
             ) from None
 
     def able_to_miss(self, spec: Spec) -> Spec:
         """The spec of the nearest kind of array that can hold a missing value."""
-        family, holder = family_of(spec), spec.get("in")
-        if holder == "unicode" or (holder == "strings" and "na" not in spec):
-            return {"type": "text", "in": "object"}
+        family, holder = family_of(spec), spec.holder
+        if holder == "unicode" or (holder == "strings" and spec.na is None):
+            return Spec("text", "object")
         if family not in ("int", "uint", "bool") or holder not in (None, "sparse"):
             return spec
         if self.slot.place == COLUMN:
-            return spec | {"in": "nullable"}
-        return spec | ({"in": "object"} if family == "bool" else {"type": "float64"})
+            return spec._replace(holder="nullable")
+        return spec._replace(holder="object") if family == "bool" else spec._replace(type="float64")

@@ -13,25 +13,27 @@ from h5lite._format import datatypes as types
 from h5lite._format.datatype_message import encode_datatype
 from h5lite._format.dtypes import raw_dtype
 from h5lite._format.header import LARGEST_MESSAGE
+from h5lite._hints.fingerprint import fingerprint
+from h5lite._hints.hint import Hint
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.growing import append_rows
 from h5lite._objects.hierarchy.create import create_label
 from h5lite._objects.hierarchy.group_edit import GroupEdit
 from h5lite._objects.hierarchy.removal import Removal, change_attributes
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.hint import read_hint
+from h5lite._objects.nodes.hint_attribute import current_hint, read_hint
 from h5lite._objects.nodes.node import resolve
-from h5lite._objects.nodes.plan import Elements, Hint
+from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Selection, shape_of
 from h5lite._objects.nodes.source import Field, Source
-from h5lite._values.arrays.writer import Context, plan_levels
+from h5lite._values.arrays.writer import plan_levels
 from h5lite._values.cells import Cells
 from h5lite._values.changes.column import Fitted, OldColumn
 from h5lite._values.changes.fitting import fit
 from h5lite._values.changes.rows import cells_of
 from h5lite._values.columns.natural import natural_spec
 from h5lite._values.columns.slots import Slot, label_slot, levels_dataset
-from h5lite._values.fingerprint import fingerprint, if_current
+from h5lite._values.context import Context
 
 
 class Extension:
@@ -39,7 +41,7 @@ class Extension:
 
     def __init__(self, edit: Transaction, context: Context, dataset: Source, start: int, holder: str) -> None:
         assert isinstance(dataset, StoredDataset)
-        self._edit, self._context, self._dataset, self._start, self._holder = edit, context, dataset, start, holder
+        self._edit, self._context, self._dataset, self._start, self.container = edit, context, dataset, start, holder
         self._slots: list[Slot] = []
         self._fits: list[Fitted] = []
         self._levels = labels.level_addresses(dataset.node)
@@ -59,16 +61,16 @@ class Extension:
     def _with_levels(self, slot: Slot, fitted: Fitted) -> Fitted:
         """Extend or create the list of categories, before the codes that need it."""
         edit, node, column = self._edit, self._dataset.node, fitted.column
-        if "levels" in slot.spec:
-            known = slot.spec["count"]
-            extend_labels(edit, self._context, levels_dataset(node, slot.spec["levels"]), known, column.levels[known:])
+        if slot.spec.levels is not None:
+            known = slot.spec.level_count or 0
+            extend_labels(edit, self._context, levels_dataset(node, slot.spec.levels), known, column.levels[known:])
             return fitted
         self._levels.append(create_label(edit, plan_levels(column.levels, self._context), node.address))
         self._pointers[labels.LEVELS] = labels.reference_elements(self._levels, edit.widths)
         group = GroupEdit(edit, resolve(edit.volume, node.path[:-1]), Removal(edit), inside_table=True)
         group.add_labels(node.path[-1], [("levels", self._levels[-1])])
         group.publish()
-        return fitted._replace(column=column._replace(spec=column.spec | {"levels": len(self._levels) - 1}))
+        return fitted._replace(column=column._replace(spec=column.spec._replace(levels=len(self._levels) - 1)))
 
     @property
     def _has_members(self) -> bool:
@@ -101,16 +103,18 @@ class Extension:
         whole = read_hint(dataset.node)
         if stored == dataset.type and all(column.spec == slot.spec for slot, column in zip(self._slots, columns)):
             return whole
-        old, kept = if_current(whole, dataset), {"attrs": whole["attrs"]} if "attrs" in whole else {}
+        old, kept = current_hint(dataset.node, dataset), Hint(attrs=whole.attrs)
         specs = {
-            str(at): column.spec
+            at: column.spec
             for at, (slot, column) in enumerate(zip(self._slots, columns))
             if column.spec != natural_spec(column.elements.type, slot.place)
         }
-        if not (old or specs) or self._holder == "matrix_frame":
+        if not (old or specs) or self.container == "matrix_frame":
             return kept
-        hint = kept | {"class": self._holder} | old | {"stored": fingerprint(stored, len(dataset.shape))}
-        return hint | ({"columns": specs} if self._has_members else {"values": columns[0].spec})
+        hint = (old or kept)._replace(
+            stored=fingerprint(stored, len(dataset.shape)), container=old.container or self.container
+        )
+        return hint._replace(columns=specs) if self._has_members else hint._replace(values=columns[0].spec)
 
     def publish(self, count: int) -> None:
         edit, dataset, elements = self._edit, self._dataset, self._elements(count)

@@ -8,15 +8,16 @@ from h5lite._errors import ConversionError
 from h5lite._format import datatypes as types
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
-from h5lite._values.cells import Cells, Codes, Column, Data, Numbers, Runs, Spec, Text, Whole, mask_of
+from h5lite._values.cells import Cells, Codes, Column, Data, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.categories import fit_categories
 from h5lite._values.changes.column import Fitted, OldColumn
 from h5lite._values.changes.numbers import fit_durations, fit_numbers, place_numbers
 from h5lite._values.changes.text import fit_bytes, fit_text
 from h5lite._values.choices import GROW, exactly
-from h5lite._values.columns import writer as columns
 from h5lite._values.columns.natural import COLUMN
+from h5lite._values.columns.writer import labels_as_text, store_cells
 from h5lite._values.python_types.registry import family_of, is_number
 from h5lite._values.stored_types import codes
 from h5lite._values.stored_types.text import from_strings
@@ -26,17 +27,17 @@ def fit(old: OldColumn, cells: Cells) -> Fitted:
     family = family_of(old.spec)
     if _has_no_kind_yet(old, cells):
         return _fit_first_values(old, cells)
-    if family == "category" and cells.spec["type"] == "category":
+    if family == "category" and cells.spec.type == "category":
         return fit_categories(old, cells)
     spec, data = cells = _in_old_kind(old, cells)
     if family == "category":
         return fit_categories(old, cells)
-    if spec["type"] == "bytes" and old.spec["type"] in ("bytes", "text") and isinstance(data, Whole):
+    if spec.type == "bytes" and old.spec.type in ("bytes", "text") and isinstance(data, Whole):
         return fit_bytes(old, cells, data.values.dtype.itemsize)
     if not _is_same_kind(old, cells):
         raise old.mismatch(spec)
     if isinstance(old.type, types.ArrayType) or isinstance(data, Whole | Runs | Codes):  # these never widen
-        return Fitted(columns.store(cells, exactly(old.type))._replace(spec=old.spec))
+        return Fitted(store_cells(cells, exactly(old.type))._replace(spec=old.spec))
     if isinstance(data, Text):
         return fit_text(old, spec, data)
     if family == "timedelta":
@@ -45,19 +46,19 @@ def fit(old: OldColumn, cells: Cells) -> Fitted:
 
 
 def _is_plain_time(spec: Spec) -> bool:
-    return spec["type"] == "datetime" and spec.keys() == {"type", "unit"}
+    return spec == Spec("datetime", unit=spec.unit)
 
 
 def _has_no_kind_yet(old: OldColumn, cells: Cells) -> bool:
     """Whether only gaps are stored. For those, pandas guesses float64, or times without a zone."""
     ours, theirs = old.spec, cells.spec
-    if ours.get("fixed") or theirs["type"] == "none":
+    if ours.fixed or theirs.type == "none":
         return False
-    if ours == {"type": "float64"}:
+    if ours == Spec("float64"):
         is_guess = not is_number(theirs) or family_of(theirs) == "bool"
     else:
         is_guess = _is_plain_time(ours) and not _is_plain_time(theirs)
-    return ours["type"] == "none" or (
+    return ours.type == "none" or (
         is_guess
         and old.slot.place == COLUMN
         and not _is_all_missing(cells.data)
@@ -70,24 +71,24 @@ def _is_same_kind(old: OldColumn, cells: Cells) -> bool:
     ours, theirs = old.spec, cells.spec
     if is_number(ours) and is_number(theirs):
         return family_of(ours) != "bool" or family_of(theirs) == "bool"
-    if ours["type"] == "foreign":  # another program's type, which only storing can judge
+    if ours.type == "foreign":  # another program's type, which only storing can judge
         return isinstance(cells.data, Whole | Runs)
-    return all(ours.get(key) == theirs.get(key) for key in ("type", "freq", "closed"))
+    return (ours.type, ours.freq, ours.closed) == (theirs.type, theirs.freq, theirs.closed)
 
 
 def _in_old_kind(old: OldColumn, cells: Cells) -> Cells:
     """The cells as the column's own kind, where they have an exact form in it."""
     spec, data = cells
     takes_nan = is_number(spec) and is_number(old.spec) and family_of(old.spec) != "bool"
-    if _is_all_missing(data) and not takes_nan and (spec["type"] != old.spec["type"] or isinstance(data, Text)):
+    if _is_all_missing(data) and not takes_nan and (spec.type != old.spec.type or isinstance(data, Text)):
         return Cells(old.spec, _blank_like(old.fetch_none(), data.values.shape))
-    if isinstance(data, Runs) and spec["cell"] == "bytes" and isinstance(old.type, types.OpaqueType):
+    if isinstance(data, Runs) and spec.cell == "bytes" and isinstance(old.type, types.OpaqueType):
         if data.missing is not None or (data.values != old.type.size).any():
             raise ConversionError(f"each of these cells holds {old.type.size} bytes. Give that many in every row")
-        return Cells({"type": "void"}, Whole(data.items.view(f"V{old.type.size}").reshape(data.values.shape)))
-    if isinstance(data, Codes) and old.spec["type"] == "text" and data.labels.inferred_type in ("string", "empty"):
-        return Cells(old.spec, columns.labels_as_text(data))
-    if isinstance(data, Numbers) and old.spec["type"] == "integer" and family_of(spec) in ("int", "uint"):
+        return Cells(Spec("void"), Whole(data.items.view(f"V{old.type.size}").reshape(data.values.shape)))
+    if isinstance(data, Codes) and old.spec.type == "text" and data.labels.inferred_type in ("string", "empty"):
+        return Cells(old.spec, labels_as_text(data))
+    if isinstance(data, Numbers) and old.spec.type == "integer" and family_of(spec) in ("int", "uint"):
         digits = from_strings(data.values.reshape(-1).astype(str).tolist()).runs.reshape(data.values.shape)
         return Cells(old.spec, Text(digits.with_missing(data.missing), data.missing))
     return cells
@@ -97,20 +98,20 @@ def _fit_first_values(old: OldColumn, cells: Cells) -> Fitted:
     """A column that has only been missing takes the kind of its first values."""
     spec, data = cells
     if old.slot.place != COLUMN and is_number(spec):  # a list of None stays a list of Python objects
-        spec = spec | {"in": "object"}
+        spec = spec._replace(holder="object")
     if old.rows or data.missing is not None:
         spec = old.able_to_miss(spec)
-    column = columns.store(Cells(spec, data), GROW)
+    column = store_cells(Cells(spec, data), GROW)
     if old.rows and column.levels is not None:
         column = column._replace(elements=column.elements._replace(type=codes.INT32))
-    elif old.rows and "mark" not in column.spec:
+    elif old.rows and column.spec.mark is None:
         column = _with_room_for_gaps(Cells(spec, data), column)
     stored = column.elements.type
 
     def convert(raw: Array) -> Elements:
         if isinstance(data, Codes):
             return Elements(stored, raw.shape, np.full(raw.shape, codes.MISSING_CODE))
-        return columns.store(Cells(column.spec, _blank_like(data, raw.shape)), exactly(stored)).elements
+        return store_cells(Cells(column.spec, _blank_like(data, raw.shape)), exactly(stored)).elements
 
     return Fitted(column, convert)
 
@@ -121,10 +122,10 @@ def _with_room_for_gaps(cells: Cells, plain: Column) -> Column:
     if isinstance(data, Numbers):  # it depends on their size
         gaps = np.zeros(data.values.shape, np.bool_) if data.missing is None else data.missing
         both = Numbers(np.append(data.values, data.values.dtype.type(0)), np.append(gaps, True))
-        wider = columns.store(Cells(spec, both), GROW)
+        wider = store_cells(Cells(spec, both), GROW)
     else:
-        wider = columns.store(Cells(spec, _blank_like(data, (1,))), GROW)._replace(spec=plain.spec)
-    return columns.store(Cells(wider.spec, data), exactly(wider.elements.type))._replace(spec=wider.spec)
+        wider = store_cells(Cells(spec, _blank_like(data, (1,))), GROW)._replace(spec=plain.spec)
+    return store_cells(Cells(wider.spec, data), exactly(wider.elements.type))._replace(spec=wider.spec)
 
 
 def _is_all_missing(data: Data) -> bool:

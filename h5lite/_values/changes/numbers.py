@@ -10,8 +10,9 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.datatypes import FloatType
 from h5lite._format.dtypes import Array, DType
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
-from h5lite._values.cells import Data, Numbers, Spec, mask_of
+from h5lite._values.cells import Data, Numbers, mask_of
 from h5lite._values.changes.column import Fitted, OldColumn
 from h5lite._values.choices import KEEP, Choice, exactly
 from h5lite._values.python_types import registry, times
@@ -45,10 +46,10 @@ def _first_that_holds(own: DType, values: Array) -> DType:
 
 def fit_numbers(old: OldColumn, data: Numbers) -> Fitted:
     spec = old.spec
-    own = dtype_named(_WORKING_DTYPES.get(spec["type"], spec["type"]))
-    if own.kind in "iub" and data.values.dtype.kind == "f" and spec.get("in") in ("nullable", "arrow"):
+    own = dtype_named(_WORKING_DTYPES.get(spec.type, spec.type))
+    if own.kind in "iub" and data.values.dtype.kind == "f" and spec.holder in ("nullable", "arrow"):
         data = Numbers(data.values, mask_of(np.isnan(data.values) | _gaps(data)))
-    if spec.get("fixed"):
+    if spec.fixed:
         try:
             column = numbers.store(spec, data, Choice("type", old.type))
         except ConversionError as misfit:
@@ -56,14 +57,14 @@ def fit_numbers(old: OldColumn, data: Numbers) -> Fitted:
         return Fitted(column._replace(spec=spec))
     present = numbers.zeroed(data)
     dtype = _first_that_holds(own, present)
-    is_past_bfloat16 = spec["type"] == "bfloat16" and (
+    is_past_bfloat16 = spec.type == "bfloat16" and (
         data.missing is not None or (present.astype(np.float32).view(np.uint32) & 0xFFFF).any()
     )
     if dtype != own or is_past_bfloat16:
-        spec = spec | {"type": dtype.name}
+        spec = spec._replace(type=dtype.name)
     if data.missing is not None:
         spec = old.able_to_miss(spec)
-        dtype = dtype_named(_WORKING_DTYPES.get(spec["type"], spec["type"]))
+        dtype = dtype_named(_WORKING_DTYPES.get(spec.type, spec.type))
     data = Numbers(numbers.cast(present, dtype), data.missing)
     return place_numbers(old, spec, data, lambda values: numbers.cast(values, dtype))
 
@@ -76,7 +77,7 @@ def fit_durations(old: OldColumn, new: Spec, data: Numbers) -> Fitted:
         spec, values = old.spec, exact_cast(values, old_dtype)
     except ConversionError:
         finer = np.promote_types(values.dtype, old_dtype)
-        spec, values = old.spec | {"unit": times.unit_of(finer)}, exact_cast(values, finer)
+        spec, values = old.spec._replace(unit=times.unit_of(finer)), exact_cast(values, finer)
     data = Numbers(values.view(np.int64), data.missing)
     registry.pack(spec, data)  # Python's own durations stop at microseconds
 
@@ -88,7 +89,7 @@ def fit_durations(old: OldColumn, new: Spec, data: Numbers) -> Fitted:
 
 def place_numbers(old: OldColumn, spec: Spec, data: Numbers, adapt: Callable[[Array], Array] = np.asarray) -> Fitted:
     """`adapt` brings stored values into the dtype of the new ones, should they have to be rewritten."""
-    is_same_type = spec["type"] == old.spec["type"]
+    is_same_type = spec.type == old.spec.type
     if isinstance(old.type, FloatType) or (is_same_type and not _has_minus_zero(numbers.zeroed(data))):
         with suppress(ConversionError):
             return Fitted(numbers.store(spec, data, exactly(old.type)))
@@ -101,7 +102,7 @@ def _rewrite(old: OldColumn, spec: Spec, data: Numbers, adapt: Callable[[Array],
         try:
             return Numbers(adapt(numbers.zeroed(stored)), stored.missing)
         except ConversionError as error:
-            raise ConversionError(f"no type holds both the new rows and the stored ones: {error.args[0]}") from None
+            raise ConversionError(f"no type holds both the new rows and the stored ones: {error._cause}") from None
 
     before = adapted(old.fetch_all())
     both = Numbers(np.concatenate([before.values, data.values]), mask_of(np.concatenate([_gaps(before), _gaps(data)])))

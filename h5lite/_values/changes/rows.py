@@ -9,7 +9,8 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import Cells, MixedError, advice, is_pandas
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, MixedError, is_pandas, values_of
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.groups.writer import flatten
@@ -50,7 +51,7 @@ def _frame_of_mapping(value: Mapping[Any, Any]) -> Any:
 def _column_values(column: Any) -> Any:
     if isinstance(column, list | tuple) or (np.ma.isMaskedArray(column) and column.dtype.kind in "iub"):
         column = _column_of(column.tolist() if isinstance(column, np.ndarray) else list(column))
-    return literals.values_of(column) if is_pandas(column, "Series", "Index") else column
+    return values_of(column) if is_pandas(column, "Series", "Index") else column
 
 
 def _one_cell(cell: Any) -> Any:
@@ -88,8 +89,8 @@ def _column_of(cells: list[Any]) -> Any:
         return as_series(object_array(cells))  # storing it names the two kinds
     numbers = object_array([cell if cell is None else int(cell) for cell in cells])
     spec, data = registry.unpack(numbers)
-    holder = {"in": "nullable"} if gaps else {}
-    return as_series(registry.pack({"type": spec["type"], **holder}, data) if registry.is_number(spec) else numbers)
+    holder = "nullable" if gaps else None
+    return as_series(registry.pack(Spec(spec.type, holder), data) if registry.is_number(spec) else numbers)
 
 
 def labels_of(rows: Any) -> Any:
@@ -106,7 +107,7 @@ def cells_of(rows: Any) -> Cells:
         if len(set(rows.dtypes)) > 1:
             raise MixedError("the stored value is an array, and these columns differ in type. Convert them to one")
         return registry.unpack(rows.to_numpy())
-    return registry.unpack(literals.values_of(rows) if is_pandas(rows, "Series", "Index") else rows)
+    return registry.unpack(values_of(rows) if is_pandas(rows, "Series", "Index") else rows)
 
 
 def matching(stored: list[Any], given: list[Any]) -> list[int]:
@@ -126,8 +127,7 @@ def matching(stored: list[Any], given: list[Any]) -> list[int]:
 def _index_columns(view: TableView, rows: Any) -> list[Any]:
     if not view.levels:
         return []
-    with advice:
-        names = list(map(literals.from_literal, view.described.get("names", [None] * view.levels)))
+    names = list(map(literals.from_literal, view.described.names or [None] * view.levels))
     index = labels_of(rows)
     if index is None:
         if names != [None] or registry.family_of(view.slots[0].spec) not in ("int", "uint"):
@@ -148,12 +148,12 @@ def _index_columns(view: TableView, rows: Any) -> list[Any]:
 
 
 def _data_columns(view: TableView, rows: Any) -> list[Any]:
-    if view.holder == "index" and is_pandas(rows, "MultiIndex"):
+    if view.container == "index" and is_pandas(rows, "MultiIndex"):
         return []
-    if view.holder == "series" and not is_pandas(rows, "DataFrame"):
-        return [literals.values_of(rows) if is_pandas(rows, "Series") else registry.pack(*cells_of(rows))]
-    if is_pandas(rows, "DataFrame") and view.holder not in ("series", "index"):
-        arrays = [literals.values_of(column) for _, column in rows.items()]
+    if view.container == "series" and not is_pandas(rows, "DataFrame"):
+        return [values_of(rows) if is_pandas(rows, "Series") else registry.pack(*cells_of(rows))]
+    if is_pandas(rows, "DataFrame") and view.container not in ("series", "index"):
+        arrays = [values_of(column) for _, column in rows.items()]
         return [arrays[at] for at in matching(view.names(), list(rows.columns))]
     if isinstance(rows, np.ndarray) and rows.dtype.names and not np.ma.isMaskedArray(rows):
         return [np.asarray(rows[rows.dtype.names[at]]) for at in matching(view.names(), list(rows.dtype.names))]

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import IndexHint
 from h5lite._objects.nodes.node import not_found
 from h5lite._objects.nodes.source import Source
-from h5lite._values.cells import Spec, advice
 from h5lite._values.columns import literals
 from h5lite._values.columns.slots import read_labels, scale_of
 from h5lite._values.python_types.iso8601 import DATE_UNITS
@@ -46,23 +47,29 @@ def column_positions(labels: Any, wanted: list[Any]) -> list[int]:
     return found
 
 
-def read_index(source: Source, described: Spec, size: int, rows: range | Any, levels: list[Any] | None = None) -> Any:
+def read_index(
+    source: Source, described: IndexHint, size: int, rows: range | Any, levels: list[Any] | None = None
+) -> Any:
     """The row labels: the leading columns if there are any, else a text scale, else the rows' numbers."""
+    if levels:
+        return literals.restore_index(levels, described)
+    scale = None if described.numbering else scale_of(source, 0, size)
+    labels = read_labels(scale, rows) if scale else _row_numbers(described, size, rows)
+    return literals.restore_index([labels], described)
+
+
+def _row_numbers(described: IndexHint, size: int, rows: range | Any) -> Any:
     import pandas as pd
 
-    scale = None if levels or "range" in described else scale_of(source, 0, size)
-    if scale:
-        levels = [read_labels(scale, rows)]
-    with advice:
-        if not levels:
-            start, step = described.get("range", (0, 1))
-            numbers = pd.RangeIndex(start, start + step * size, step)
-            levels = [
-                numbers[slice(rows.start, rows.stop if rows.stop >= 0 else None, rows.step) if rows else slice(0)]
-                if isinstance(rows, range)
-                else numbers.take(rows)
-            ]
-        return literals.restore_index(levels, described)
+    start, step = described.numbering or (0, 1)
+    if max(abs(start), abs(start + step * (size - 1))) >> 63:
+        raise StaleHintError
+    numbers = pd.RangeIndex(start, start + step * size, step)
+    if not isinstance(rows, range):
+        return numbers.take(rows)
+    if not rows:
+        return numbers[:0]
+    return numbers[rows.start : rows.stop if rows.stop >= 0 else None : rows.step]
 
 
 def as_series(values: Any, index: Any = None, name: Any = None) -> Any:

@@ -10,42 +10,38 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import Codes, Data, Numbers, Spec, Text, is_pandas, mask_of
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import IndexHint, InlineCells, InlineIndex, Literal, Spec, Tagged
+from h5lite._values.cells import Codes, Data, Numbers, Text, is_pandas, mask_of, values_of
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.numbers import dtype_named
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import from_strings
 
 
-def to_literal(value: Any) -> Any:
+def to_literal(value: Any) -> Literal:
     kind = type(value)
-    if (
-        value is None
-        or kind in (str, bool)
-        or (kind is int and abs(value) < 1 << 64)
-        or (kind is float and math.isfinite(value))
-    ):
-        return value
+    is_plain = value is None or kind in (str, bool, bytes)
+    if is_plain or (kind is int and abs(value) < 1 << 64) or (kind is float and math.isfinite(value)):
+        plain: Literal = value
+        return plain
     if kind is tuple:
-        return {"tuple": [to_literal(item) for item in value]}
-    if kind is bytes:
-        return {"bytes": value.hex()}
-    return {"scalar": _inline_cells(*registry.unpack(object_array([value])))}
+        return Tagged("tuple", tuple(map(to_literal, value)))
+    return Tagged("scalar", (_inline_cells(*registry.unpack(object_array([value]))),))
 
 
-def from_literal(literal: Any) -> Any:
-    if isinstance(literal, list):
-        raise TypeError("a list is no literal")
-    if not isinstance(literal, dict):
+def from_literal(literal: Literal) -> Any:
+    if isinstance(literal, InlineCells):
+        return _array_from(literal)
+    if not isinstance(literal, Tagged):
         return literal
-    if "tuple" in literal:
-        return tuple(map(from_literal, literal["tuple"]))
-    return bytes.fromhex(literal["bytes"]) if "bytes" in literal else _array_from(literal["scalar"])[0]
+    parts = tuple(map(from_literal, literal.parts))
+    return parts if literal.tag == "tuple" else parts[0][0]
 
 
-def _inline_cells(spec: Spec, data: Data) -> Spec:
+def _inline_cells(spec: Spec, data: Data) -> InlineCells:
     if isinstance(data, Codes):
-        return spec | {"data": data.values.tolist(), "labels": inline_index(data.labels)}
+        return InlineCells(spec._replace(categories=inline_index(data.labels)), tuple(data.values.tolist()))
     if isinstance(data, Text):
         items: list[Any] = data.to_list()
     elif isinstance(data, Numbers):
@@ -53,31 +49,37 @@ def _inline_cells(spec: Spec, data: Data) -> Spec:
         is_plain = values.dtype.kind in "iub" or (values.dtype == np.float64 and np.isfinite(values).all())
         items = values.tolist() if is_plain else values.astype(str).tolist()
     else:
-        raise ConversionError(f"{spec['type']} values can't be labels or keys. Use text, numbers or times")
-    return spec | {
-        "data": items if data.missing is None else [None if gap else item for item, gap in zip(items, data.missing)]
-    }
+        raise ConversionError(f"{spec.type} values can't be labels or keys. Use text, numbers or times")
+    if data.missing is not None:
+        items = [None if gap else item for item, gap in zip(items, data.missing)]
+    return InlineCells(spec, tuple(items))
 
 
-def _array_from(inline: Spec) -> Any:
-    items, spec = inline["data"], {key: value for key, value in inline.items() if key != "data"}
+def _array_from(inline: InlineCells) -> Any:
+    try:
+        return registry.pack(inline.spec, _data_from(inline))
+    except ConversionError as error:
+        raise StaleHintError from error
+
+
+def _data_from(inline: InlineCells) -> Data:
+    spec, items = inline
     missing = mask_of(np.array([item is None for item in items], np.bool_))
-    if spec["type"] == "category":
-        labels = index_from(spec["labels"])
-        if not all(-1 <= code < len(labels) for code in items):
-            raise ValueError("a code is no category")
-        return registry.pack(spec, Codes(np.array(items, np.int64), labels))
-    if registry.is_number(spec) or spec["type"] in ("timedelta", "none"):
-        dtype = dtype_named(spec["type"] if registry.is_number(spec) else "int64")
-        return registry.pack(
-            spec, Numbers(np.array([dtype.type(item or 0 if item is None else item) for item in items], dtype), missing)
-        )
-    return registry.pack(spec, from_strings([item for item in items if item is not None], missing))
-
-
-def values_of(holder: Any) -> Any:
-    """The numpy or pandas array inside a Series or an Index."""
-    return holder.to_numpy() if isinstance(holder.dtype, np.dtype) else holder.array
+    if spec.categories is not None:
+        labels = index_from(spec.categories)
+        if not all(type(code) is int and -1 <= code < len(labels) for code in items):
+            raise StaleHintError
+        return Codes(np.array(items, np.int64), labels)
+    if registry.is_number(spec) or spec.type in ("timedelta", "none"):
+        dtype = dtype_named(spec.type if registry.is_number(spec) else "int64")
+        try:
+            return Numbers(np.array([dtype.type(0 if item is None else item) for item in items], dtype), missing)
+        except (ValueError, TypeError, OverflowError) as error:  # an item is no number of this dtype
+            raise StaleHintError from error
+    texts = [item for item in items if isinstance(item, str)]
+    if registry.family_of(spec) not in registry.TEXT_FAMILIES or len(texts) + items.count(None) < len(items):
+        raise StaleHintError
+    return from_strings(texts, missing)
 
 
 def as_index(values: Any) -> Any:
@@ -85,60 +87,64 @@ def as_index(values: Any) -> Any:
 
     if values.dtype == np.float16:  # pandas has no index of these
         values = values.astype(np.float32)
+    if values.dtype.kind in "SV" and isinstance(values, np.ndarray):
+        values = object_array(values.tolist())
     return pd.Index(values, dtype=object if values.dtype == object else None, tupleize_cols=False, copy=False)
 
 
-def describe_index(index: Any) -> Spec:
+def describe_index(index: Any) -> IndexHint:
     """Its names and its frequency: all but its values."""
+    is_named = any(name is not None for name in index.names)
+    names = tuple(map(to_literal, index.names)) if is_named else None
+    return IndexHint(names=names, is_multi=is_pandas(index, "MultiIndex"), freq=_frequency_of(index))
+
+
+def _frequency_of(index: Any) -> str | None:
     from pandas.tseries.frequencies import to_offset
 
-    described: Spec = {"multi": True} if is_pandas(index, "MultiIndex") else {}
-    if any(name is not None for name in index.names):
-        described["names"] = [to_literal(name) for name in index.names]
-    if is_pandas(index, "DatetimeIndex", "TimedeltaIndex") and index.freq is not None:
-        try:
-            is_named = to_offset(index.freqstr) == index.freq
-        except ValueError:
-            is_named = False
-        if not is_named:
-            raise ConversionError(
-                f"the index's frequency {index.freq!r} has no name to store. Set index.freq = None first"
-            )
-        described["freq"] = index.freqstr
-    return described
+    if not is_pandas(index, "DatetimeIndex", "TimedeltaIndex") or index.freq is None:
+        return None
+    with suppress(ValueError):
+        if to_offset(index.freqstr) == index.freq:
+            return str(index.freqstr)
+    raise ConversionError(f"the index's frequency {index.freq!r} has no name to store. Set index.freq = None first")
 
 
-def restore_index(levels: list[Any], described: Spec) -> Any:
+def restore_index(levels: list[Any], described: IndexHint) -> Any:
     import pandas as pd
 
     indexes = [level if isinstance(level, pd.Index) else as_index(level) for level in levels]
-    index = pd.MultiIndex.from_arrays(indexes) if described.get("multi") else indexes[0]
-    if "freq" in described:
+    if len(set(map(len, indexes))) > 1 or len(described.names or indexes) != len(indexes):
+        raise StaleHintError
+    if len(indexes) > 1 and not described.is_multi:
+        raise StaleHintError
+    index = pd.MultiIndex.from_arrays(indexes) if described.is_multi else indexes[0]
+    if described.freq is not None and isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         with suppress(ValueError):  # rows were picked or appended out of step
-            index = type(index)(index, freq=described["freq"])
-    return index.set_names([from_literal(name) for name in described["names"]]) if "names" in described else index
+            index = type(index)(index, freq=described.freq)
+    return index.set_names(list(map(from_literal, described.names))) if described.names else index
 
 
-def inline_index(index: Any) -> Spec:
+def inline_index(index: Any) -> InlineIndex:
     if is_pandas(index, "RangeIndex"):
-        return describe_index(index) | {"range": [index.start, index.stop, index.step]}
-    levels = [index.get_level_values(number) for number in range(index.nlevels)]
-    arrays = [
-        [to_literal(item) for item in level]
-        if level.dtype == object
-        else _inline_cells(*registry.unpack(values_of(level)))
-        for level in levels
-    ]
-    return describe_index(index) | {"levels": arrays}
+        return InlineIndex(describe_index(index), range(index.start, index.stop, index.step))
+    levels = (index.get_level_values(number) for number in range(index.nlevels))
+    return InlineIndex(describe_index(index), tuple(map(_inline_level, levels)))
 
 
-def index_from(inline: Spec) -> Any:
+def _inline_level(level: Any) -> InlineCells | tuple[Literal, ...]:
+    if level.dtype == object:
+        return tuple(map(to_literal, level))
+    return _inline_cells(*registry.unpack(values_of(level)))
+
+
+def index_from(inline: InlineIndex) -> Any:
     import pandas as pd
 
-    if "range" in inline:
-        return restore_index([pd.RangeIndex(*inline["range"])], inline)
-    arrays = [
-        object_array(list(map(from_literal, level))) if isinstance(level, list) else _array_from(level)
-        for level in inline["levels"]
-    ]
-    return restore_index(arrays, inline)
+    if isinstance(inline.levels, range):
+        return restore_index([pd.RangeIndex(inline.levels)], inline.described)
+    return restore_index(list(map(_level_from, inline.levels)), inline.described)
+
+
+def _level_from(level: InlineCells | tuple[Literal, ...]) -> Any:
+    return _array_from(level) if isinstance(level, InlineCells) else object_array(list(map(from_literal, level)))

@@ -8,10 +8,8 @@ import numpy as np
 
 from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import value_dtype
-from h5lite._values.cells import (
-    Spec,
-)
 from h5lite._values.python_types import strings
 from h5lite._values.stored_types import text
 
@@ -32,14 +30,12 @@ def natural_spec(stored: StoredType, place: str) -> Spec:
         return strings.PANDAS_DEFAULT if place == COLUMN else strings.OBJECTS
     dtype = value_dtype(stored)
     if isinstance(stored, types.EnumType) and dtype.kind != "b":
-        return {"type": "category"}
+        return Spec("category")
     if isinstance(stored, types.CompoundType) and dtype.kind != "c":
-        return {"type": "record", "fields": [natural_spec(member.type, ARRAY) for member in stored.members]}
+        return Spec("record", fields=tuple(natural_spec(member.type, ARRAY) for member in stored.members))
     if dtype.kind not in "iufcb":
-        return {"type": "object" if isinstance(stored, types.IntegerType) else "foreign"}
-    name = (
-        _WIDEST.get(dtype.char, dtype.name)
-        if place == SCALAR or (place == COLUMN and dtype.kind in "iu")
-        else dtype.name
-    )
-    return {"type": name, "in": "object"} if place == SCALAR else {"type": name}
+        return Spec("object" if isinstance(stored, types.IntegerType) else "foreign")
+    widest = _WIDEST.get(dtype.char, dtype.name)
+    if place == SCALAR:
+        return Spec(widest, "object")
+    return Spec(widest if place == COLUMN and dtype.kind in "iu" else dtype.name)

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from h5lite._errors import ConversionError
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import from_text
 from h5lite._format.datatypes import StoredType
-from h5lite._format.dtypes import raw_dtype, viewed
+from h5lite._format.dtypes import Array, raw_dtype, viewed
 from h5lite._format.ragged import Ragged, object_array
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.source import Field, field_view
-from h5lite._values.cells import (
-    Codes,
-    Data,
-    Spec,
-    StaleHintError,
-    Stored,
-    Text,
-    Whole,
-    advice,
-)
+from h5lite._values.cells import Codes, Data, Raw, Text, Whole
 from h5lite._values.columns import literals
 from h5lite._values.columns.natural import ARRAY, COLUMN, natural_spec
 from h5lite._values.columns.records import build_record
@@ -30,58 +25,63 @@ from h5lite._values.python_types import registry, strings
 from h5lite._values.python_types.numbers import dtype_named
 from h5lite._values.stored_types import codes, numbers, runs, text
 
+_WIDENED_TYPES = {np.dtype(letter).name for letter in "bBhHiIqQefd"}
+
 
 def field_for(offset: int, stored: StoredType, spec: Spec) -> Field:
     """How to read a member. Plain numbers are widened by the chunk workers."""
     raw = raw_dtype(stored)
     if raw.kind not in "iufc":
         return Field(offset, raw, raw)
-    result = raw.newbyteorder("=")
-    if raw.kind in "iu" and isinstance(stored, types.IntegerType) and "mark" not in spec:
-        try:
-            with advice:
-                wanted = dtype_named(spec["type"]) if registry.is_number(spec) else result
-            result = wanted if wanted.kind in "iuf" and numbers.is_widening(raw, wanted) else result
-        except StaleHintError:
-            pass
-    return Field(offset, raw, result)
+    if isinstance(stored, types.IntegerType) and spec.mark is None and spec.type in _WIDENED_TYPES:
+        wanted = dtype_named(spec.type)
+        if numbers.is_widening(raw, wanted):
+            return Field(offset, raw, wanted)
+    return Field(offset, raw, raw.newbyteorder("="))
 
 
-def fetch(stored: Stored, spec: Spec) -> Data:
+def fetch_cells(stored: Raw, spec: Spec) -> Data:
     if isinstance(stored.type, types.ArrayType):
-        return fetch(
-            stored._replace(type=stored.type.base, raw=viewed(stored.raw, stored.type.base, stored.type.shape)), spec
-        )
+        items = viewed(stored.raw, stored.type.base, stored.type.shape)
+        return fetch_cells(stored._replace(type=stored.type.base, raw=items), spec)
     family = registry.family_of(spec)
-    if family in ("str", "datetime", "spelled"):
-        return text.fetch(stored, spec)
+    if family in registry.TEXT_FAMILIES:
+        return text.fetch(stored)
     if family == "category":
-        return Codes(codes.positions_of(stored, spec.get("count")), labels_of(stored, spec))
+        labels = _categories_of(stored, spec)
+        return Codes(codes.positions_of(stored, spec.level_count), labels)
     if family == "sequence":
         return runs.fetch(stored, spec)
-    if family == "record" and isinstance(stored.type, types.CompoundType):
-        members = stored.type.members
-        parts = [stored._replace(type=m.type, raw=field_view(stored.raw, m.offset, raw_dtype(m.type))) for m in members]
-        fields = [np.asarray(load(part, own, ARRAY)) for part, own in zip(parts, spec["fields"], strict=True)]
-        return Whole(build_record(spec, [member.name for member in members], fields, stored.raw.shape))
-    if spec["type"] == "bytes":
-        return Whole(text.fetch(stored, spec).fixed())
+    if family == "record":
+        return Whole(_fetch_record(stored, spec))
+    if spec.type == "bytes":
+        return Whole(text.fetch(stored).fixed())
     if family in ("raw", "foreign"):
         return Whole(decode(stored.volume, stored.raw, stored.type, text=True))
     return numbers.fetch(stored, spec)
 
 
-def labels_of(stored: Stored, spec: Spec) -> Any:
-    if "levels" in spec and stored.levels is not None:
-        labels = stored.levels(spec["levels"])[: spec["count"]]
-    elif "labels" in spec:
-        labels = literals.index_from(spec["labels"])
-    elif isinstance(stored.type, types.EnumType):
-        return text_index(list(stored.type.labels), spec.get("of", strings.PANDAS_DEFAULT))
+def _fetch_record(stored: Raw, spec: Spec) -> Array:
+    if not isinstance(stored.type, types.CompoundType) or len(stored.type.members) != len(spec.fields):
+        raise StaleHintError
+    members = stored.type.members
+    parts = [stored._replace(type=m.type, raw=field_view(stored.raw, m.offset, raw_dtype(m.type))) for m in members]
+    fields = [np.asarray(load_column(part, own, ARRAY)) for part, own in zip(parts, spec.fields)]
+    return build_record(spec.layout, [member.name for member in members], fields, stored.raw.shape)
+
+
+def _categories_of(stored: Raw, spec: Spec) -> Any:
+    enum = stored.type if isinstance(stored.type, types.EnumType) else None
+    if spec.levels is not None and stored.levels is not None:
+        labels = stored.levels(spec.levels)[: spec.level_count]
+    elif spec.categories is not None:
+        labels = literals.index_from(spec.categories)
+    elif enum is not None:
+        return text_index(list(enum.labels), spec.of or strings.PANDAS_DEFAULT)
     else:
-        raise TypeError("these are not categories")
-    if len(labels) != (len(stored.type.labels) if isinstance(stored.type, types.EnumType) else spec["count"]):
-        raise ValueError("the categories have changed")
+        raise StaleHintError
+    if len(labels) != (len(enum.labels) if enum else spec.level_count):
+        raise StaleHintError
     return labels
 
 
@@ -90,17 +90,14 @@ def text_index(texts: list[str], spec: Spec) -> Any:
     return literals.as_index(registry.pack(spec, Text(Ragged.of(list(map(from_text, texts))))))
 
 
-def load(stored: Stored, spec: Spec | None, place: str) -> Any:
+def load_column(stored: Raw, spec: Spec | None, place: str) -> Any:
     """The elements as the spec has them, or, where that would change a value, as if there were no spec."""
     if spec is not None:
-        try:
-            with advice:
-                return registry.pack(spec, fetch(stored, spec))
-        except StaleHintError:
-            pass
+        with suppress(StaleHintError, ConversionError):
+            return registry.pack(spec, fetch_cells(stored, spec))
     spec = natural_spec(stored.type, place)
     # Another program's NaN stays one, even with the bits of R's NA.
-    values = registry.pack(spec, fetch(stored, spec | {"na": "never"}))
+    values = registry.pack(spec, fetch_cells(stored, spec._replace(na="never")))
     if place == COLUMN and values.dtype.kind in "VS":  # pandas holds these as objects
         return object_array(values.tolist())
     return values

@@ -8,36 +8,41 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array, DType
-from h5lite._values.cells import (
-    Spec,
-)
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import RecordLayout
+
+_LARGEST_RECORD = 1 << 20  # bytes, so that a hint can't make a small array huge
 
 
-def describe_record(dtype: DType, member_names: list[str]) -> Spec:
-    """What a packed compound doesn't say about a structured dtype."""
+def describe_record(dtype: DType, member_names: list[str]) -> RecordLayout:
     by_name: Any = dtype.fields
-    fields = [by_name[name] for name in dtype.names or ()]
+    own_names = dtype.names or ()
+    fields = [by_name[name] for name in own_names]
     if any(len(field) > 2 for field in fields):
         raise ConversionError("a structured dtype with titles can't be stored. Leave the titles out")
-    described: Spec = {} if member_names == list(dtype.names or ()) else {"names": list(dtype.names or ())}
-    offsets = [field[1] for field in fields]
-    if [*offsets, dtype.itemsize] != [0, *np.cumsum([field[0].itemsize for field in fields]).tolist()]:
-        described |= {"offsets": offsets, "itemsize": dtype.itemsize}
-    return described
+    layout = RecordLayout(None if member_names == list(own_names) else own_names)
+    offsets = tuple(field[1] for field in fields)
+    is_packed = [*offsets, dtype.itemsize] == [0, *np.cumsum([field[0].itemsize for field in fields]).tolist()]
+    return layout if is_packed else layout._replace(offsets=offsets, itemsize=dtype.itemsize)
 
 
-def build_record(described: Spec, member_names: list[str], fields: list[Array], shape: tuple[int, ...]) -> Array:
-    formats = [(field.dtype, field.shape[len(shape) :]) for field in fields]
-    layout: Any = {"names": described.get("names", member_names), "formats": formats}
-    dtype = np.dtype(layout)
-    if "offsets" in described:
-        spans = sorted(
-            [*((at, at + dtype[n].itemsize) for n, at in enumerate(described["offsets"])), (described["itemsize"], 0)]
-        )
-        if described["itemsize"] < 1 << 20 and all(
-            a[1] <= b[0] for a, b in zip(spans, spans[1:])
-        ):  # no field has grown
-            dtype = np.dtype(layout | {key: described[key] for key in ("offsets", "itemsize")})
+def _has_room(layout: RecordLayout, packed: DType) -> bool:
+    """Whether the fields fit at their offsets. Text may have grown since."""
+    if layout.offsets is None or layout.itemsize is None or len(layout.offsets) != len(packed.names or ()):
+        return False
+    spans = sorted((offset, offset + packed[number].itemsize) for number, offset in enumerate(layout.offsets))
+    next_starts = [*(start for start, _ in spans[1:]), layout.itemsize]
+    return layout.itemsize < _LARGEST_RECORD and all(end <= start for (_, end), start in zip(spans, next_starts))
+
+
+def build_record(layout: RecordLayout, member_names: list[str], fields: list[Array], shape: tuple[int, ...]) -> Array:
+    names = list(layout.names or member_names)
+    if len(set(names)) != len(fields) or len(names) != len(fields):
+        raise StaleHintError
+    described: Any = {"names": names, "formats": [(field.dtype, field.shape[len(shape) :]) for field in fields]}
+    dtype = np.dtype(described)
+    if _has_room(layout, dtype):
+        dtype = np.dtype(described | {"offsets": layout.offsets, "itemsize": layout.itemsize})
     record = np.zeros(shape, dtype)
     for name, field in zip(dtype.names or (), fields):
         record[name] = field

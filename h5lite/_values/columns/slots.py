@@ -10,20 +10,21 @@ import numpy as np
 from h5lite._errors import About, ConversionError
 from h5lite._format import datatypes as types
 from h5lite._format.dtypes import Array, DType, raw_dtype
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.hint import read_hint
+from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._runtime.workers import in_order
-from h5lite._values.cells import Codes, Numbers, Spec, StaleHintError, Stored, Text, advice
+from h5lite._values.cells import Codes, Numbers, Raw, Text
 from h5lite._values.choices import AUTO, Choice, Scope, Traits
 from h5lite._values.columns import literals
-from h5lite._values.columns import reader as fetching
-from h5lite._values.columns import writer as columns
 from h5lite._values.columns.natural import COLUMN, natural_spec
-from h5lite._values.fingerprint import if_current
+from h5lite._values.columns.reader import fetch_cells, field_for, load_column
+from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.picks import Pick
 from h5lite._values.python_types import registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
@@ -41,9 +42,8 @@ class Slot(NamedTuple):
     place: str
 
     @classmethod
-    def of(cls, source: Source, member: types.Member, hinted: object, place: str) -> Slot:
-        is_spec = isinstance(hinted, dict) and isinstance(hinted.get("type"), str)
-        return cls(source, *member, hinted if is_spec and isinstance(hinted, dict) else None, place)
+    def of(cls, source: Source, member: types.Member, hinted: Spec | None, place: str) -> Slot:
+        return cls(source, *member, hinted, place)
 
     @property
     def spec(self) -> Spec:
@@ -53,41 +53,42 @@ class Slot(NamedTuple):
         if scope.rules is None:
             return AUTO
         spec = self.spec
-        return scope.pick(Traits(registry.family_of(spec), lambda: (types.type_name(self.type), spec["type"])))
+        return scope.pick(Traits(registry.family_of(spec), lambda: (types.type_name(self.type), spec.type)))
 
-    def stored(self, raw: Array) -> Stored:
+    def stored(self, raw: Array) -> Raw:
         source = self.source
-        return Stored(
+        return Raw(
             source.volume, self.type, raw, _levels_reader(source.node) if isinstance(source, StoredDataset) else None
         )
 
     def empty(self) -> Any:
         """The column with no rows, which tells its dtype."""
-        return fetching.load(self.stored(np.zeros(0, raw_dtype(self.type))), self.hinted, self.place)
+        return load_column(self.stored(np.zeros(0, raw_dtype(self.type))), self.hinted, self.place)
 
 
-def whole_slot(source: Source, hinted: object, place: str) -> Slot:
+def whole_slot(source: Source, hinted: Spec | None, place: str) -> Slot:
     return Slot.of(source, types.Member("", 0, source.type), hinted, place)
 
 
 def levels_dataset(owner: Node, number: int) -> StoredDataset:
-    node = labels.linked_node(owner, labels.level_addresses(owner)[number])
+    addresses = labels.level_addresses(owner)
+    node = labels.linked_node(owner, addresses[number]) if number < len(addresses) else None
     if node is None or node.attribute(labels.LEVELS_OWNER) is None:
-        raise ValueError("the categories are gone")
+        raise StaleHintError
     return StoredDataset(node)
 
 
 def _levels_reader(owner: Node) -> Callable[[int], Any]:
     def read(number: int) -> Any:
         dataset = levels_dataset(owner, number)
-        described = if_current(read_hint(dataset.node), dataset).get("index", {})
+        described = current_hint(dataset.node, dataset).row_index
         return literals.restore_index([read_labels(dataset, range(dataset.shape[0]))], described)
 
     return read
 
 
 def label_slot(scale: StoredDataset) -> Slot:
-    return whole_slot(scale, if_current(read_hint(scale.node), scale).get("values"), COLUMN)
+    return whole_slot(scale, current_hint(scale.node, scale).values, COLUMN)
 
 
 def read_labels(scale: StoredDataset, rows: range | Array) -> Any:
@@ -106,7 +107,7 @@ def scale_of(source: Source, axis: int, size: int, text_only: bool = True) -> St
             if (
                 len(scale.shape) == 1
                 and scale.shape[0] >= size
-                and (not text_only or (text.is_text(scale.type) and label_slot(scale).spec["type"] == "text"))
+                and (not text_only or (text.is_text(scale.type) and label_slot(scale).spec.type == "text"))
             ):
                 return scale
     return None
@@ -119,7 +120,7 @@ def _spec_for(slot: Slot, choice: Choice) -> Spec | None:
         and isinstance(slot.type, types.IntegerType)
         and registry.family_of(spec) in ("int", "uint", "float")
     ):
-        return spec | {"type": value_dtype(slot.type).name}
+        return spec._replace(type=value_dtype(slot.type).name)
     return slot.hinted
 
 
@@ -129,7 +130,7 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
     rank, specs, fields = len(source.shape), [_spec_for(*pair) for pair in wanted], []
     for (slot, choice), spec in zip(wanted, specs):
         plain = choice.word in ("stored", "dtype")
-        fields.append(fetching.field_for(slot.offset, slot.type, {"type": "foreign"} if plain else spec or slot.spec))
+        fields.append(field_for(slot.offset, slot.type, Spec("foreign") if plain else spec or slot.spec))
     raws = source.read_fields(pick.selection(rank) if pick else None, fields)
 
     def load(number: int) -> Any:
@@ -139,32 +140,29 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
                 return decode(source.volume, raw, slot.type, text=not isinstance(source, StoredDataset))
             if choice.dtype is not None:
                 return _load_as(slot, slot.stored(raw), choice.dtype)
-            return fetching.load(slot.stored(raw), specs[number], slot.place)
+            return load_column(slot.stored(raw), specs[number], slot.place)
 
     if len(wanted) == 1:
         return [load(0)]
     return list(in_order(load, range(len(wanted)), len(wanted), raws[0].size // 2))
 
 
-def _load_as(slot: Slot, stored: Stored, dtype: DType) -> Any:
+def _load_as(slot: Slot, stored: Raw, dtype: DType) -> Any:
     """The column in a dtype that the caller chose."""
     spec = slot.spec
     try:
-        with advice:
-            data = fetching.fetch(stored, spec)
+        data = fetch_cells(stored, spec)
     except StaleHintError:
         spec = natural_spec(slot.type, slot.place)
-        data = fetching.fetch(stored, spec)
+        data = fetch_cells(stored, spec)
     if isinstance(data, Codes) and dtype.kind != "O":
         are_numbers = data.labels.dtype.kind in "iufb" and dtype.kind not in "UST" and len(data.labels)
-        data = (
-            Numbers(data.labels.to_numpy()[data.values], data.missing) if are_numbers else columns.labels_as_text(data)
-        )
+        data = Numbers(data.labels.to_numpy()[data.values], data.missing) if are_numbers else labels_as_text(data)
     if dtype.kind == "M" and isinstance(data, Text):
-        zone = {"zone": spec["zone"]} if "zone" in spec and slot.place == COLUMN else {}
-        return times.pack_instants({"type": "datetime", "unit": times.unit_of(dtype), **zone}, data)
-    if dtype.kind == "m" and spec["type"] == "timedelta":
-        return exact_cast(registry.pack({"type": "timedelta", "unit": spec["unit"]}, data), dtype)
+        zone = spec.zone if slot.place == COLUMN else None
+        return times.pack_instants(Spec("datetime", unit=times.unit_of(dtype), zone=zone), data)
+    if dtype.kind == "m" and spec.type == "timedelta":
+        return exact_cast(registry.pack(Spec("timedelta", unit=spec.unit), data), dtype)
     if dtype.kind in "iufcb" and isinstance(data, Numbers):
         if data.missing is not None and dtype.kind not in "fc":
             raise ConversionError(
@@ -173,7 +171,7 @@ def _load_as(slot: Slot, stored: Stored, dtype: DType) -> Any:
         return numbers.with_na(numbers.cast(numbers.zeroed(data), dtype.newbyteorder("="), rounds=True), data.missing)
     if dtype.kind in "UST" and isinstance(data, Text):
         return _text_as(data, dtype, slot.place)
-    values = fetching.load(stored, slot.hinted, slot.place)
+    values = load_column(stored, slot.hinted, slot.place)
     if dtype.kind == "O" and isinstance(data, Codes):
         return np.where(data.values < 0, np.array(None), np.asarray(values, object))
     if dtype.kind == "O" or values.dtype == dtype:
@@ -190,7 +188,7 @@ def _text_as(data: Text, dtype: DType, place: str) -> Any:
         raise ConversionError(
             f"{dtype} can't hold the missing text at position {int(np.argmax(data.missing))}. Read it as object"
         )
-    whole = data.fixed() if dtype.kind == "S" else registry.pack({"type": "text", "in": "unicode"}, data)
+    whole = data.fixed() if dtype.kind == "S" else registry.pack(Spec("text", "unicode"), data)
     result = whole.astype(dtype)
     if dtype.kind != "T" and (result != whole).any():
         raise ConversionError(

@@ -10,17 +10,10 @@ import numpy as np
 from h5lite._errors import About, ConversionError
 from h5lite._format import datatypes as types
 from h5lite._format.dtypes import Array
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
 from h5lite._values import names
-from h5lite._values.cells import (
-    Cells,
-    Codes,
-    Column,
-    Numbers,
-    Runs,
-    Spec,
-    Text,
-)
+from h5lite._values.cells import Cells, Codes, Column, Numbers, Runs, Text, values_of
 from h5lite._values.choices import KEEP, Choice, Traits
 from h5lite._values.columns import literals
 from h5lite._values.columns.natural import natural_spec
@@ -28,6 +21,8 @@ from h5lite._values.columns.records import describe_record
 from h5lite._values.python_types import registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
 from h5lite._values.stored_types import codes, numbers, runs, text
+
+_ANY_TEXT = Spec("text")  # it comes back as any text does where it stands
 
 
 def traits_of(cells: Cells) -> Traits:
@@ -37,13 +32,13 @@ def traits_of(cells: Cells) -> Traits:
     return Traits(
         registry.family_of(spec),
         lambda: (
-            *([numbers.narrowest(data.values).name] if data.missing is None and spec["type"] != "bool" else []),
-            spec["type"],
+            *([numbers.narrowest(data.values).name] if data.missing is None and spec.type != "bool" else []),
+            spec.type,
         ),
     )
 
 
-def store(cells: Cells, choice: Choice, may_be_enum: bool = True) -> Column:
+def store_cells(cells: Cells, choice: Choice, may_be_enum: bool = True) -> Column:
     spec, data = _converted(cells, choice) if choice.word not in ("auto", "keep", "grow") else cells
     if isinstance(choice.type, types.ArrayType):
         return _store_subarrays(Cells(spec, data), choice, choice.type.shape)
@@ -52,10 +47,10 @@ def store(cells: Cells, choice: Choice, may_be_enum: bool = True) -> Column:
     if isinstance(data, Text):
         return text.store(spec, data, choice)
     if isinstance(data, Codes):
-        return codes.store(spec | _describe_labels(data.labels), data, choice, may_be_enum)
+        return codes.store(_with_labels(spec, data.labels), data, choice, may_be_enum)
     if isinstance(data, Runs):
         return runs.store(spec, data, choice)
-    return _store_record(data.values, choice) if spec["type"] == "record" else _store_raw(spec, data.values, choice)
+    return _store_record(data.values, choice) if spec.type == "record" else _store_raw(spec, data.values, choice)
 
 
 def _converted(cells: Cells, choice: Choice) -> Cells:
@@ -63,22 +58,20 @@ def _converted(cells: Cells, choice: Choice) -> Cells:
     spec, data = cells
     if (
         isinstance(data, Text)
-        and spec["type"] == "text"
+        and spec.type == "text"
         and (choice.word == "enum" or isinstance(choice.type, types.EnumType))
     ):
         import pandas as pd
 
         categorical = pd.Categorical(strings.to_objects(data, None).reshape(-1))
-        return Cells({"type": "category"}, Codes(categorical.codes.reshape(data.values.shape), categorical.categories))
+        return Cells(Spec("category"), Codes(categorical.codes.reshape(data.values.shape), categorical.categories))
     if isinstance(data, Codes) and choice.type is not None and not isinstance(choice.type, types.EnumType):
-        return Cells(strings.OBJECTS | {"in": None}, labels_as_text(data))
-    if choice.dtype is not None and spec["type"] in ("datetime", "timedelta"):
-        converted = registry.unpack(
-            exact_cast(registry.pack({"type": spec["type"], "unit": spec["unit"]}, data), choice.dtype)
-        )
-        return Cells(spec | converted.spec, converted.data)
+        return Cells(_ANY_TEXT, labels_as_text(data))
+    if choice.dtype is not None and spec.type in ("datetime", "timedelta"):
+        converted = registry.unpack(exact_cast(registry.pack(Spec(spec.type, unit=spec.unit), data), choice.dtype))
+        return Cells(spec._replace(unit=converted.spec.unit), converted.data)
     if choice.dtype is not None and isinstance(data, Text):
-        return registry.unpack(times.pack_instants({"type": "datetime", "unit": times.unit_of(choice.dtype)}, data))
+        return registry.unpack(times.pack_instants(Spec("datetime", unit=times.unit_of(choice.dtype)), data))
     return cells
 
 
@@ -87,17 +80,17 @@ def labels_as_text(data: Codes) -> Text:
     return Text(labels.take(np.where(data.values < 0, len(data.labels), data.values.astype(np.int64))), data.missing)
 
 
-def _describe_labels(labels: Any) -> Spec:
-    """What an enum's labels don't say about the categories."""
+def _with_labels(spec: Spec, labels: Any) -> Spec:
+    """Add what an enum's labels don't say about the categories."""
     if labels.name is None and all(type(label) is str for label in labels) and not hasattr(labels, "categories"):
-        spec = registry.unpack(literals.values_of(labels[:1])).spec if labels.dtype != object else strings.OBJECTS
-        return {} if spec == strings.PANDAS_DEFAULT else {"of": spec}
-    return {"labels": literals.inline_index(labels)} if codes.label_texts(labels) else {}
+        own = registry.unpack(values_of(labels[:1])).spec if labels.dtype != object else strings.OBJECTS
+        return spec if own == strings.PANDAS_DEFAULT else spec._replace(of=own)
+    return spec._replace(categories=literals.inline_index(labels)) if codes.label_texts(labels) else spec
 
 
 def _store_raw(spec: Spec, values: Array, choice: Choice) -> Column:
     size, stored = values.dtype.itemsize, choice.type
-    if spec["type"] == "void":
+    if spec.type == "void":
         if stored is not None and not (isinstance(stored, types.OpaqueType) and stored.size == size):
             raise ConversionError(f"raw elements of {size} bytes can't be stored as {choice.name}. Leave as_ out")
         return Column(spec, Elements(stored or types.OpaqueType(size), values.shape, values, True))
@@ -119,7 +112,7 @@ def store_field(values: Array, rank: int, choice: Choice) -> Column:
     """A field of a structured array with `rank` axes. Any further axes are the field's own."""
     cells = registry.unpack(values)
     if values.ndim == rank or isinstance(choice.type, types.ArrayType):
-        return store(cells, choice)
+        return store_cells(cells, choice)
     return _store_subarrays(cells, KEEP if choice.word == "auto" else choice, values.shape[rank:])
 
 
@@ -127,7 +120,9 @@ def _store_subarrays(cells: Cells, choice: Choice, shape: tuple[int, ...]) -> Co
     whole = cells.data.values.shape
     if whole[len(whole) - len(shape) :] != shape or 0 in shape:
         raise ConversionError(f"an array of shape {whole} can't be stored as elements of shape {shape}. Reshape it")
-    inner = store(cells, choice._replace(type=choice.type.base) if isinstance(choice.type, types.ArrayType) else choice)
+    inner = store_cells(
+        cells, choice._replace(type=choice.type.base) if isinstance(choice.type, types.ArrayType) else choice
+    )
     base = inner.elements.type
     return Column(
         inner.spec,
@@ -152,14 +147,12 @@ def _store_record(values: Array, choice: Choice) -> Column:
             )
             columns.append(store_field(values[name], values.ndim, member))
     stored = stored or types.packed([(name, column.elements.type) for name, column in zip(member_names, columns)])
-    spec = {"type": "record", "fields": [column.spec for column in columns]} | describe_record(
-        values.dtype, member_names
+    spec = Spec(
+        "record", fields=tuple(column.spec for column in columns), layout=describe_record(values.dtype, member_names)
     )
     return Column(spec, Elements(stored, values.shape, [column.elements for column in columns], True))
 
 
 def settled(column: Column, place: str) -> Column:
     """The column with a complete spec. Categories that were stored as text come back as any text does there."""
-    return (
-        column._replace(spec=natural_spec(column.elements.type, place)) if column.spec.get("in", "") is None else column
-    )
+    return column._replace(spec=natural_spec(column.elements.type, place)) if column.spec == _ANY_TEXT else column

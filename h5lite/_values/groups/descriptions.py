@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from h5lite._conventions.matlab import views as matlab
 from h5lite._errors import H5Error, NotFoundError, UnsupportedError
 from h5lite._format import datatypes as types
 from h5lite._objects.datasets.dataset import StoredDataset, committed_type
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
+from h5lite._values import recognition
 from h5lite._values.datatype import Datatype
-from h5lite._values.groups.reader import is_leaf, list_class, members_of, table_in, with_view
+from h5lite._values.groups.reader import is_leaf, list_class, members_of, with_view
+from h5lite._values.tables.blocks import table_in
 
 _MOST_REVISITED = 100_000  # names listed again, under further links to groups that were listed already
 
@@ -23,7 +24,7 @@ def is_container(node: Node, attr: str | None = None) -> bool:
 
 def member_names(group: Node) -> list[str]:
     """In the order in which `h5_read` gives them."""
-    return list(matlab.in_field_order(group, dict.fromkeys(link.name for link, _ in members_of(group))))
+    return list(recognition.in_order(group, dict.fromkeys(link.name for link, _ in members_of(group))))
 
 
 def class_of(node: Node, attr: str | None) -> str:

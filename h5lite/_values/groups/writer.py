@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -12,48 +12,49 @@ import numpy as np
 
 from h5lite._errors import About, ConversionError, H5Error
 from h5lite._format import datatypes as types
-from h5lite._interop import containers
-from h5lite._objects.nodes.hint import with_entries
+from h5lite._hints.fingerprint import fingerprint
+from h5lite._hints.hint import NO_HINT, Hint
+from h5lite._hints.keys import Key, Keys
 from h5lite._objects.nodes.labels import RESERVED_ATTRIBUTES
 from h5lite._objects.nodes.node import MAX_NESTING, join_path
-from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Hint, Plan
-from h5lite._values import names
-from h5lite._values.arrays.writer import Context, plan_array, plan_cells, with_dimnames
+from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
+from h5lite._values import names, recognition
+from h5lite._values.arrays.writer import plan_array, plan_cells, with_dimnames
 from h5lite._values.cells import MixedError, brief, class_name, is_pandas
 from h5lite._values.choices import NO_CHOICES, Scope, Traits
 from h5lite._values.columns.literals import to_literal
 from h5lite._values.columns.natural import ARRAY, SCALAR
-from h5lite._values.fingerprint import fingerprint
+from h5lite._values.context import NO_NOTES, Context, Notes
 from h5lite._values.python_types import objects, registry
 from h5lite._values.tables.writer import plan_pandas, plan_records
 
 _NULL = Elements(types.integer(4, signed=True), None, np.empty(0, np.int32))  # R's type for NULL
 _MAX_RANK = 32
-_TYPED_LIKE_DATA = {"_FillValue", "MATLAB_class"}  # attributes that other programs hold against the stored type
 
 
-def plan_value(
-    value: Any, scope: Scope, context: Context, attrs: Mapping[Any, Any] | None = None, dimnames: Any = None
-) -> Plan | None:
+def plan_value(value: Any, scope: Scope, context: Context, notes: Notes = NO_NOTES) -> Plan | None:
     """None if `as_` skips all of it."""
     if scope.named is not None and scope.named.word == "skip":
         return None
-    if type(value) is not np.ndarray and containers.is_handle(value):
-        attrs, dimnames = containers.with_stored_notes(value, attrs, dimnames)
-    if attrs and not _TYPED_LIKE_DATA.isdisjoint(attrs):
+    if notes.attrs and recognition.fixes_stored_type(notes.attrs):
         context = context._replace(narrows=False)
-    if type(value) is not np.ndarray and containers.is_foreign(value):
-        return containers.plan_foreign(value, scope, context, attrs, dimnames, plan_value)
+    if type(value) is not np.ndarray and context.adapter and context.adapter.takes(value):
+        return context.adapter.plan(value, scope, context, notes)
+    return plan_own_value(value, scope, context, notes)
+
+
+def plan_own_value(value: Any, scope: Scope, context: Context, notes: Notes) -> DataPlan | GroupPlan | None:
+    """For a value that needs no adapter."""
     plan = _plan_own(value, scope, context)
-    if plan is not None and dimnames is not None:
-        plan = with_dimnames(plan, value, dimnames, context)
-    own = value.attrs if type(value) is not np.ndarray and is_pandas(value, "DataFrame", "Series") else None
-    if plan is None or not (own or attrs):
+    if plan is not None and notes.dimnames is not None:
+        plan = with_dimnames(plan, value, notes.dimnames, context)
+    own = value.attrs if type(value) is not np.ndarray and is_pandas(value, "DataFrame", "Series") else {}
+    if plan is None or not (own or notes.attrs):
         return plan
     if context.in_attribute:
         raise ConversionError("an attribute can't have attributes of its own. Clear .attrs, or store it as a dataset")
-    attributes, hints = plan_attributes({**(own or {}), **(attrs or {})}, scope, context, own or {})
-    return plan._replace(attributes=attributes, hint=with_entries(plan.hint, "attrs", dict(hints)))
+    attributes, hints = plan_attributes({**own, **(notes.attrs or {})}, scope, context, own, plan.attributes)
+    return plan._replace(attributes=plan.attributes | attributes, hint=plan.hint.with_attrs(hints))
 
 
 def _plan_own(value: Any, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
@@ -70,9 +71,9 @@ def _plan_own(value: Any, scope: Scope, context: Context) -> DataPlan | GroupPla
             else plan_array(value, holder, scope, context)
         )
     if value is None:
-        return None if scope.pick(Traits("none")).word == "skip" else DataPlan(_NULL, context.compression, {}, {})
+        return None if scope.pick(Traits("none")).word == "skip" else DataPlan(_NULL, context.compression, NO_HINT, {})
     if isinstance(value, Mapping):
-        return _plan_group(value, value, {}, scope, context)
+        return _plan_group(value, value, NO_HINT, scope, context)
     if kind in (list, tuple):
         return _plan_list(value, scope, context)
     if kind in (bytes, bytearray):
@@ -100,7 +101,7 @@ def _plan_bytes(value: bytes | bytearray, scope: Scope, context: Context) -> Dat
     stored = choice.type or types.OpaqueType(1)
     if not isinstance(stored, types.OpaqueType) or len(value) % stored.size:
         raise ConversionError(f"these bytes can't be stored as {choice.name}. Leave as_ out")
-    hint = {"stored": fingerprint(stored, 1), "class": "bytearray"} if isinstance(value, bytearray) else {}
+    hint = Hint(fingerprint(stored, 1), "bytearray") if isinstance(value, bytearray) else NO_HINT
     elements = Elements(stored, (len(value) // stored.size,), data.view(f"V{stored.size}"), True)
     return None if choice.word == "skip" else DataPlan(elements, context.compression, hint, {}, (), context.growing)
 
@@ -128,15 +129,15 @@ def _plan_list(value: list[Any] | tuple[Any, ...], scope: Scope, context: Contex
     try:
         items, shape, nest = flatten(value)
         cells = objects.unpack(items, shape, registry.unpack, is_list=True)
-        if cells.spec["type"] == "record":
+        if cells.spec.type == "record":
             raise MixedError("records in a list make no array. Convert it with np.array")
     except MixedError:
         if context.growing:
             raise
-        return _plan_group(value, dict(enumerate(value)), {"class": type(value).__name__}, scope, context)
-    if context.keeps_numpy and cells.spec["in"] == "scalars":
+        return _plan_group(value, dict(enumerate(value)), Hint(container=type(value).__name__), scope, context)
+    if context.keeps_numpy and cells.spec.holder == "scalars":
         context = context._replace(narrows=False)
-    return plan_cells(cells, nest[0], ARRAY, scope, context, {"nest": nest} if set(nest[1:]) - {"list"} else {})
+    return plan_cells(cells, nest[0], ARRAY, scope, context, Hint(nest=tuple(nest)) if "tuple" in nest[1:] else NO_HINT)
 
 
 def _plan_group(
@@ -154,18 +155,20 @@ def _plan_group(
         path = (*context.path, name)
         try:
             plan = plan_value(
-                members[key], scope.member(key, name), Context(context.compression, path, ancestors, context.spool)
+                members[key],
+                scope.member(key, name),
+                Context(context.compression, path, ancestors, context.adapter, by_column=context.by_column),
             )
             if plan is not None:
                 planned[name] = plan
                 if not (hint or (type(key) is str and key == name)):
-                    odd_keys[name] = [to_literal(key)]
+                    odd_keys[name] = to_literal(key)
         except H5Error as error:
             About(join_path(path)).tell(error)
             raise
     if hint:  # a list's members are numbered without gaps
         planned = {str(number): plan for number, plan in enumerate(planned.values())}
-    return GroupPlan(planned, hint | {"keys": odd_keys} if odd_keys else hint, {})
+    return GroupPlan(planned, hint._replace(keys=Keys(odd_keys)), {})
 
 
 def _check_json(value: Any, ancestors: tuple[int, ...]) -> None:
@@ -200,14 +203,18 @@ def plan_attribute(
     value: Any, scope: Scope, context: Context, keeps_class: bool = False
 ) -> tuple[Elements, Hint] | None:
     """With `keeps_class`, an array is marked as one, since a frame's `.attrs` otherwise gets a list."""
-    plan = plan_value(value, scope, Context(context.compression, context.path, in_attribute=True, keeps_numpy=True))
+    plan = plan_value(
+        value,
+        scope,
+        Context(context.compression, context.path, adapter=context.adapter, in_attribute=True, keeps_numpy=True),
+    )
     if plan is None:
         return None
     if not isinstance(plan, DataPlan) or plan.labels:
         raise ConversionError("this needs more than one HDF5 object, and an attribute is one. Store it as a dataset")
     elements, hint = plan.elements, plan.hint
     if keeps_class and not hint and elements.shape and hasattr(value, "ndim"):
-        hint = {"stored": fingerprint(elements.type, len(elements.shape))}
+        hint = Hint(fingerprint(elements.type, len(elements.shape)))
     return elements, hint
 
 
@@ -217,16 +224,15 @@ def check_attribute_name(name: str) -> None:
 
 
 def plan_attributes(
-    attrs: Mapping[Any, Any], scope: Scope, context: Context, own: Mapping[Any, Any]
-) -> tuple[dict[str, Elements], dict[str, Hint | None]]:
-    keys, attributes, hints = list(attrs), {}, dict[str, Hint | None]()
-    for key, name in zip(keys, names.unique(keys, list(map(names.attribute_name, keys)))):
+    attrs: Mapping[Any, Any], scope: Scope, context: Context, own: Mapping[Any, Any], taken: Iterable[str] = ()
+) -> tuple[dict[str, Elements], dict[str, Hint]]:
+    keys, attributes, hints = list(attrs), {}, dict[str, Hint]()
+    for key, name in zip(keys, names.unique(keys, list(map(names.attribute_name, keys)), taken)):
         with About(part=f"attribute {key!r}"):
             check_attribute_name(name)
             planned = plan_attribute(attrs[key], scope.attribute(key), context, key in own)
             if planned is not None:
                 attributes[name] = planned[0]
-                hints[name] = (
-                    planned[1] | ({} if type(key) is str and key == name else {"key": to_literal(key)}) or None
-                )
+                is_own_key = type(key) is str and key == name
+                hints[name] = planned[1] if is_own_key else planned[1]._replace(key=Key(to_literal(key)))
     return attributes, hints

@@ -1,1 +1,4 @@
-"""One module for each kind of element. A kind turns an array into cells, and cells back into that array."""
+"""One module for each Python type of element. It unpacks an array into cells, and packs cells into that array again.
+
+Packing raises StaleHintError, or the ConversionError of an inexact cast, if the cells can't be what the spec says.
+"""

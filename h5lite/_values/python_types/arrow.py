@@ -9,24 +9,28 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import Cells, Data, Numbers, Spec, Text, mask_of
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import ArrowType, Spec, Zone
+from h5lite._values.cells import Cells, Data, Numbers, Text, mask_of
 from h5lite._values.python_types import numbers, strings, times
 
+_CONSTRUCTORS = ("list", "large_list", "binary", "dictionary", "decimal32", "decimal64", "decimal128", "decimal256")
 
-def _to_json(kind: Any) -> Any:
+
+def _describe(kind: Any) -> ArrowType:
     import pyarrow as pa
 
     checks = pa.types
     if checks.is_decimal(kind):
-        return [f"decimal{kind.bit_width}", kind.precision, kind.scale]
+        return f"decimal{kind.bit_width}", kind.precision, kind.scale
     if checks.is_list(kind) or checks.is_large_list(kind):
-        return ["large_list" if checks.is_large_list(kind) else "list", _to_json(kind.value_type)]
+        return "large_list" if checks.is_large_list(kind) else "list", _describe(kind.value_type)
     if checks.is_fixed_size_list(kind):
-        return ["list", _to_json(kind.value_type), kind.list_size]
+        return "list", _describe(kind.value_type), kind.list_size
     if checks.is_fixed_size_binary(kind):
-        return ["binary", kind.byte_width]
+        return "binary", kind.byte_width
     if checks.is_dictionary(kind):
-        return ["dictionary", _to_json(kind.index_type), _to_json(kind.value_type), kind.ordered]
+        return "dictionary", _describe(kind.index_type), _describe(kind.value_type), kind.ordered
     try:
         pa.type_for_alias(str(kind))
     except ValueError:
@@ -34,15 +38,17 @@ def _to_json(kind: Any) -> Any:
     return str(kind)
 
 
-def _from_json(stored: Any) -> Any:
+def _build(described: ArrowType) -> Any:
     import pyarrow as pa
 
-    if isinstance(stored, str):
-        return pa.type_for_alias(stored)
-    name, *arguments = stored
-    makers = {"list": pa.list_, "large_list": pa.large_list, "binary": pa.binary, "dictionary": pa.dictionary}
-    makers |= {f"decimal{bits}": getattr(pa, f"decimal{bits}", None) for bits in (32, 64, 128, 256)}
-    return makers[name](*(argument if isinstance(argument, int) else _from_json(argument) for argument in arguments))
+    if isinstance(described, int):
+        return described
+    if isinstance(described, str):
+        return pa.type_for_alias(described)
+    name, *arguments = described
+    if name not in _CONSTRUCTORS:
+        raise StaleHintError
+    return getattr(pa, "list_" if name == "list" else str(name))(*map(_build, arguments))
 
 
 def unpack(array: Any, unpack_array: Callable[[Any], Cells]) -> Cells:
@@ -55,36 +61,42 @@ def unpack(array: Any, unpack_array: Callable[[Any], Cells]) -> Cells:
         dtype = np.dtype(kind.to_pandas_dtype())
         filled = values.to_numpy() if checks.is_floating(kind) else values.fill_null(dtype.type(0).item()).to_numpy()
         missing = mask_of(values.is_null().to_numpy())
-        return numbers.held_in("arrow", Cells({"type": dtype.name}, Numbers(filled.astype(dtype, copy=False), missing)))
+        return numbers.held_in("arrow", Cells(Spec(dtype.name), Numbers(filled.astype(dtype, copy=False), missing)))
     if checks.is_timestamp(kind) or checks.is_duration(kind):
         spec, data = times.unpack_numpy(values.to_numpy())
-        return Cells(spec | {"in": "arrow"} | ({"zone": kind.tz} if getattr(kind, "tz", None) else {}), data)
-    stored = _to_json(kind)
+        zone = Zone("zoneinfo", kind.tz) if getattr(kind, "tz", None) else None
+        return Cells(spec._replace(holder="arrow", zone=zone), data)
+    stored = _describe(kind)
     if str(kind) in ("string", "large_string", "string_view"):
-        spec, data = {"type": "text"}, strings.from_arrow(values)
+        spec, data = Spec("text"), strings.from_arrow(values)
     elif checks.is_dictionary(kind):
         spec, data = unpack_array(pd.Categorical(values.to_pandas()))
     else:
         spec, data = unpack_array(object_array(values.to_pylist()))
         if checks.is_temporal(kind) and not pa.chunked_array([pa.array(values.to_pylist(), kind)]).equals(values):
             raise ConversionError(f"this {kind} column is finer than Python's own objects. Cast it to a coarser type")
-    return Cells(spec | {"in": "arrow", "arrow": stored}, data)
+    return Cells(spec._replace(holder="arrow", arrow=stored), data)
 
 
 def pack(spec: Spec, data: Data, pack_as: Callable[[Spec, Data], Any]) -> Any:
     import pandas as pd
     import pyarrow as pa
 
-    if "arrow" not in spec:
-        plain = pack_as(
-            spec | {"in": "masked"} if spec["type"] != "datetime" else {"type": "datetime", "unit": spec["unit"]}, data
-        )
+    try:
+        return pd.arrays.ArrowExtensionArray(_arrow_array(spec, data, pack_as))
+    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:  # Arrow's ways to refuse a type or value
+        raise StaleHintError from error
+
+
+def _arrow_array(spec: Spec, data: Data, pack_as: Callable[[Spec, Data], Any]) -> Any:
+    import pyarrow as pa
+
+    if spec.arrow is None:
+        plain = pack_as(spec._replace(holder="masked", zone=None), data)
         array = pa.array(np.ma.getdata(plain), mask=data.missing)
-        array = array.cast(pa.timestamp(spec["unit"], spec["zone"])) if "zone" in spec else array
-    elif spec["type"] == "text" and isinstance(data, Text):
-        array = strings.to_arrow(data).cast(_from_json(spec["arrow"]))
-    elif spec["type"] == "category":
-        array = pa.array(pack_as({key: spec[key] for key in spec if key != "in"}, data)).cast(_from_json(spec["arrow"]))
-    else:
-        array = pa.array(pack_as(spec | {"in": "object"}, data).tolist(), _from_json(spec["arrow"]))
-    return pd.arrays.ArrowExtensionArray(array)
+        return array.cast(pa.timestamp(spec.unit, spec.zone.place)) if spec.zone else array
+    if spec.type == "text" and isinstance(data, Text):
+        return strings.to_arrow(data).cast(_build(spec.arrow))
+    if spec.type == "category":
+        return pa.array(pack_as(spec._replace(holder=None), data)).cast(_build(spec.arrow))
+    return pa.array(pack_as(spec._replace(holder="object"), data).tolist(), _build(spec.arrow))

@@ -9,13 +9,15 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array, DType
-from h5lite._values.cells import Cells, Numbers, Spec, mask_of
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, Numbers, mask_of
 from h5lite._values.stored_types.numbers import cast, is_na, with_na, zeroed
 
 
 @lru_cache(64)
 def _spec(dtype: DType) -> Spec:
-    return {"type": dtype.name}  # numpy works the name out anew each time
+    return Spec(dtype.name)  # numpy works the name out anew each time
 
 
 @lru_cache(64)
@@ -27,21 +29,20 @@ def dtype_named(name: str) -> DType:
             return np.dtype(np.float32)
         kind: DType = np.dtype(bfloat16)
         return kind
-    dtype = np.dtype(name)
-    if dtype.kind not in "iufcb":
-        raise ValueError(name)
-    return dtype
+    if not hasattr(np, name) and name != "bool":  # a long double of another machine's width
+        raise StaleHintError
+    return np.dtype(name)
 
 
 def unpack_numpy(values: Array) -> Cells:
     spec = _spec(values.dtype)
-    return Cells(spec, Numbers(values.astype(np.float32) if spec["type"] == "bfloat16" else values))
+    return Cells(spec, Numbers(values.astype(np.float32) if spec.type == "bfloat16" else values))
 
 
 def held_in(holder: str, cells: Cells) -> Cells:
     """Cells of something that tells a missing value from a NaN."""
     spec, data = cells
-    spec = spec | {"in": holder}
+    spec = spec._replace(holder=holder)
     if (
         isinstance(data, Numbers)
         and data.values.dtype.kind in "fc"
@@ -52,7 +53,7 @@ def held_in(holder: str, cells: Cells) -> Cells:
             raise ConversionError(
                 "this has both missing values and NaNs with the bits of R's NA. Make them all missing"
             )
-        spec["na"] = "never"
+        spec = spec._replace(na="never")
     return Cells(spec, data)
 
 
@@ -66,13 +67,13 @@ def unpack_sparse(array: Any) -> Cells:
     if array.dtype.subtype.kind not in "iufb" or type(np.asarray(array.fill_value).item()) not in (int, float, bool):
         raise ConversionError(f"{array.dtype} can't be stored. Convert it with .sparse.to_dense()")
     spec, data = unpack_numpy(np.asarray(array.to_dense()))
-    return Cells(spec | {"in": "sparse", "fill": repr(np.asarray(array.fill_value).item())}, data)
+    return Cells(spec._replace(holder="sparse", fill=repr(np.asarray(array.fill_value).item())), data)
 
 
 def pack(spec: Spec, data: Numbers) -> Any:
-    if spec["type"] == "object":  # integers past 64 bits, from another program
+    if spec.type == "object":  # integers past 64 bits, from another program
         return data.values
-    dtype, holder = dtype_named(spec["type"]), spec.get("in")
+    dtype, holder = dtype_named(spec.type), spec.holder
     if holder is None and data.missing is not None:
         if dtype.kind not in "fc":
             raise ConversionError(
@@ -82,23 +83,33 @@ def pack(spec: Spec, data: Numbers) -> Any:
     if dtype.kind == "V":
         values = cast(zeroed(data), np.dtype(np.float32))
         if (values.view(np.uint32) & 0xFFFF).any():
-            raise ValueError("these are not bfloat16 values")
+            raise StaleHintError
         values = np.asarray((values.view(np.uint32) >> 16).astype(np.uint16)).view(dtype)
     else:
         values = data.values if data.values.dtype == dtype and data.missing is None else cast(zeroed(data), dtype)
     return _pandas_array(spec, values, data) if holder in ("nullable", "sparse") else values
 
 
-def _pandas_array(spec: Spec, values: Array, data: Numbers) -> Any:
+def _sparse_array(fill: str, values: Array) -> Any:
     import pandas as pd
 
-    if spec["in"] == "sparse":
-        fill = spec["fill"]
+    try:
         if fill in ("True", "False"):
             return pd.arrays.SparseArray(values, fill_value=fill == "True")
         return pd.arrays.SparseArray(values, fill_value=int(fill) if fill.lstrip("-").isdigit() else float(fill))
+    except (ValueError, OverflowError) as error:  # the fill is no number of this dtype
+        raise StaleHintError from error
+
+
+def _pandas_array(spec: Spec, values: Array, data: Numbers) -> Any:
+    import pandas as pd
+
+    if spec.holder == "sparse":
+        return _sparse_array(spec.fill or "", values)
     if values.dtype.kind == "c":
         return with_na(values, data.missing)
+    if values.dtype.kind == "V" or values.itemsize > 8:
+        raise StaleHintError
     kind = {"b": pd.arrays.BooleanArray, "f": pd.arrays.FloatingArray}.get(values.dtype.kind, pd.arrays.IntegerArray)
     values = values.astype(np.float32) if values.dtype == np.float16 else values  # pandas has no Float16
     return kind(values, np.zeros(values.shape, np.bool_) if data.missing is None else data.missing)

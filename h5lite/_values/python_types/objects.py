@@ -12,9 +12,10 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import Cells, Data, Mask, MixedError, Numbers, Runs, Spec, Text, brief, class_name, spread
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, Data, Mask, MixedError, Numbers, Runs, Text, brief, class_name, spread
 from h5lite._values.python_types import numbers, sequences, spelled, strings, times
-from h5lite._values.python_types.zones import zone_from_json, zone_to_json
+from h5lite._values.python_types.zones import build_zone, describe_zone
 from h5lite._values.stored_types.text import from_strings
 
 Unpack = Callable[[Any], Cells]
@@ -86,10 +87,10 @@ def unpack(items: list[Any] | Array, shape: tuple[int, ...], unpack_array: Unpac
     spec, data = (
         _unpack_class(classes.pop(), present, unpack_array)
         if classes
-        else Cells({"type": "none", "in": "object"}, Numbers(np.zeros(0)))
+        else Cells(Spec("none", "object"), Numbers(np.zeros(0)))
     )
-    cells = Cells(spec if marker in (None, "None") else spec | {"na": marker}, _placed(data, missing, shape))
-    return numbers.held_in(spec["in"], cells) if spec["type"].startswith(("float", "complex")) else cells
+    cells = Cells(spec if marker in (None, "None") else spec._replace(na=marker), _placed(data, missing, shape))
+    return numbers.held_in(spec.holder or "object", cells) if spec.type.startswith(("float", "complex")) else cells
 
 
 def _placed(data: Data, missing: Mask, shape: tuple[int, ...]) -> Data:
@@ -128,7 +129,7 @@ def _unpack_class(kind: type, items: list[Any], unpack_array: Unpack) -> Cells:
         cells, holder = unpack_array(_pandas_array(items)), "pandas"
     else:
         cells = spelled.unpack(kind, items)
-    return Cells(cells.spec | {"in": holder}, cells.data)
+    return Cells(cells.spec._replace(holder=holder), cells.data)
 
 
 def _pandas_array(items: list[Any]) -> Any:
@@ -142,7 +143,7 @@ def _pandas_array(items: list[Any]) -> Any:
             type(item),
             getattr(item, "unit", None),
             getattr(item, "freqstr", None),
-            zone and repr(zone_to_json(zone)),
+            zone and repr(describe_zone(zone)),
         )
 
     if len(set(map(traits, items))) > 1:
@@ -158,7 +159,7 @@ def _pandas_array(items: list[Any]) -> Any:
 
 def _unpack_times(kind: type, items: list[Any]) -> Cells:
     zones = {id(item.tzinfo): item.tzinfo for item in items}.values() if kind is dt.datetime else [None]
-    stored = {repr(zone and zone_to_json(zone)): zone for zone in zones}
+    stored = {repr(zone and describe_zone(zone)): zone for zone in zones}
     if len(stored) > 1:
         raise MixedError("these times differ in their zone, and an array has one. Convert them to one zone first")
     (zone,) = stored.values()
@@ -170,7 +171,7 @@ def _unpack_times(kind: type, items: list[Any]) -> Cells:
         raise ConversionError("a duration of over 292,000 years can't be stored. Store its days as a number")
     spec, data = times.unpack_numpy(np.array(counts, np.int64).view("m8[us]" if kind is dt.timedelta else "M8[us]"))
     if zone:
-        spec["zone"] = zone_to_json(zone)
+        spec = spec._replace(zone=describe_zone(zone))
         for item in items:
             if not dt.MINYEAR < item.year < dt.MAXYEAR and not _is_convertible(item):
                 raise ConversionError(f"{item} lies outside the years 1 to 9999 in UTC. Store it without its zone")
@@ -189,7 +190,7 @@ def _is_convertible(item: dt.datetime) -> bool:
 
 def box(spec: Spec, packed: Any, data: Data) -> Array:
     """The packed elements as an object array."""
-    shape, holder = data.values.shape, spec["in"]
+    shape, holder = data.values.shape, spec.holder
     if isinstance(packed, np.ndarray) and packed.dtype == object:
         items = packed
     elif holder == "scalars":
@@ -202,9 +203,9 @@ def box(spec: Spec, packed: Any, data: Data) -> Array:
         items = packed.astype(object)
         if packed.dtype.kind in "mM" and int in set(map(type, items.flat)):
             raise ConversionError("a time is too fine or too far out for Python's own class. Use pandas or numpy times")
-        if "zone" in spec:
-            zone = zone_from_json(spec["zone"])
+        if spec.zone is not None:
+            zone = build_zone(spec.zone)
             items = object_array([item and item.replace(tzinfo=dt.UTC).astimezone(zone) for item in items.flat], shape)
     if data.missing is not None:
-        items[data.missing] = _marker(spec.get("na", "None"))
+        items[data.missing] = _marker(spec.na or "None")
     return items

@@ -10,10 +10,13 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array
-from h5lite._values.cells import Cells, Codes, Data, Numbers, Spec, Text, Whole, mask_of
-from h5lite._values.python_types import intervals, numbers, objects, sequences, spelled, strings, times
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import BOXING_HOLDERS, SPELLED_TYPES, Spec
+from h5lite._values.cells import Cells, Codes, Data, Numbers, Text, Whole, mask_of
+from h5lite._values.python_types import arrow, intervals, numbers, objects, sequences, spelled, strings, times
 
-BOXED = ("object", "scalars", "pandas")  # the holders whose elements are Python objects
+TEXT_FAMILIES = ("str", "datetime", "spelled")  # whose cells are Text
+_ONLY_VECTORS = ("str", "string", "nullable", "sparse", "arrow")  # pandas' holders
 
 
 def _unpack_raw(values: Array) -> Cells:
@@ -21,9 +24,9 @@ def _unpack_raw(values: Array) -> Cells:
         return numbers.unpack_numpy(values)
     if values.dtype.type not in (np.void, np.record, np.bytes_) or not values.dtype.itemsize:
         raise ConversionError(f"the dtype {values.dtype} can't be stored. Convert it to one of numpy's own")
-    return Cells(
-        {"type": "record" if values.dtype.names else "bytes" if values.dtype.kind == "S" else "void"}, Whole(values)
-    )
+    if values.dtype.names:
+        return Cells(Spec("record"), Whole(values))
+    return Cells(Spec("bytes" if values.dtype.kind == "S" else "void"), Whole(values))
 
 
 _BY_DTYPE_KIND: dict[str, Callable[[Array], Cells]] = {
@@ -56,7 +59,7 @@ def _unpack_masked(array: Any) -> Cells:
     else:
         data = Numbers(np.asarray(data.values), missing)
     if array.dtype.kind in "iuf" and array.fill_value != np.ma.array([], array.dtype).fill_value:
-        spec = spec | {"fill": str(array.fill_value)}
+        spec = spec._replace(fill=str(array.fill_value))
     return numbers.held_in("masked", Cells(spec, data))
 
 
@@ -67,12 +70,8 @@ def _unpack_pandas(array: Any) -> Cells:
     if isinstance(dtype, pd.StringDtype):
         return strings.unpack_pandas(array)
     if isinstance(dtype, pd.CategoricalDtype):
-        return Cells(
-            {"type": "category"} | ({"ordered": True} if dtype.ordered else {}), Codes(array.codes, dtype.categories)
-        )
+        return Cells(Spec("category", ordered=bool(dtype.ordered)), Codes(array.codes, dtype.categories))
     if isinstance(dtype, pd.ArrowDtype):
-        from h5lite._values.python_types import arrow
-
         return arrow.unpack(array, unpack)
     if isinstance(dtype, np.dtype) or type(array) is pd.arrays.NumpyExtensionArray:
         return unpack(np.asarray(array))
@@ -93,7 +92,9 @@ def _unpack_pandas(array: Any) -> Cells:
 def _pack_categories(spec: Spec, data: Codes) -> Any:
     import pandas as pd
 
-    dtype = pd.CategoricalDtype(data.labels, bool(spec.get("ordered")))
+    if not data.labels.is_unique or (data.labels.nlevels == 1 and data.labels.hasnans):
+        raise StaleHintError
+    dtype = pd.CategoricalDtype(data.labels, spec.ordered)
     categorical = pd.Categorical.from_codes(data.values.reshape(-1), dtype=dtype, validate=False)
     if data.values.ndim == 1:
         return categorical
@@ -102,7 +103,7 @@ def _pack_categories(spec: Spec, data: Codes) -> Any:
 
 def _pack_nothing(spec: Spec, data: Numbers) -> Array:
     if data.values.size and (data.missing is None or not data.missing.all()):
-        raise ValueError("there are values here")
+        raise StaleHintError
     return np.full(data.values.shape, None)
 
 
@@ -115,46 +116,49 @@ _BY_TYPE: dict[str, Callable[[Spec, Any], Any]] = {
     "category": _pack_categories,
     "sequence": sequences.pack,
     "none": _pack_nothing,
-    **dict.fromkeys(spelled.NAMES, spelled.pack),
+    **dict.fromkeys(SPELLED_TYPES, spelled.pack),
     **dict.fromkeys(("record", "bytes", "void", "foreign"), lambda spec, data: data.values),
 }
 
 
 def pack(spec: Spec, data: Data) -> Any:
-    """The array that the cells came from. If the spec can't describe the data, any ordinary error is raised."""
-    holder = spec.get("in")
-    if holder == "arrow":
-        if not find_spec("pyarrow"):
-            return pack(_without_arrow(spec), data)
-        from h5lite._values.python_types import arrow
-
-        return arrow.pack(spec, data, pack)
-    pack_kind: Callable[[Spec, Any], Any] = _BY_TYPE.get(spec["type"]) or numbers.pack
-    packed = pack_kind(spec, data)
-    if holder in BOXED:
+    """The array that the cells came from."""
+    if spec.holder in _ONLY_VECTORS and len(data.values.shape) != 1:
+        raise StaleHintError
+    if spec.holder == "arrow":
+        return arrow.pack(spec, data, pack) if find_spec("pyarrow") else pack(_without_arrow(spec), data)
+    pack_type: Callable[[Spec, Any], Any] = _BY_TYPE.get(spec.type) or numbers.pack
+    packed = pack_type(spec, data)
+    if spec.holder in BOXING_HOLDERS:
         return objects.box(spec, packed, data)
-    if holder == "masked":
-        fill: Any = np.array(spec["fill"]).astype(packed.dtype) if "fill" in spec else None
-        return np.ma.array(packed, mask=np.ma.nomask if data.missing is None else data.missing, fill_value=fill)
-    return packed
+    return _masked(spec, packed, data) if spec.holder == "masked" else packed
+
+
+def _masked(spec: Spec, packed: Any, data: Data) -> Any:
+    try:
+        fill: Any = None if spec.fill is None else np.array(spec.fill).astype(packed.dtype)
+    except (ValueError, OverflowError) as error:  # it is no value of this dtype
+        raise StaleHintError from error
+    return np.ma.array(packed, mask=np.ma.nomask if data.missing is None else data.missing, fill_value=fill)
 
 
 def _without_arrow(spec: Spec) -> Spec:
-    plain = {key: value for key, value in spec.items() if key != "in"}
-    if spec["type"] in ("timedelta", "category") or (spec["type"] == "datetime" and "arrow" not in spec):
-        return plain
-    return plain | {"in": "string" if spec["type"] == "text" else "object" if "arrow" in spec else "nullable"}
+    if spec.type in ("timedelta", "category") or (spec.type == "datetime" and spec.arrow is None):
+        return spec._replace(holder=None)
+    if spec.type == "text":
+        return spec._replace(holder="string")
+    return spec._replace(holder="nullable" if spec.arrow is None else "object")
 
 
 def is_number(spec: Spec) -> bool:
-    return spec["type"] not in _BY_TYPE
+    return spec.type not in _BY_TYPE
 
 
 def family_of(spec: Spec) -> str:
     """What `as_` calls this kind of data."""
-    name: str = spec["type"]
+    name: str = spec.type
     if is_number(spec):
         return "int" if name == "object" else name.rstrip("0123456789").replace("bfloat", "float")
-    if name in (*spelled.NAMES, "period", "interval"):
+    if name in (*SPELLED_TYPES, "period", "interval"):
         return "spelled"
     return {"text": "str", "bytes": "raw", "void": "raw"}.get(name, name)

@@ -9,7 +9,9 @@ import numpy as np
 
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import Cells, MixedError, Numbers, Runs, Spec
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, MixedError, Numbers, Runs
 from h5lite._values.python_types import numbers
 
 _CLASSES: dict[str, Any] = {"list": list, "tuple": tuple, "bytes": bytes, "bytearray": bytearray}
@@ -26,7 +28,7 @@ def unpack(kind: type, cells: list[Any]) -> Cells:
         items = np.frombuffer(b"".join(cells), np.uint8)
     else:
         items = _flat_numbers(list(chain.from_iterable(cells)), kind)
-    spec = {"type": "sequence", "cell": kind.__name__, "of": numbers.unpack_numpy(items).spec}
+    spec = Spec("sequence", cell=kind.__name__, of=numbers.unpack_numpy(items).spec)
     return Cells(spec, Runs(np.fromiter(map(len, cells), np.int64, len(cells)), items))
 
 
@@ -41,8 +43,10 @@ def _flat_numbers(items: list[Any], cell: type) -> Array:
 
 
 def pack(spec: Spec, data: Runs) -> Array:
-    items: Any = numbers.pack(spec["of"], Numbers(data.items))
-    if spec["cell"] != "ndarray":
-        items = _CLASSES[spec["cell"]](items.tolist())
+    items: Any = numbers.pack(spec.inner, Numbers(data.items))
+    if spec.cell in ("bytes", "bytearray") and items.dtype != np.uint8:
+        raise StaleHintError
+    if spec.cell in _CLASSES:
+        items = _CLASSES[spec.cell](items.tolist())
     bounds = [0, *np.cumsum(data.values).tolist()]
     return object_array(list(map(items.__getitem__, map(slice, bounds, bounds[1:]))), data.values.shape)

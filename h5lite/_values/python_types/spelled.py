@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import Cells, MixedError, Spec, Text, brief, class_name
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, MixedError, Text, brief, class_name
 from h5lite._values.stored_types.text import from_strings
 
-NAMES = ("time", "decimal", "uuid", "integer", "path", "posix_path", "windows_path")
 _WAYS_OUT = {
     "set": "Use a sorted list",
     "frozenset": "Use a sorted list",
@@ -65,13 +66,16 @@ def unpack(kind: type, items: list[Any]) -> Cells:
     for item, text in zip(items, texts) if kind is dt.time else ():
         if repr(dt.time.fromisoformat(text)) != repr(item):
             raise ConversionError(f"ISO 8601 can't say all of {brief(item)}. Give it a fixed offset, or no zone")
-    return Cells({"type": name}, from_strings(texts))
+    return Cells(Spec(name), from_strings(texts))
 
 
 def pack(spec: Spec, data: Text) -> Array:
-    spelling, texts = _spellings()[spec["type"]], data.to_list()
+    spelling, texts = _spellings()[spec.type], data.to_list()
     present = set(texts) if data.missing is None else set(texts) - {""}
-    parsed = {text: spelling.parse(text) for text in present}
-    if any(spelling.spell(item) != text for text, item in parsed.items()) and spec["type"] != "path":
-        raise ValueError("this is not the standard text")
+    try:
+        parsed = {text: spelling.parse(text) for text in present}
+    except (ValueError, ArithmeticError) as error:  # the parsers' ways to refuse a text
+        raise StaleHintError from error
+    if any(spelling.spell(item) != text for text, item in parsed.items()) and spec.type != "path":
+        raise StaleHintError
     return object_array(list(map(parsed.get, texts)), data.values.shape)

@@ -8,12 +8,14 @@ import numpy as np
 
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged, byte_table, object_array
-from h5lite._values.cells import Cells, Spec, Text, mask_of
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, Text, mask_of
 from h5lite._values.stored_types.text import from_strings, refuse_nul
 
 _BLOCK, _WIDEST_AS_UNICODE = 1 << 13, 64
-OBJECTS: Spec = {"type": "text", "in": "object"}
-PANDAS_DEFAULT: Spec = {"type": "text", "in": "str"}
+OBJECTS = Spec("text", "object")
+PANDAS_DEFAULT = Spec("text", "str")
 
 
 def _reshaped(data: Text, shape: tuple[int, ...]) -> Text:
@@ -22,7 +24,7 @@ def _reshaped(data: Text, shape: tuple[int, ...]) -> Text:
 
 def unpack_unicode(values: Array) -> Cells:
     width = values.dtype.itemsize // 4
-    spec = {"type": "text", "in": "unicode", "width": width}
+    spec = Spec("text", "unicode", width=width)
     points = np.ascontiguousarray(values, f"=U{max(1, width)}").reshape(-1).view(np.uint32)
     if points.max(initial=0) < 128:
         fixed = points.astype(np.uint8).view(f"S{max(1, width)}")
@@ -33,10 +35,10 @@ def unpack_unicode(values: Array) -> Cells:
 
 def unpack_string_dtype(values: Array) -> Cells:
     """numpy 2's variable-width strings."""
-    spec, items = {"type": "text", "in": "strings"}, values.reshape(-1).tolist()
+    spec, items = Spec("text", "strings"), values.reshape(-1).tolist()
     missing = mask_of(np.array([not isinstance(item, str) for item in items], np.bool_))
     if hasattr(values.dtype, "na_object"):
-        spec["na"] = repr(values.dtype.na_object)
+        spec = spec._replace(na=repr(values.dtype.na_object))
     return Cells(
         spec, _reshaped(from_strings([item for item in items if isinstance(item, str)], missing), values.shape)
     )
@@ -75,9 +77,9 @@ def unpack_pandas(array: Any) -> Cells:
     import pandas as pd
 
     dtype = array.dtype
-    spec = {"type": "text", "in": "string" if dtype.na_value is pd.NA else "str"}
+    spec = Spec("text", "string" if dtype.na_value is pd.NA else "str")
     if dtype.storage != _pandas_dtype(spec).storage:
-        spec["storage"] = dtype.storage
+        spec = spec._replace(storage=dtype.storage)
     if dtype.storage != "python":
         return Cells(spec, from_arrow(array.__arrow_array__()))
     missing, items = mask_of(array.isna()), np.asarray(array)
@@ -89,11 +91,11 @@ def _pandas_dtype(spec: Spec) -> Any:
 
     import pandas as pd
 
-    storage = spec.get("storage")
+    storage = spec.storage
     if storage not in (None, "python") and not find_spec("pyarrow"):
         storage = "python"
-    if spec["in"] == "string":
-        return pd.StringDtype(storage)
+    if spec.holder == "string":
+        return pd.StringDtype(storage and storage.removesuffix("_numpy"))
     if pd.__version__.startswith("2.2"):  # where this dtype is only a preview, and needs pyarrow
         return pd.StringDtype("pyarrow_numpy" if storage == "pyarrow_numpy" else "python")
     return pd.StringDtype(storage and storage.removesuffix("_numpy"), na_value=np.nan)
@@ -109,7 +111,7 @@ def _pack_pandas(spec: Spec, data: Text) -> Any:
         try:
             return dtype.__from_arrow__(to_arrow(data))
         except ValueError:  # only Python's strings can keep invalid bytes
-            dtype = _pandas_dtype(spec | {"storage": "python"})
+            dtype = _pandas_dtype(spec._replace(storage="python"))
     return pd.array(to_objects(data, dtype.na_value), dtype=dtype)
 
 
@@ -133,24 +135,24 @@ def to_objects(data: Text, marker: object) -> Array:
 
 
 def pack(spec: Spec, data: Text) -> Any:
-    holder = spec.get("in")
+    holder = spec.holder
     if holder in ("str", "string"):
         return _pack_pandas(spec, data)
     if holder == "strings":
-        options: dict[str, Any] = {"na_object": _na_object(spec["na"])} if "na" in spec else {}
+        options: dict[str, Any] = {"na_object": _na_object(spec.na)} if spec.na is not None else {}
         if data.missing is not None and not options:
-            raise ValueError("this dtype has no missing value")
+            raise StaleHintError
         return to_objects(data, options.get("na_object")).astype(np.dtypes.StringDType(**options))
     if holder not in ("unicode", "masked", "scalars"):
         return to_objects(data, None)
     if holder == "unicode" and data.missing is not None:
-        raise ValueError("this dtype has no missing value")
+        raise StaleHintError
     table = byte_table(data.fixed())
     if table.max(initial=0) < 128:
         texts = table.astype(np.uint32).view(f"U{table.shape[1]}").reshape(data.values.shape)
     else:
         texts = np.array(data.to_list(), str).reshape(data.values.shape)
-    width = max(min(spec.get("width", 0), 1 << 20), int(np.char.str_len(texts).max(initial=1)))
+    width = max(min(spec.width or 0, 1 << 20), int(np.char.str_len(texts).max(initial=1)))
     return texts.astype(f"U{width}", copy=False)
 
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array, DType
-from h5lite._values.cells import Cells, Numbers, Spec, Text, mask_of
-from h5lite._values.python_types.iso8601 import from_iso, to_iso
-from h5lite._values.python_types.zones import zone_from_json, zone_to_json
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
+from h5lite._values.cells import Cells, Numbers, Text, mask_of
+from h5lite._values.python_types.iso8601 import TICKS, from_iso, to_iso
+from h5lite._values.python_types.zones import build_zone, describe_zone
 from h5lite._values.stored_types.numbers import cast, zeroed
 
 
@@ -20,35 +22,34 @@ def unit_of(dtype: DType) -> str:
 
 
 def time_dtype(spec: Spec) -> DType:
-    letter = "m" if spec["type"] == "timedelta" else "M"
-    dtype = np.dtype(f"{letter}8[{spec['unit']}]" if spec["unit"] else f"{letter}8")
-    if dtype.kind != letter:
-        raise ValueError(spec["unit"])
-    return dtype
+    letter = "m" if spec.type == "timedelta" else "M"
+    return np.dtype(f"{letter}8[{spec.unit}]" if spec.unit else f"{letter}8")
 
 
 def unpack_numpy(values: Array) -> Cells:
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if values.dtype.kind == "M":
-        return Cells({"type": "datetime", "unit": unit_of(values.dtype)}, to_iso(values))
+        return Cells(Spec("datetime", unit=unit_of(values.dtype)), to_iso(values))
     return Cells(
-        {"type": "timedelta", "unit": unit_of(values.dtype)}, Numbers(values.view(np.int64), mask_of(np.isnat(values)))
+        Spec("timedelta", unit=unit_of(values.dtype)), Numbers(values.view(np.int64), mask_of(np.isnat(values)))
     )
 
 
 def unpack_zoned(array: Any) -> Cells:
     spec, data = unpack_numpy(array.tz_convert(None).to_numpy())
-    return Cells(spec | {"zone": zone_to_json(array.tz)}, data)
+    return Cells(spec._replace(zone=describe_zone(array.tz)), data)
 
 
 def pack_instants(spec: Spec, data: Text) -> Any:
     """With a zone, a pandas array, unless the elements are about to be boxed."""
     values = from_iso(data, time_dtype(spec))
-    if "zone" not in spec or spec.get("in") in ("object", "arrow"):
+    if spec.zone is None or spec.holder in ("object", "arrow"):
         return values
     import pandas as pd
 
-    return pd.array(values.reshape(-1)).tz_localize("UTC").tz_convert(zone_from_json(spec["zone"]))
+    if unit_of(values.dtype) not in TICKS:
+        raise StaleHintError
+    return pd.array(values.reshape(-1)).tz_localize("UTC").tz_convert(build_zone(spec.zone))
 
 
 def pack_durations(spec: Spec, data: Numbers) -> Array:
@@ -66,7 +67,7 @@ def _period_unit(dtype: Any) -> str:
 
 def unpack_periods(array: Any) -> Cells:
     unit = _period_unit(array.dtype)
-    spec = {"type": "period", "freq": array.freqstr}
+    spec = Spec("period", freq=array.freqstr)
     data = to_iso(array.asfreq(unit, "start").asi8.view(f"M8[{unit}]"))
     if not np.array_equal(pack_periods(spec, data).asi8, array.asi8):
         raise ConversionError("a period lies too far out to be written as a date. Store its ordinal instead")
@@ -76,7 +77,10 @@ def unpack_periods(array: Any) -> Cells:
 def pack_periods(spec: Spec, data: Text) -> Any:
     import pandas as pd
 
-    dtype = pd.PeriodDtype(spec["freq"])
+    try:
+        dtype = pd.PeriodDtype(spec.freq)
+    except (TypeError, ValueError) as error:  # pandas knows no such period
+        raise StaleHintError from error
     unit = _period_unit(dtype)
     starts = from_iso(data, np.dtype(f"M8[{unit}]")).reshape(-1).view(np.int64)
     periods = pd.arrays.PeriodArray(starts, dtype=pd.PeriodDtype(unit)).asfreq(dtype.freq, "start")

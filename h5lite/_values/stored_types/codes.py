@@ -10,9 +10,11 @@ from h5lite._errors import ConversionError
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import from_text
 from h5lite._format.dtypes import Array, number_dtype
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.plan import Elements
-from h5lite._values.cells import Codes, Column, Numbers, Spec, Stored, brief
+from h5lite._values.cells import Codes, Column, Numbers, Raw, brief
 from h5lite._values.choices import Choice, exactly
 from h5lite._values.stored_types import numbers
 
@@ -41,12 +43,12 @@ def code_type(count: int, has_missing: bool) -> types.IntegerType:
 
 def store(spec: Spec, data: Codes, choice: Choice, may_be_enum: bool = True) -> Column:
     if isinstance(choice.type, types.EnumType):
-        return _store_as({key: spec[key] for key in spec if key != "labels"}, data, choice.type)
+        return _store_as(spec._replace(categories=None), data, choice.type)
     base = code_type(len(data.labels), data.missing is not None)
     texts = label_texts(data.labels) if may_be_enum else None
     codes = coded(data.values, np.arange(1, len(data.labels) + 1), base)
     if texts is None or not _fits(texts, base.size):
-        spec = {key: spec[key] for key in spec if key not in ("labels", "of")} | {"count": len(data.labels)}
+        spec = spec._replace(categories=None, of=None, level_count=len(data.labels))
         return Column(spec, Elements(base, codes.shape, codes, True), data.labels)
     stored = types.EnumType(base.size, base, texts, tuple(range(1, len(texts) + 1)))
     return Column(spec, Elements(stored, codes.shape, codes, True))
@@ -56,7 +58,7 @@ def coded(positions: Array, codes: Any, base: types.StoredType) -> Array:
     """The stored code for each position among the categories."""
     is_missing = bool((positions < 0).any())
     table = np.array([*codes, MISSING_CODE if is_missing else 0], object if base.size >= 8 else np.int64)
-    raw = numbers.store({"type": "int64"}, Numbers(table), exactly(base)).elements.values
+    raw = numbers.store(Spec("int64"), Numbers(table), exactly(base)).elements.values
     return np.asarray(np.asarray(raw)[positions])
 
 
@@ -71,12 +73,12 @@ def _store_as(spec: Spec, data: Codes, stored: types.EnumType) -> Column:
     return Column(spec, Elements(stored, codes.shape, codes, True))
 
 
-def positions_of(stored: Stored, count: int | None = None) -> Array:
+def positions_of(stored: Raw, count: int | None = None) -> Array:
     """Each element's position among the enum's members, or among `count` categories. What is no member is -1."""
     base = stored.type.base if isinstance(stored.type, types.EnumType) else stored.type
     values = decode(stored.volume, stored.raw, base)
     if values.dtype.kind not in "iuO":
-        raise TypeError("these are not codes")
+        raise StaleHintError
     codes = list(stored.type.codes) if isinstance(stored.type, types.EnumType) else range(1, (count or 0) + 1)
     dtype = np.min_scalar_type(-len(codes) - 1)
     if isinstance(codes, range) or codes == list(range(1, len(codes) + 1)):

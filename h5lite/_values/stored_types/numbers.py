@@ -13,10 +13,12 @@ from h5lite._format import datatypes as types
 from h5lite._format import odd_numbers
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, DType, number_dtype, number_type
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.plan import Elements
 from h5lite._runtime.workers import in_order
-from h5lite._values.cells import Column, Mask, Numbers, Spec, Stored, brief, mask_of
+from h5lite._values.cells import Column, Mask, Numbers, Raw, brief, mask_of
 from h5lite._values.choices import Choice
 
 # A NaN that means "missing". In 64 bits it is R's NA, whose low word is 1954.
@@ -88,7 +90,7 @@ def narrowest(values: Array) -> DType:
 def _refuse(values: Array, is_bad: Array, name: str) -> NoReturn:
     at = tuple(map(int, np.unravel_index(int(np.argmax(is_bad)), is_bad.shape)))
     place = f" (at position {at[0] if len(at) == 1 else at})" if at else ""
-    raise ConversionError(f"{brief(values[at])} does not fit {name}{place}. Choose a type that holds it")
+    raise ConversionError(f"{brief(values[at])} does not fit {name}{place}", "Choose a type that holds it")
 
 
 def is_widening(source: DType, target: DType) -> bool:
@@ -170,8 +172,8 @@ def store(spec: Spec, data: Numbers, choice: Choice) -> Column:
         choice = Choice("type", stored)
     if choice.type is not None:
         return _store_as(spec, data, choice.type, choice.is_strict)
-    spec = {key: value for key, value in spec.items() if key != "mark"} if "mark" in spec else spec
-    if spec["type"] == "bfloat16" and missing is None and (choice.word != "auto" or narrowest(values).itemsize > 1):
+    spec = spec._replace(mark=None) if spec.mark is not None else spec
+    if spec.type == "bfloat16" and missing is None and (choice.word != "auto" or narrowest(values).itemsize > 1):
         raw = (np.asarray(values, np.float32).view(np.uint32) >> 16).astype("<u2")
         return Column(spec, Elements(types.BFLOAT16, values.shape, np.asarray(raw).view("V2")))
     is_float = values.dtype.kind in "fc"
@@ -182,7 +184,7 @@ def store(spec: Spec, data: Numbers, choice: Choice) -> Column:
         return Column(
             spec,
             Elements(
-                number_type(dtype), values.shape, values, dtype.kind != "f" and spec["type"][:3] not in ("int", "uin")
+                number_type(dtype), values.shape, values, dtype.kind != "f" and spec.type[:3] not in ("int", "uin")
             ),
         )
     values = zeroed(data)
@@ -194,7 +196,7 @@ def store(spec: Spec, data: Numbers, choice: Choice) -> Column:
         mark = _unused_value(values)
         values[missing] = mark
         return Column(
-            spec | {"mark": mark}, Elements(number_type(values.dtype.newbyteorder("<")), values.shape, values, True)
+            spec._replace(mark=mark), Elements(number_type(values.dtype.newbyteorder("<")), values.shape, values, True)
         )
     values = with_na(values if is_float else values.astype(np.float64), missing)
     return Column(spec, Elements(number_type(values.dtype.newbyteorder("<")), values.shape, values, True))
@@ -206,7 +208,7 @@ def _store_as(spec: Spec, data: Numbers, stored: StoredType, is_strict: bool) ->
         _refuse(np.full(missing.shape, None), missing, name)  # no NaN of its own marks one
     if dtype.kind not in "iufcb" and not isinstance(stored, types.IntegerType):
         raise ConversionError(f"numbers can't be stored as {name}. Choose a number type")
-    mark = spec.get("mark") if is_strict and dtype.kind in "iu" else None
+    mark = spec.mark if is_strict and dtype.kind in "iu" else None
     if missing is not None and dtype.kind not in "fc" and mark is None:
         _refuse(np.full(missing.shape, None), missing, name)
     values = zeroed(data) if dtype.kind == "O" else cast(zeroed(data), dtype, rounds=not is_strict)
@@ -226,8 +228,8 @@ def _store_as(spec: Spec, data: Numbers, stored: StoredType, is_strict: bool) ->
     )
     if not is_strict:  # it comes back in the chosen type, which for Python's own numbers is its kind's widest
         wide = {"i": "int64", "u": "uint64" if dtype.itemsize == 8 else "int64", "f": "float64", "c": "complex128"}
-        spec = spec | {"type": wide.get(dtype.kind, dtype.name) if spec.get("in") == "object" else dtype.name}
-    is_exact = missing is not None or mark is not None or not spec["type"].startswith(("float", "int", "uint"))
+        spec = spec._replace(type=wide.get(dtype.kind, dtype.name) if spec.holder == "object" else dtype.name)
+    is_exact = missing is not None or mark is not None or not spec.type.startswith(("float", "int", "uint"))
     return Column(spec, Elements(stored, values.shape, raw, is_exact))
 
 
@@ -251,17 +253,17 @@ def _encode_odd(values: Array, stored: StoredType, is_strict: bool) -> Array:
     return raw
 
 
-def fetch(stored: Stored, spec: Spec) -> Numbers:
+def fetch(stored: Raw, spec: Spec) -> Numbers:
     values = stored.raw
     if values.dtype.kind not in "iufc" or isinstance(stored.type, types.EnumType):
         values = decode(stored.volume, values, stored.type)
     if values.dtype.kind not in "iufcb" and not isinstance(stored.type, types.IntegerType):
-        raise TypeError("these are not numbers")
-    if "mark" in spec:
-        return Numbers(values, mask_of(values == spec["mark"]))
+        raise StaleHintError
+    if spec.mark is not None:
+        return Numbers(values, mask_of(values == spec.mark))
     if values.dtype.kind in "fc":
-        if not spec["type"].startswith(("float", "complex", "bfloat")):
+        if not spec.type.startswith(("float", "complex", "bfloat")):
             return Numbers(values, mask_of(np.isnan(values)))
-        if spec.get("in", "sparse") != "sparse" and values.real.itemsize <= 8 and spec.get("na") != "never":
+        if spec.holder not in (None, "sparse") and values.real.itemsize <= 8 and spec.na != "never":
             return Numbers(values, mask_of(is_na(values)))
     return Numbers(values)

@@ -14,10 +14,12 @@ from h5lite._format.cursor import to_text
 from h5lite._format.datatypes import StringType
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged, byte_table
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import read_text, unpadded
 from h5lite._objects.nodes.plan import Elements
 from h5lite._structures.global_heap import read_runs
-from h5lite._values.cells import Column, Mask, Spec, Stored, Text, brief
+from h5lite._values.cells import Column, Mask, Raw, Text, brief
 from h5lite._values.choices import Choice
 
 _LONGEST_FIXED = 4095
@@ -92,18 +94,20 @@ def _checked_type(data: Text, lengths: Array, stored: types.StoredType) -> types
         raise ConversionError(f"text can't be stored as {name}. Choose a text type")
     if not character.utf8 and (runs := data.runs).data.max(initial=0) > 127:
         is_bad = runs.offsets[1:] > np.argmax(runs.data > 127)
-        raise ConversionError(f"{_first(data, is_bad)} is not ASCII. Choose utf8")
+        raise ConversionError(f"{_first(data, is_bad)} is not ASCII", "Choose utf8")
     if not types.is_variable(stored):
         if data.missing is not None:
             at = int(np.argmax(data.missing))
             raise ConversionError(
-                f"{name} can't hold the missing value at position {at}. Choose a variable length, 'utf8'"
+                f"{name} can't hold the missing value at position {at}", "Choose a variable length, 'utf8'"
             )
         if lengths.max(initial=0) > stored.size:
-            raise ConversionError(f"{_first(data, lengths > stored.size)} is too long for {name}. Choose a longer type")
+            raise ConversionError(
+                f"{_first(data, lengths > stored.size)} is too long for {name}", "Choose a longer type"
+            )
         if character.padding == types.SPACE_PADDED and (is_bad := np.char.endswith(data.fixed(), b" ")).any():
             raise ConversionError(
-                f"{_first(data, is_bad)} ends in a space, which this type takes for padding. Choose utf8"
+                f"{_first(data, is_bad)} ends in a space, which this type takes for padding", "Choose utf8"
             )
     return stored
 
@@ -114,9 +118,9 @@ def is_text(stored: types.StoredType) -> bool:
     return isinstance(character, StringType)
 
 
-def fetch(stored: Stored, spec: Spec) -> Text:
+def fetch(stored: Raw) -> Text:
     if not is_text(stored.type):
-        raise TypeError("this is not text")
+        raise StaleHintError
     if isinstance(stored.type, StringType) and not stored.type.variable:
         return Text(unpadded(stored.raw, stored.type))
     runs = (

@@ -12,10 +12,10 @@ import numpy as np
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import DType
+from h5lite._hints.hint import Hint, StaleHintError
+from h5lite._hints.specs import RecordLayout
 from h5lite._objects.nodes.node import not_found
-from h5lite._objects.nodes.plan import Hint
 from h5lite._objects.nodes.source import Source
-from h5lite._values.cells import Spec, StaleHintError, advice
 from h5lite._values.choices import AUTO, NO_CHOICES, Choice, Scope
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_list, as_series, column_positions, read_index
@@ -28,7 +28,7 @@ from h5lite._values.python_types.strings import PANDAS_DEFAULT
 from h5lite._values.tables.writer import is_flat
 from h5lite._values.view import SKIPPED, View, refuse_columns
 
-PANDAS_HOLDERS = ("frame", "series", "index")
+PANDAS_CONTAINERS = ("frame", "series", "index")
 _CLASS_NAMES = {
     "frame": "DataFrame",
     "series": "Series",
@@ -40,35 +40,39 @@ _CLASS_NAMES = {
 _MOST_BLOCKS = 100  # pandas calls a frame with more blocks fragmented, and warns at the next insert
 
 
+def _natural_container(source: Source) -> str:
+    if not source.shape:
+        return "scalar"
+    return "frame" if len(source.shape) == 1 and is_flat(source.type) else "ndarray"
+
+
 class TableView(View):
     def __init__(self, blocks: list[tuple[Source, Hint]], hint: Hint) -> None:
         self.blocks, self.hint, self.source = blocks, hint, blocks[0][0]
-        source = self.source
-        natural = (
-            "scalar" if not source.shape else "frame" if len(source.shape) == 1 and is_flat(source.type) else "ndarray"
-        )
-        with advice:
-            self.holder: str = hint.get("class", natural)
-            self.class_name, self.is_pandas = _CLASS_NAMES[self.holder], self.holder in PANDAS_HOLDERS
-            self.described: Spec = hint.get("index", {})
-            self.levels = int(self.described.get("columns", 0))
-            self.slots = [
-                Slot.of(block, member, own.get("columns", {}).get(str(at)), COLUMN if self.is_pandas else ARRAY)
-                for block, own in blocks
-                for at, member in enumerate(block.type.members if isinstance(block.type, types.CompoundType) else ())
-            ]
-            # A crash between two blocks' appends leaves one longer.
-            self.rows: Shape = min(block.shape for block, _ in blocks)[: None if self.slots else 1]
-            width = len(self.slots) - self.levels
-            is_valid = hint.get("width", len(self.slots)) == len(self.slots) and 0 <= self.levels <= len(self.slots)
-        if (
-            not is_valid
-            or (self.is_pandas and len(self.rows) != 1)
-            or width != {"series": 1, "index": 0}.get(self.holder, width)
-        ):
+        self.container = hint.container or _natural_container(self.source)
+        if self.container not in _CLASS_NAMES:
             raise StaleHintError
-        self.shape = (*self.rows, width) if self.holder == "frame" else self.rows
-        self.has_attrs = self.holder in ("frame", "series")
+        self.class_name, self.is_pandas = _CLASS_NAMES[self.container], self.container in PANDAS_CONTAINERS
+        self.described, self.levels = hint.row_index, hint.row_index.columns
+        self.slots = [
+            Slot.of(block, member, own.columns.get(at), COLUMN if self.is_pandas else ARRAY)
+            for block, own in blocks
+            for at, member in enumerate(block.type.members if isinstance(block.type, types.CompoundType) else ())
+        ]
+        # A crash between two blocks' appends leaves one longer.
+        self.rows: Shape = min(block.shape for block, _ in blocks)[: None if self.slots else 1]
+        self._check_hint()
+        self.shape = (*self.rows, len(self.data_slots)) if self.container == "frame" else self.rows
+        self.has_attrs = self.container in ("frame", "series")
+
+    def _check_hint(self) -> None:
+        width = len(self.slots) - self.levels
+        if self.hint.width not in (None, len(self.slots)) or width < 0 or (self.is_pandas and len(self.rows) != 1):
+            raise StaleHintError
+        if width != {"series": 1, "index": 0}.get(self.container, width):
+            raise StaleHintError
+        if len(self.hint.layout.names or self.slots) != len(self.slots):
+            raise StaleHintError
 
     @property
     def sources(self) -> list[Source]:
@@ -80,7 +84,7 @@ class TableView(View):
 
     @property
     def length(self) -> int:
-        return self.shape[1] if self.holder == "frame" else prod(self.rows)
+        return self.shape[1] if self.container == "frame" else prod(self.rows)
 
     @property
     def data_slots(self) -> list[Slot]:
@@ -97,35 +101,35 @@ class TableView(View):
             return dtype
         dtypes = [own if isinstance(own := slot.empty().dtype, np.dtype) else object for slot in self.data_slots]
         return np.dtype(
-            dtypes[0] if self.holder == "series" else [(slot.name, own) for slot, own in zip(self.data_slots, dtypes)]
+            dtypes[0]
+            if self.container == "series"
+            else [(slot.name, own) for slot, own in zip(self.data_slots, dtypes)]
         )
 
     @cached_property
     def labels(self) -> Any:
         """The columns, as a pandas Index."""
-        with advice:
-            if "labels" in self.hint:
-                labels = literals.index_from(self.hint["labels"])
-            else:
-                labels = text_index([slot.name for slot in self.data_slots], self.hint.get("labels_of", PANDAS_DEFAULT))
+        if self.hint.column_index is not None:
+            labels = literals.index_from(self.hint.column_index)
+        else:
+            labels = text_index([slot.name for slot in self.data_slots], self.hint.column_text or PANDAS_DEFAULT)
         if len(labels) != len(self.data_slots):
             raise StaleHintError
         return labels
 
     def names(self) -> list[Any]:
-        if self.holder == "series":
+        if self.container == "series":
             return as_list(self._index(Pick.everything(self.rows)))
-        if self.is_pandas and "labels" in self.hint:
+        if self.is_pandas and self.hint.column_index is not None:
             return as_list(self.labels)
-        with advice:
-            return list(self.hint.get("record", {}).get("names", [slot.name for slot in self.data_slots]))
+        return list(self.hint.layout.names or [slot.name for slot in self.data_slots])
 
     def dimnames(self) -> list[list[Any] | None]:
         if not self.is_pandas:
             return super().dimnames()
-        has_labels = self.levels or "range" in self.described or scale_of(self.source, 0, self.rows[0])
+        has_labels = self.levels or self.described.numbering or scale_of(self.source, 0, self.rows[0])
         rows = as_list(self._index(Pick.everything(self.rows))) if has_labels else None
-        return [rows, self.names()] if self.holder == "frame" else [rows]
+        return [rows, self.names()] if self.container == "frame" else [rows]
 
     def _read_columns(self, wanted: list[tuple[Slot, Choice]], pick: Pick) -> list[Any]:
         order = sorted(range(len(wanted)), key=lambda at: id(wanted[at][0].source))
@@ -147,9 +151,9 @@ class TableView(View):
             values = self._read_records(pick, scope, columns)
             if values is SKIPPED:
                 return values
-            values = pick.finish(values.view(np.recarray) if self.holder == "recarray" else values, len(self.rows))
-            return values[()] if self.holder == "scalar" else values
-        if self.holder == "frame":
+            values = pick.finish(values.view(np.recarray) if self.container == "recarray" else values, len(self.rows))
+            return values[()] if self.container == "scalar" else values
+        if self.container == "frame":
             return self._read_frame(pick, scope, columns)
         refuse_columns(columns)
         chosen = [
@@ -159,9 +163,8 @@ class TableView(View):
             return SKIPPED
         arrays = self._read_columns([(slot, AUTO) for slot in self.slots[: self.levels]] + chosen, pick)
         value = index = self._index(pick, arrays[: self.levels])
-        if self.holder == "series":
-            with advice:
-                value = as_series(arrays[-1], index, literals.from_literal(self.hint.get("name")))
+        if self.container == "series":
+            value = as_series(arrays[-1], index, literals.from_literal(self.hint.name))
         return next(iter(value)) if isinstance(pick.axes[0], int) else value
 
     def _read_frame(self, pick: Pick, scope: Scope, columns: list[Any] | None) -> Any:
@@ -202,7 +205,5 @@ class TableView(View):
             return SKIPPED
         fields = self._read_columns([(by_name[name], choices[name]) for name in wanted], pick)
         shape = tuple(len(pick.kept(axis)) for axis in range(len(self.rows)))
-        with advice:
-            return build_record(
-                self.hint.get("record", {}) if wanted == known else {}, wanted, list(map(np.asarray, fields)), shape
-            )
+        layout = self.hint.layout if wanted == known else RecordLayout()
+        return build_record(layout, wanted, list(map(np.asarray, fields)), shape)

@@ -13,17 +13,20 @@ from h5lite._format.cursor import from_text
 from h5lite._format.datatype_message import encode_datatype
 from h5lite._format.dtypes import Array
 from h5lite._format.header import LARGEST_MESSAGE
-from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Hint, Label
+from h5lite._hints.fingerprint import fingerprint
+from h5lite._hints.hint import NO_HINT, Hint
+from h5lite._hints.specs import DEFAULT_INDEX, IndexHint
+from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Label
 from h5lite._runtime.workers import in_order
 from h5lite._values import names
-from h5lite._values.arrays.writer import Context, finish_column, plan_cells, plan_label
-from h5lite._values.cells import Cells, Column, Spec, class_name
+from h5lite._values.arrays.writer import finish_column, plan_cells, plan_label
+from h5lite._values.cells import Cells, Column, class_name, values_of
 from h5lite._values.choices import AUTO, NO_CHOICES, Choice, Scope
 from h5lite._values.columns import literals
-from h5lite._values.columns import writer as columns
 from h5lite._values.columns.natural import ARRAY, COLUMN, natural_spec
 from h5lite._values.columns.records import describe_record
-from h5lite._values.fingerprint import fingerprint
+from h5lite._values.columns.writer import store_cells, store_field, traits_of
+from h5lite._values.context import Context
 from h5lite._values.python_types import registry, strings
 
 _ROOM = LARGEST_MESSAGE - 8
@@ -69,14 +72,12 @@ def _store_members(
             if chosen:
                 picked = Choice("type", by_name[column.name])
             else:
-                picked = column.scope.pick(columns.traits_of(cells)) if column.scope.rules else AUTO
+                picked = column.scope.pick(traits_of(cells)) if column.scope.rules else AUTO
             if picked.word == "skip":
                 return None
             choice = context.choice(picked)
             has_axes = isinstance(column.values, np.ndarray) and column.values.ndim > len(shape)
-            stored = (
-                columns.store_field(column.values, len(shape), choice) if has_axes else columns.store(cells, choice)
-            )
+            stored = store_field(column.values, len(shape), choice) if has_axes else store_cells(cells, choice)
             return _Member(column.name, stored, choice, cells)
 
     return list(in_order(store, inputs, len(inputs), shape[0] // 2 if shape else 0))
@@ -94,7 +95,7 @@ def _without_large_enums(members: list[_Member]) -> list[_Member]:
         for at in sorted(enums, key=lambda at: -members[at].cost):
             if excess > 0:
                 old = members[at]
-                members[at] = old._replace(column=columns.store(old.cells, old.choice, may_be_enum=False))
+                members[at] = old._replace(column=store_cells(old.cells, old.choice, may_be_enum=False))
                 excess -= old.cost - members[at].cost
     return members
 
@@ -106,15 +107,13 @@ def _plan_block(
     finished = [finish_column(member.column, place, member.choice, context, levels) for member in members]
     stored = chosen or types.packed([(member.name, member.column.elements.type) for member in members])
     specs = {
-        str(at): column.spec
+        at: column.spec
         for at, column in enumerate(finished)
         if column.spec != natural_spec(column.elements.type, place)
     }
     elements = Elements(stored, shape, [column.elements for column in finished], True)
-    hint = {"stored": fingerprint(stored, len(shape)), "class": "frame" if place == COLUMN else "ndarray"}
-    return DataPlan(
-        elements, context.compression, hint | {"columns": specs} if specs else hint, {}, tuple(levels), context.growing
-    )
+    hint = Hint(fingerprint(stored, len(shape)), "frame" if place == COLUMN else "ndarray", columns=specs)
+    return DataPlan(elements, context.compression, hint, {}, tuple(levels), context.growing)
 
 
 def is_flat(stored: types.StoredType) -> bool:
@@ -135,13 +134,13 @@ def _plan_table(
     labels: tuple[Label, ...],
     context: Context,
 ) -> DataPlan | GroupPlan:
-    place = COLUMN if hint["class"] in ("frame", "series", "index") else ARRAY
+    place = COLUMN if hint.container in ("frame", "series", "index") else ARRAY
     if not members:
         elements = Elements(types.UINT8, (*shape, 0), np.empty((*shape, 0), np.uint8))
         return DataPlan(
             elements,
             context.compression,
-            hint | {"stored": fingerprint(types.UINT8, 2), "width": 0},
+            hint._replace(stored=fingerprint(types.UINT8, 2), width=0),
             {},
             labels,
             context.growing,
@@ -163,15 +162,15 @@ def _plan_table(
     if len(plans) > 1:
         return GroupPlan(
             {block_name(number): plan for number, plan in enumerate(plans)},
-            hint | {"blocks": len(plans), "width": len(members)},
+            hint._replace(blocks=len(plans), width=len(members)),
             {},
         )
-    hint = first.hint | hint
-    is_natural = hint.keys() == {"stored", "class"} and hint["class"] == "frame" and is_flat(first.elements.type)
-    return first._replace(hint={} if is_natural else hint)
+    hint = hint._replace(stored=first.hint.stored, columns=first.hint.columns)
+    is_natural = hint == Hint(hint.stored, "frame") and is_flat(first.elements.type)
+    return first._replace(hint=NO_HINT if is_natural else hint)
 
 
-def plan_records(values: Array, holder: str, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
+def plan_records(values: Array, container: str, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     if np.ma.isMaskedArray(values):
         raise ConversionError("a mask over a structured array can't be stored. Convert it to a DataFrame first")
     own, chosen, values = list(values.dtype.names or ()), scope.take_compound(), np.asarray(values)
@@ -189,9 +188,7 @@ def plan_records(values: Array, holder: str, scope: Scope, context: Context) -> 
         else np.dtype([(key, values.dtype[key]) for key, member in zip(own, stored) if member])
     )
     record = describe_record(kept, [member.name for member in members])
-    return _plan_table(
-        members, values.shape, chosen, {"class": holder} | ({"record": record} if record else {}), (), context
-    )
+    return _plan_table(members, values.shape, chosen, Hint(container=container, layout=record), (), context)
 
 
 def is_row_count(index: Any) -> bool:
@@ -200,47 +197,44 @@ def is_row_count(index: Any) -> bool:
 
 
 def index_levels(index: Any) -> list[Any]:
-    return [literals.values_of(index.get_level_values(number)) for number in range(index.nlevels)]
+    return [values_of(index.get_level_values(number)) for number in range(index.nlevels)]
 
 
-def _plan_index(index: Any, suffix: str, context: Context) -> tuple[Spec, list[Any], tuple[Label, ...]]:
+def _plan_index(index: Any, suffix: str, context: Context) -> tuple[IndexHint, list[Any], tuple[Label, ...]]:
     """What the hint says of an index, the levels that become leading columns, and its dimension scale."""
     import pandas as pd
 
     described = literals.describe_index(index)
     if context.growing and is_row_count(index):
-        return {}, [], ()
+        return DEFAULT_INDEX, [], ()
     if isinstance(index, pd.RangeIndex) and not context.growing:
-        return (
-            described
-            | ({} if (index.start, index.step) == (0, 1) and not described else {"range": [index.start, index.step]}),
-            [],
-            (),
-        )
+        is_default = (index.start, index.step) == (0, 1) and described == DEFAULT_INDEX
+        return described if is_default else described._replace(numbering=(index.start, index.step)), [], ()
     levels = index_levels(index)
-    if not described.get("multi") and not context.in_attribute and pd.api.types.is_string_dtype(index.dtype):
+    if not described.is_multi and not context.in_attribute and pd.api.types.is_string_dtype(index.dtype):
         cells = registry.unpack(levels[0])
-        if cells.spec["type"] == "text":
-            return described | {"scale": True}, [], (plan_label(0, suffix, cells, context),)
-    return described | {"columns": len(levels)}, levels, ()
+        if cells.spec.type == "text":
+            described = described._replace(is_scale=described != DEFAULT_INDEX)
+            return described, [], (plan_label(0, suffix, cells, context),)
+    return described._replace(columns=len(levels)), levels, ()
 
 
 def _describe_columns(labels: Any, member_names: list[str]) -> Hint:
     is_plain = labels.nlevels == 1 and labels.name is None and not hasattr(labels, "categories")
     if is_plain and all(type(label) is str for label in labels) and list(labels) == member_names:
         if labels.dtype == object:
-            return {"labels_of": strings.OBJECTS}
+            return Hint(column_text=strings.OBJECTS)
         if len(labels):
             spec = registry.unpack(labels.array[:0]).spec
-            return {} if spec == strings.PANDAS_DEFAULT else {"labels_of": spec}
-    return {"labels": literals.inline_index(labels)}
+            return NO_HINT if spec == strings.PANDAS_DEFAULT else Hint(column_text=spec)
+    return Hint(column_index=literals.inline_index(labels))
 
 
 def _plan_frame(
     index: Any,
     labels: Any,
     arrays: list[Any],
-    holder: str,
+    container: str,
     scope: Callable[[Any], Scope],
     chosen: types.CompoundType | None,
     context: Context,
@@ -262,32 +256,34 @@ def _plan_frame(
     ]
     stored = _store_members(inputs, (len(index),), chosen, context)
     kept = [at for at, member in enumerate(stored[len(levels) :]) if member]
-    hint: Hint = {"class": holder} | ({"index": described} if described not in ({}, {"scale": True}) else {})
     with About(part="the column labels"):
-        hint |= _describe_columns(
+        hint = _describe_columns(
             labels if len(kept) == len(labels) else labels[kept], [member_names[at] for at in kept]
         )
+    hint = hint._replace(container=container, row_index=described)
     return _plan_table([member for member in stored if member], (len(index),), chosen, hint, scales, context)
 
 
 def _plan_series(series: Any, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     import pandas as pd
 
-    values, name = literals.values_of(series), {} if series.name is None else {"name": literals.to_literal(series.name)}
+    values, name = values_of(series), literals.to_literal(series.name)
     with About(part="the index"):
         described, levels, scales = (
-            _plan_index(series.index, "names", context) if series.index.dtype.kind not in "Mm" else ({}, [None], ())
+            _plan_index(series.index, "names", context)
+            if series.index.dtype.kind not in "Mm"
+            else (DEFAULT_INDEX, [None], ())
         )
     if levels:
         own = scope.member(series.name)
         own = own if own.named else scope
-        if own.rules and own.pick(columns.traits_of(registry.unpack(values))).word == "skip":
+        if own.rules and own.pick(traits_of(registry.unpack(values))).word == "skip":
             return None
         labels = pd.Index([names.attribute_name("values" if series.name is None else series.name)[:100]])
         table = _plan_frame(series.index, labels, [values], "series", lambda label: own, None, context)
-        return table._replace(hint=table.hint | name)
+        return table._replace(hint=table.hint._replace(name=name))
     own = scope.member(series.name)
-    more = name | ({"index": described} if described not in ({}, {"scale": True}) else {})
+    more = Hint(name=name, row_index=described)
     plan = plan_cells(
         registry.unpack(values),
         "series" if more or not scales else "labels",
@@ -297,7 +293,7 @@ def _plan_series(series: Any, scope: Scope, context: Context) -> DataPlan | Grou
         more,
     )
     if plan is not None and plan.hint:
-        plan = plan._replace(hint=plan.hint | {"class": "series"})
+        plan = plan._replace(hint=plan.hint._replace(container="series"))
     return plan and plan._replace(labels=(*scales, *plan.labels))
 
 
@@ -309,20 +305,22 @@ def plan_pandas(value: Any, scope: Scope, context: Context) -> DataPlan | GroupP
             f"a {class_name(type(value))} would come back as its base class. Convert it with pd.DataFrame or pd.Series"
         )
     if isinstance(value, pd.DataFrame):
-        arrays = [literals.values_of(column) for _, column in value.items()]
+        arrays = [values_of(column) for _, column in value.items()]
         return _plan_frame(value.index, value.columns, arrays, "frame", scope.member, scope.take_compound(), context)
     if isinstance(value, pd.Series):
         return _plan_series(value, scope, context)
     if isinstance(value, pd.MultiIndex):
         return _plan_frame(value, pd.RangeIndex(0), [], "index", scope.member, None, context)
     if isinstance(value, pd.Index):
-        described = literals.describe_index(value) | ({"step": value.step} if isinstance(value, pd.RangeIndex) else {})
+        described = literals.describe_index(value)._replace(
+            step=value.step if isinstance(value, pd.RangeIndex) else None
+        )
         return plan_cells(
-            registry.unpack(literals.values_of(value)),
+            registry.unpack(values_of(value)),
             "index",
             COLUMN,
             scope,
             context,
-            {"index": described} if described else {},
+            Hint(row_index=described),
         )
     return plan_cells(registry.unpack(value), "array", ARRAY, scope, context)

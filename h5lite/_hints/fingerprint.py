@@ -8,10 +8,7 @@ from functools import lru_cache
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import from_text
 from h5lite._format.datatypes import StoredType
-from h5lite._objects.nodes.plan import Hint
-from h5lite._objects.nodes.source import Source
-
-_SECTIONS = {"class": str, "values": dict, "columns": dict, "index": dict, "record": dict, "nest": list}
+from h5lite._hints.hint import NO_HINT, Hint
 
 
 def _describe(stored: StoredType) -> str:
@@ -32,9 +29,6 @@ def fingerprint(stored: StoredType, rank: int) -> str:
     return f"{_describe(stored)}/{rank}"
 
 
-def if_current(hint: object, source: Source) -> Hint:
-    """The hint if it still describes the stored type, and otherwise nothing."""
-    if not isinstance(hint, dict) or "stored" not in hint:
-        return {}
-    is_well_formed = all([isinstance(value, _SECTIONS.get(key, object)) for key, value in hint.items()])
-    return hint if is_well_formed and hint["stored"] == fingerprint(source.type, len(source.shape)) else {}
+def if_current(hint: Hint, stored: StoredType, rank: int) -> Hint:
+    """The hint if it still describes the stored type, and otherwise none."""
+    return hint if hint.stored is not None and hint.stored == fingerprint(stored, rank) else NO_HINT

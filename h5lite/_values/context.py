@@ -1,0 +1,48 @@
+"""Where a value is going, and the settings that hold on its way down."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
+
+from h5lite._filters.compression import Compression
+from h5lite._objects.nodes.node import Path
+from h5lite._objects.nodes.plan import Plan
+from h5lite._values.choices import AUTO, GROW, KEEP, Choice, Scope
+
+
+class Notes(NamedTuple):
+    """What a call attaches to a value."""
+
+    attrs: Mapping[Any, Any] | None = None
+    dimnames: Any = None
+
+
+NO_NOTES = Notes()
+
+
+class Adapter(Protocol):
+    """Takes other libraries' values, which this layer doesn't know. The verbs hand one in."""
+
+    def takes(self, value: Any) -> bool: ...
+
+    def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None: ...
+
+
+class Context(NamedTuple):
+    compression: Compression
+    path: Path = ()
+    ancestors: frozenset[int] = frozenset()  # the containers around it
+    adapter: Adapter | None = None
+    in_attribute: bool = False
+    keeps_numpy: bool = False  # whether numpy values keep their own type
+    narrows: bool = True
+    growing: bool = False  # whether rows will be appended
+    by_column: bool = False  # whether frames are stored one dataset to a column
+
+    def choice(self, picked: Choice) -> Choice:
+        if picked.word not in ("auto", "keep"):
+            return picked
+        if self.growing:
+            return GROW
+        return AUTO if self.narrows and picked.word == "auto" else KEEP
