@@ -1,0 +1,95 @@
+"""Finding the rows that meet a condition, a bounded number of rows at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from h5lite._format.dtypes import Array
+from h5lite._runtime.workers import in_order
+from h5lite._values.choices import Scope
+from h5lite._values.picks import Pick
+from h5lite._values.queries.columns import NamedColumns, pick_rows
+from h5lite._values.queries.condition import Expression, Membership, Name, names_in, walk
+from h5lite._values.queries.outcomes import Batch, is_true
+from h5lite._values.queries.parser import parse
+from h5lite._values.queries.skipping import candidate_rows
+from h5lite._values.view import View
+
+BATCH_ROWS = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """`where` and `params`, parsed for one call."""
+
+    condition: Expression
+    distinct: dict[str, Any] = field(default_factory=dict)  # the values of each column after an `in`, once found
+
+    @classmethod
+    def of(cls, where: str | None, params: Mapping[str, Any] | None) -> Query | None:
+        if where is None and params is not None:
+            raise ValueError("`params` gives the values of the @names in `where`. Pass that too")
+        if where is None:
+            return None
+        if not isinstance(where, str):
+            raise TypeError(f"`where` is a condition as text, such as 'n > 1', not a {type(where).__name__}")
+        if not isinstance(params, Mapping | None):
+            raise TypeError(f"`params` is a mapping from names to values, not a {type(params).__name__}")
+        return cls(parse(where, params or {}))
+
+
+def _cut(stretch: range, step: int) -> Iterator[range]:
+    """Pieces that end where chunks do, so that none is decoded twice."""
+    for start in range(stretch.start - stretch.start % step, stretch.stop, step):
+        yield range(max(start, stretch.start), min(start + step, stretch.stop))
+
+
+class Search:
+    def __init__(self, view: View, query: Query, scope: Scope) -> None:
+        self._view, self._query, self._scope = view, query, scope
+        self._columns = NamedColumns(view, names_in(query.condition), scope)
+        chunk_rows = self._columns.chunk_rows()
+        self._step = chunk_rows * max(1, BATCH_ROWS // chunk_rows)
+
+    def matches(self, rows: range, *, ahead: bool = True) -> Iterator[Array]:
+        """The positions of the rows that meet the condition, in order. `ahead` lets the pool search later rows."""
+        self._find_distinct(rows)
+        stretches = candidate_rows(self._query.condition, self._columns.bounds(), rows)
+        # With no row to search, a condition that doesn't suit the columns is still an error.
+        batches = [batch for stretch in stretches for batch in _cut(stretch, self._step)] or [range(0)]
+        if ahead and self._columns.suits_threads:
+            return in_order(self._matches_in, batches, len(batches), self._step)
+        return map(self._matches_in, batches)
+
+    def _matches_in(self, rows: range) -> Array:
+        batch = Batch(self._columns.read(rows), len(rows), self._query.distinct)
+        return np.flatnonzero(is_true(batch.outcome(self._query.condition))) + rows.start
+
+    def _find_distinct(self, rows: range) -> None:
+        import pandas as pd
+
+        memberships = [part for part in walk(self._query.condition) if isinstance(part, Membership)]
+        for name in [part.among for part in memberships if isinstance(part.among, Name)]:
+            if name.text not in self._query.distinct:
+                column = NamedColumns(self._view, {name.text: name}, self._scope)
+                pieces = list(_cut(rows, self._step)) or [range(0)]
+                found = [Batch(column.read(piece), len(piece), {}).value(name).drop_duplicates() for piece in pieces]
+                self._query.distinct[name.text] = pd.concat(found).drop_duplicates()
+
+
+def matching_rows(view: View, query: Query, scope: Scope, rows: range | None = None) -> Array:
+    search = Search(view, query, scope)
+    return np.concatenate(list(search.matches(range(view.lazy_shape[0]) if rows is None else rows)))
+
+
+def narrowed(view: View, query: Query, pick: Pick | None, scope: Scope) -> Pick:
+    """`pick`, which comes from `start` and `count`, with only the rows that meet the condition."""
+    if pick is None:
+        return pick_rows(view, matching_rows(view, query, scope))
+    searched = pick.kept(0)
+    assert isinstance(searched, range)
+    return Pick((matching_rows(view, query, scope, searched), *pick.axes[1:]))
