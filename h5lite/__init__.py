@@ -63,6 +63,7 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
+    from h5lite._api.change import h5_append
     from h5lite._api.dataset import Dataset
     from h5lite._api.describe import (
         Problem,
@@ -96,7 +97,7 @@ if _typing.TYPE_CHECKING:
         h5_repack,
     )
     from h5lite._api.read import h5_attrs, h5_read, h5_threads
-    from h5lite._api.write import h5_append, h5_write
+    from h5lite._api.write import h5_write
     from h5lite._display.info import DatasetInfo
     from h5lite._display.tree import Tree
     from h5lite._errors import (
@@ -129,7 +130,8 @@ else:
         "._api.group": "Group",
         "._api.organise": "h5_clear h5_copy h5_create_file h5_create_group h5_delete h5_link h5_move h5_repack",
         "._api.read": "h5_attrs h5_read h5_threads",
-        "._api.write": "h5_append h5_write",
+        "._api.change": "h5_append",
+        "._api.write": "h5_write",
     }
 
     def __getattr__(name):

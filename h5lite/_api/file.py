@@ -10,10 +10,11 @@ from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from h5lite._api import describe, organise
+from h5lite._api.change import h5_append
 from h5lite._api.group import Group
 from h5lite._api.read import h5_read
 from h5lite._api.target import FileLike, Name, OpenFile, Target, check_option
-from h5lite._api.write import h5_append, h5_write
+from h5lite._api.write import h5_write
 from h5lite._errors import About
 from h5lite._objects.nodes.node import Node, join_path
 from h5lite._runtime.interrupts import guarded

@@ -23,7 +23,7 @@ def to_dask(dataset: Dataset) -> Any:
         import dask.array
         from dask.utils import parse_bytes
     except ImportError:
-        error = UnsupportedError("to_dask needs Dask. Install it: pip install 'h5lite[dask]'")
+        error = UnsupportedError("to_dask needs Dask. Install it: pip install 'dask[array,dataframe]'")
         raise Target.of(dataset._file).about(dataset._path).tell(error) from None
     shape, dtype, chunks = dataset.shape, dataset.dtype, dataset.chunks or ()
     sample = dataset[:0] if shape else None
