@@ -71,6 +71,7 @@ KINDS = {
     "tiled counts": lambda rng: np.tile(rng.poisson(5, 20000).astype("u1"), 20),
     "repeated rows": lambda rng: np.repeat(rng.random((12, 1000)), 4, axis=0),
     "even steps": lambda rng: np.linspace(0, 1, COUNT),
+    "tenths": lambda rng: np.arange(2**17) * 0.1,
     "three values": lambda rng: rng.integers(0, 3, 2 * COUNT, "u1"),
     "five floats": lambda rng: rng.choice(rng.random(5), COUNT // 2),
     "sparse": lambda rng: rng.random(COUNT) * (rng.random(COUNT) < 0.03),

@@ -10,9 +10,9 @@ from h5lite._filters.codec import Bytes
 
 WINDOW = 32768  # how far back a match may reach
 _SAMPLE = 4096
-_MOST_CHI_SQUARED = 400  # of a sample's histogram; noise gives 255, give or take 23
+_MOST_CHI_SQUARED = 560  # of a sample's histogram. Noise gives 255, and at this a code would save under 1%
 _ANCHOR = 0x5A  # any byte would do, since all are equally common
-_MOST_REPEATS = 0.02  # noise gives 0.002
+_MOST_REPEATS = 0.06  # noise gives 0.002, and a match of three bytes saves next to nothing
 
 
 def count_noisy(planes: Bytes) -> int:

@@ -8,8 +8,9 @@ from __future__ import annotations
 import struct
 import zlib
 from bisect import bisect
+from collections.abc import Callable
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import deflate
 import numpy as np
@@ -20,9 +21,10 @@ from h5lite._filters.deflate.noise import WINDOW, count_noisy
 
 _HEADER = b"\x78\x5e"
 _EMPTY_FINAL_BLOCK = b"\x03\x00"
-_NO_HEADER = -15  # as zlib's wbits
+_WIDE, _NARROW = -15, -9  # as zlib's wbits: no header, and a window of 32 KiB or of 512 bytes
 _LONGEST_STORED = 65535
 _HIGHEST_QUICK_LEVEL = 5
+_ISAL_LEVEL = 2
 _SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
 _SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
 # Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
@@ -55,9 +57,13 @@ def _blocks(data: Bytes, noise: int, length: int, level: int) -> list[Buffer]:
         return [*_stored(data), _EMPTY_FINAL_BLOCK]
     if level <= _HIGHEST_QUICK_LEVEL:
         start = max(noise, _HISTORY)
-        pieces = _quick_pieces(data, start, length)
-        if _is_small_enough(data, pieces, level):
+        window = _better_window(data, min(start + max(length, _SHORTEST_PIECE), len(data)))
+        pieces = _quick_pieces(data, start, length, window)
+        if _is_small_enough(data, pieces, level, window):
             return [*_stored(data[:start]), *(piece.blocks for piece in pieces), _EMPTY_FINAL_BLOCK]
+        # On long matches, libdeflate gives up sooner than zlib at the same level, and a deeper search costs little.
+        if sum(len(piece.blocks) for piece in pieces) < (len(data) - start) / 16:
+            level += 1
     return [*_stored(data[:noise]), deflate.deflate_compress(data[noise:], level)]
 
 
@@ -69,21 +75,34 @@ def _stored(data: Bytes) -> list[Buffer]:
     return parts
 
 
-def _quick_pieces(data: Bytes, start: int, length: int) -> list[_Piece]:
+def _trial(data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int) -> int:
+    """The deflated size of a sample that ends here, given the bytes before it."""
+    start = end - _TRIAL
+    packing = packer(level, wbits=window, zdict=data[max(0, start - WINDOW) : start].data)
+    return len(packing.compress(data[start:end].data) + packing.flush())
+
+
+def _better_window(data: Bytes, end: int) -> int:
+    """Among independent values, such as counts, far matches come by chance and cost both size and time."""
+    narrow, wide = (_trial(data, end, isal_zlib.compressobj, _ISAL_LEVEL, window) for window in (_NARROW, _WIDE))
+    return _NARROW if narrow < 0.99 * wide else _WIDE
+
+
+def _quick_pieces(data: Bytes, start: int, length: int, window: int) -> list[_Piece]:
     """The chunk from `start` on, through ISA-L. A block has one code, so each plane of this length gets its own."""
     if length < _SHORTEST_PIECE:
         count = len(data) // _SHORTEST_PIECE
     else:
         count = len(data) // length * -(-length // _LONGEST_PIECE)
     ends = [len(data) * (index + 1) // count for index in range(count)]
-    packer = isal_zlib.compressobj(2, wbits=_NO_HEADER, zdict=data[start - _HISTORY : start].data)
+    packer = isal_zlib.compressobj(_ISAL_LEVEL, wbits=window, zdict=data[start - _HISTORY : start].data)
     return [
         _Piece(first, end, packer.compress(data[first:end].data) + packer.flush(isal_zlib.Z_SYNC_FLUSH))
         for first, end in pairwise([start, *(end for end in ends if end > start)])
     ]
 
 
-def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int) -> bool:
+def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int, window: int) -> bool:
     """Whether zlib would save no more than the allowance, by trials where ISA-L spent its bytes."""
     totals = list(accumulate(len(piece.blocks) for piece in pieces))
     size = totals[-1]
@@ -92,20 +111,16 @@ def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int) -> bool:
         return True
     if size < (len(data) - pieces[0].start) / 32:  # all long matches, on which libdeflate is quick too
         return False
-    first, second = (pieces[bisect(totals, size * quartile)] for quartile in (0.25, 0.75))
-    return share * (_saving(data, first, level) + _saving(data, second, level)) / 2 <= _ALLOWANCE
+    quartiles = [pieces[bisect(totals, size * quartile)] for quartile in (0.25, 0.75)]
+    return share * sum(_saving(data, piece, level, window) for piece in quartiles) / 2 <= _ALLOWANCE
 
 
-def _saving(data: Bytes, piece: _Piece, level: int) -> float:
+def _saving(data: Bytes, piece: _Piece, level: int, window: int) -> float:
     """The share of a piece's blocks that zlib would save, judging by its last bytes."""
-    start = piece.end - _TRIAL
-    sample, history = data[start : piece.end].data, data[max(0, start - WINDOW) : start].data
-    thorough = zlib.compressobj(level, wbits=_NO_HEADER, zdict=history)
-    best = len(thorough.compress(sample) + thorough.flush())
+    best = _trial(data, piece.end, zlib.compressobj, level, _WIDE)
     # Handed its history, ISA-L finds repeats that it missed on the way, and a short sample hides a drifting histogram.
     # So what it really spent counts first, where the difference is too large for chance.
     spent = len(piece.blocks) * _TRIAL / (piece.end - piece.start)
     if spent > 1.15 * best:
         return 1 - best / spent
-    quick = isal_zlib.compressobj(2, wbits=_NO_HEADER, zdict=history)
-    return 1 - best / len(quick.compress(sample) + quick.flush())
+    return 1 - best / _trial(data, piece.end, isal_zlib.compressobj, _ISAL_LEVEL, window)
