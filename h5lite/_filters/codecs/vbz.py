@@ -67,8 +67,8 @@ def _numbers(stream: Bytes, count: int, *, in_nibbles: bool) -> NDArray[np.uint3
 
 def _split(data: Bytes, bits: int) -> Bytes:
     """Each byte's fields of this many bits, lowest first."""
-    fields: Bytes = np.stack([data >> shift for shift in range(0, 8, bits)], axis=1).ravel() & (1 << bits) - 1
-    return fields
+    fields = np.stack([data >> shift for shift in range(0, 8, bits)], axis=1) % 2**bits
+    return np.asarray(fields, np.uint8).ravel()
 
 
 CODEC = Vbz
