@@ -33,8 +33,8 @@ _LOCKING_VARIABLE = {
 class Access:
     """Every access-time setting, as one frozen value for `h5_open`. A setting that can't be honoured is refused.
 
-    locking: "best_effort" goes on where the file system has no locks, "enabled" stops there, "disabled" takes
-        none. The variable HDF5_USE_FILE_LOCKING overrides it.
+    locking: where the file system has no locks, "best_effort" reads but doesn't change a file, and "enabled" does
+        neither. "disabled" takes no lock anywhere. HDF5_USE_FILE_LOCKING overrides it.
     lock_timeout: seconds to wait for another holder of the lock.
     sync: "always" (durable when a call returns), "on_close" or "never".
     libver: the oldest and newest HDF5 release whose formats may be written.

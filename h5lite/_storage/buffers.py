@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from h5lite._storage.access import PAGE_SIZE
-from h5lite._storage.store import Bytes, Store, StoreWrapper
+from h5lite._storage.store import Bytes, Store, StoreWrapper, pages_of
 
 
 def _pages(offset: int, size: int) -> range:
-    return range(offset // PAGE_SIZE, -(-(offset + size) // PAGE_SIZE))
+    return pages_of(offset, size, PAGE_SIZE)
 
 
 class Overlay(StoreWrapper):

@@ -1,105 +1,130 @@
-"""A file on a web server. It uses fsspec's session, but its own requests: fsspec hides an answer's status and range."""
+"""A file on a web server."""
 
 from __future__ import annotations
 
 import asyncio
-import errno
 import re
 import tempfile
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import IO, Any
 
-import aiohttp
+from aiohttp import ClientResponse
 from fsspec.asyn import sync
 
-from h5lite._storage.origin import Origin, Sighting, Span, TransferError, Version, changed
+from h5lite._storage.http_client import HttpClient
+from h5lite._storage.origin import Origin, Sighting, Span, TransferError, Version, changed, wrong_bytes
 
 _HEAD_BYTES = 1 << 16
 _MOST_AT_ONCE = 16
-_PATIENCE = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=120)  # a long download is no fault
-_RANGE = re.compile(r"bytes (\d+)-(\d+)/(\d+)")
+_RANGE = re.compile(r"bytes (\d+)-(\d+)/(?:(\d+)|\*)")
 
 
-def _marks(answer: aiohttp.ClientResponse) -> tuple[object, ...]:
+@dataclass(frozen=True)
+class _Part:
+    """An answer that holds some of the file."""
+
+    start: int
+    data: bytes
+    file_size: int | None  # a server need not tell
+    marks: tuple[object, ...]
+    is_certain: bool
+
+
+@dataclass(frozen=True)
+class _Download:
+    file: IO[bytes]
+    sighting: Sighting
+
+    def is_same_as(self, answer: ClientResponse) -> bool:
+        version = self.sighting.version
+        return self.sighting.is_certain and (version.size, version.marks) == (answer.content_length, _marks(answer))
+
+
+def _marks(answer: ClientResponse) -> tuple[object, ...]:
     return answer.headers.get("ETag"), answer.headers.get("Last-Modified")
 
 
-def _is_certain(answer: aiohttp.ClientResponse) -> bool:
+def _is_certain(answer: ClientResponse) -> bool:
     """A time has whole seconds, so it tells nothing until that second is over."""
     modified, now = answer.headers.get("Last-Modified"), answer.headers.get("Date")
     return "ETag" in answer.headers or bool(modified and now and modified != now)
 
 
-async def _part(answer: aiohttp.ClientResponse, start: int, end: int) -> tuple[bytes, Version]:
-    """The bytes of a partial answer, which may stop before `end`."""
+async def _part(answer: ClientResponse, most: int) -> _Part:
     stated = _RANGE.fullmatch(answer.headers.get("Content-Range", ""))
-    if not stated or not start == int(stated[1]) <= int(stated[2]) < end:
-        raise TransferError("the server sent other bytes than were asked for")
-    data = await answer.content.readexactly(int(stated[2]) + 1 - start)
+    if not stated or not 0 <= int(stated[2]) - int(stated[1]) < most:
+        raise wrong_bytes()
+    data = await answer.content.readexactly(int(stated[2]) + 1 - int(stated[1]))
     if await answer.content.read(1):
         raise TransferError("the server sent more bytes than it announced")
-    return data, Version(int(stated[3]), _marks(answer))
+    return _Part(int(stated[1]), data, int(stated[3]) if stated[3] else None, _marks(answer), _is_certain(answer))
 
 
 class HttpOrigin(Origin):
     """Never sends HEAD, which signed URLs refuse. If the server ignores ranges, the file is downloaded once."""
 
-    _copy: IO[bytes] | None = None
-    _copied: Sighting | None = None
+    def __init__(self, url: str, options: Mapping[str, Any]) -> None:
+        self._client = HttpClient(url, options)
+        self._download: _Download | None = None
 
     def look(self) -> Sighting:
-        sighting: Sighting = sync(self.system.loop, self._look)
+        self._client.forget_redirect()
+        sighting: Sighting = sync(self._client.system.loop, self._look)
         return sighting
 
     def fetch(self, spans: Sequence[Span], version: Version) -> list[bytes]:
-        answers: list[bytes] = sync(self.system.loop, self._fetch, spans, version)
+        answers: list[bytes] = sync(self._client.system.loop, self._fetch, spans, version)
         return answers
 
     def close(self) -> None:
-        if self._copy:
-            self._copy.close()
-        self._copy = self._copied = None
+        if self._download:
+            self._download.file.close()
+        self._download = None
 
-    @asynccontextmanager
-    async def _get(self, start: int, end: int) -> AsyncIterator[aiohttp.ClientResponse]:
-        options: dict[str, Any] = {"timeout": _PATIENCE} | self.system.kwargs
-        wanted = {"Range": f"bytes={start}-{end - 1}", "Accept-Encoding": "identity"}
-        options["headers"] = {**options.get("headers", {}), **wanted}
-        session = await self.system.set_session()
-        async with session.get(self.system.encode_url(self.path), **options) as answer:
-            if answer.status in (404, 410):
-                raise FileNotFoundError
-            if answer.status in (401, 403):
-                cause = f"The server refused access ({answer.status}). Check the URL and the credentials"
-                raise PermissionError(errno.EACCES, cause, self.label)
-            if answer.status not in (200, 206, 416):
-                raise TransferError(f"the server answered {answer.status} {answer.reason}")
-            yield answer
+    async def _ask(self, start: int, end: int) -> _Part | _Download | None:
+        """Some of these bytes, or the whole file, or None if it ends before them. -1 to 0 means the last byte."""
 
-    async def _look(self) -> Sighting:
-        async with self._get(0, _HEAD_BYTES) as answer:
+        async def receive(answer: ClientResponse) -> _Part | _Download | None:
             if answer.status == 200:
-                known = self._copied
-                is_known = known and known.is_certain and known.version == (answer.content_length, _marks(answer))
-                return known if known and is_known else await self._download(answer)
-            self.close()
-            if answer.status == 416:  # only an empty file has no first byte
-                return Sighting(Version(0, ()), False)
-            head, version = await _part(answer, 0, _HEAD_BYTES)
-            return Sighting(version, _is_certain(answer), head)
+                return await self._whole(answer)
+            return None if answer.status == 416 else await _part(answer, end - start)
 
-    async def _download(self, answer: aiohttp.ClientResponse) -> Sighting:
-        copy = tempfile.TemporaryFile()  # noqa: SIM115  (close() closes it)
+        found = await self._client.get(f"{start}-{end - 1}" if start >= 0 else str(start), receive)
+        if isinstance(found, _Part) and start >= 0 and found.start != start:
+            raise wrong_bytes()
+        return found
+
+    async def _whole(self, answer: ClientResponse) -> _Download:
+        known = self._download
+        if known and known.is_same_as(answer):
+            return known
+        file = tempfile.TemporaryFile()  # noqa: SIM115  (close() closes it)
         try:
             async for data in answer.content.iter_any():
-                copy.write(data)
+                file.write(data)
         except BaseException:
-            copy.close()
+            file.close()
             raise
         self.close()
-        self._copy, self._copied = copy, Sighting(Version(copy.tell(), _marks(answer)), _is_certain(answer))
-        return self._copied
+        self._download = _Download(file, Sighting(Version(file.tell(), _marks(answer)), _is_certain(answer)))
+        return self._download
+
+    async def _look(self) -> Sighting:
+        head = await self._ask(0, _HEAD_BYTES)
+        if isinstance(head, _Download):
+            return head.sighting
+        self.close()
+        if head is None:  # only an empty file has no first byte
+            return Sighting(Version(0, ()), False)
+        size = await self._measure() if head.file_size is None else head.file_size
+        return Sighting(Version(size, head.marks), head.is_certain, head.data)
+
+    async def _measure(self) -> int:
+        last = await self._ask(-1, 0)
+        if last is None:
+            raise TransferError("the server doesn't tell the file's size")
+        return last.start + 1 if isinstance(last, _Part) else last.sighting.version.size
 
     async def _fetch(self, spans: Sequence[Span], version: Version) -> list[bytes]:
         turns = asyncio.Semaphore(_MOST_AT_ONCE)
@@ -116,21 +141,16 @@ class HttpOrigin(Origin):
         return [task.result() for task in tasks]
 
     async def _span(self, start: int, end: int, version: Version) -> bytes:
+        """A server may send less than was asked for."""
         parts = []
         while start < end:
-            if self._copy and self._copied:
-                self._copy.seek(start)
-                data, found = self._copy.read(end - start), self._copied.version
+            found = self._download or await self._ask(start, end)
+            if isinstance(found, _Download) and found.sighting.version == version:
+                found.file.seek(start)
+                parts.append(found.file.read(end - start))
+            elif isinstance(found, _Part) and found.marks == version.marks and found.file_size in (None, version.size):
+                parts.append(found.data)
             else:
-                async with self._get(start, end) as answer:
-                    if answer.status == 416:
-                        raise changed()
-                    if answer.status == 200:
-                        await self._download(answer)
-                        continue
-                    data, found = await _part(answer, start, end)
-            if found != version:
                 raise changed()
-            parts.append(data)
-            start += len(data)
+            start += len(parts[-1])
         return b"".join(parts)

@@ -11,13 +11,16 @@ from io import FileIO
 
 from h5lite._errors import LockError
 from h5lite._runtime.interrupts import guarded
-from h5lite._storage import platform
+from h5lite._storage import permissions, platform
 from h5lite._storage.access import Access, locking_policy
-from h5lite._storage.locks import Claim
+from h5lite._storage.locks import Claim, NoLocksError
+from h5lite._storage.paths import have_same_number, real_name
 from h5lite._storage.store import Bytes, Store
+from h5lite._storage.waiting_flag import WaitingFlag
 
 _LARGEST_TRANSFER = 1 << 30
 _WRITEBACK_BYTES = 1 << 18
+_PRIVATE, _ORDINARY = 0o600, 0o666
 
 
 class _DiskStore(Store):
@@ -32,7 +35,9 @@ class _DiskStore(Store):
 
     def read(self, offset: int, size: int) -> bytes:
         data = platform.read_at(self._file.fileno(), min(size, _LARGEST_TRANSFER), offset)
-        return data + self.read(offset + len(data), size - len(data)) if 0 < len(data) < size else data
+        if 0 < len(data) < size:
+            return data + self.read(offset + len(data), size - len(data))
+        return data
 
     def read_into(self, offset: int, target: memoryview) -> int:
         done = 0
@@ -74,51 +79,83 @@ class LocalStore(_DiskStore):
     """An existing file. The lock that a call takes is held until the store is closed."""
 
     def __init__(self, path: str, writable: bool, access: Access) -> None:
-        mode = os.stat(path).st_mode
-        if not stat.S_ISREG(mode):  # opening a named pipe would hang
-            code = errno.EISDIR if stat.S_ISDIR(mode) else errno.ESPIPE
+        named = os.stat(path)
+        if not stat.S_ISREG(named.st_mode):  # opening a named pipe would hang
+            code = errno.EISDIR if stat.S_ISDIR(named.st_mode) else errno.ESPIPE
             raise OSError(code, "This is not a regular file. Give the path of an HDF5 file", path)
         self.path, self.access = path, access
         self._file = FileIO(path, "r+" if writable else "r")
         self._status = status = os.fstat(self._file.fileno())
-        self.claim = Claim((status.st_dev, status.st_ino), self._file, locking_policy(access), access.lock_timeout)
+        # The second look is for a file that was replaced just before it was opened.
+        self._is_numbered = have_same_number(status, named) or have_same_number(status, os.stat(path))
+        key = (status.st_dev, status.st_ino) if self._is_numbered else real_name(path)
+        flag = WaitingFlag(path, self._file)
+        self.claim = Claim(key, self._file, locking_policy(access), access.lock_timeout, flag)
 
     def is_current(self) -> bool:
         try:
-            return os.path.samestat(os.stat(self.path), self._status)
+            if self._is_numbered:
+                return have_same_number(os.stat(self.path), self._status)
+            with FileIO(self.path) as named:
+                return _stamp(named) == _stamp(self._file)
         except FileNotFoundError:
             return False
+
+
+def _stamp(file: FileIO) -> tuple[int, ...]:
+    """What tells files apart where their numbers don't."""
+    status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _create(path: str, flags: int, mode: int) -> FileIO:
+    [file] = map(FileIO, map(os.open, [path], [os.O_RDWR | flags], [mode]), ["r+"])  # all in C, or Ctrl-C could leak it
+    return file
 
 
 class DraftStore(_DiskStore):
     """A file that has no name, or a hidden one, until it is complete. Nothing is made before `open`."""
 
     def __init__(self, path: str, access: Access) -> None:
-        self.path, self.access = os.path.realpath(path), access
+        self._given, self.path, self.access = path, os.path.realpath(path), access
         self._folder = os.path.dirname(self.path)
         self._hidden = os.path.join(self._folder, f".h5lite-{os.urandom(8).hex()}.tmp")
-        self._is_open = self._is_nameless = False
+        self._is_open = self._is_nameless = self._is_replacing = False
 
     def open(self, *, replacing: bool) -> None:
+        """A file that is replacing another gets its permissions, and is at no moment open to more people."""
         self._is_replacing = replacing
+        if replacing and os.stat(self.path).st_nlink > 1:
+            raise permissions.cannot_keep("other names (hard links)")
         try:
-            self._file = self._open_nameless() or FileIO(self._hidden, "x+")
+            os.stat(os.path.dirname(self._given))  # realpath passes over what is missing in `missing/../a.h5`
+            self._file = self._open_nameless() or self._open_hidden()
         except FileNotFoundError:
-            raise FileNotFoundError(errno.ENOENT, "The file's folder does not exist. Create it", self.path) from None
+            raise FileNotFoundError(errno.ENOENT, "The file's folder does not exist. Create it", self._given) from None
         except OSError as error:
             raise self._named(error) from None
         self._is_open = True
-        if replacing:
-            platform.copy_permissions(os.stat(self.path), self._file.fileno())
+        if sys.platform != "win32" and replacing:
+            permissions.copy_permissions(self.path, self._file.fileno())
+
+    @property
+    def _mode(self) -> int:
+        return _PRIVATE if self._is_replacing else _ORDINARY
 
     def _open_nameless(self) -> FileIO | None:
         """Where the system allows, a killed writer leaves no litter."""
         if sys.platform == "linux" and os.path.isdir("/proc/self/fd"):
             with suppress(OSError):
-                file = FileIO(os.open(self._folder, os.O_RDWR | os.O_TMPFILE, 0o666), "r+")
+                file = _create(self._folder, os.O_TMPFILE, self._mode)
                 self._is_nameless = True
                 return file
         return None
+
+    def _open_hidden(self) -> FileIO:
+        if sys.platform == "win32" and self._is_replacing:
+            permissions.create_like(self.path, self._hidden)
+            return FileIO(self._hidden, "r+")
+        return _create(self._hidden, os.O_CREAT | os.O_EXCL, self._mode)
 
     def publish(self) -> None:
         """Give the file its name. Unless it is replacing one, FileExistsError means that another writer was first."""
@@ -155,6 +192,8 @@ class DraftStore(_DiskStore):
             os.link(self._hidden, self.path)
         except OSError:  # FAT and some network shares have no hard links
             self._replace_placeholder()
+        else:
+            os.unlink(self._hidden)
 
     def _replace_placeholder(self) -> None:
         """Take the name with an empty file, and replace that unless another writer has filled it meanwhile."""
@@ -162,7 +201,8 @@ class DraftStore(_DiskStore):
         placeholder = LocalStore(self.path, True, self.access)
 
         def replace() -> None:
-            placeholder.begin_call(True)
+            with suppress(NoLocksError):  # then no other writer can fill it either
+                placeholder.begin_call(True)
             if placeholder.size() or not placeholder.is_current():
                 raise FileExistsError(self.path)
             os.replace(self._hidden, self.path)

@@ -13,48 +13,58 @@ REPLACES_OPEN_FILES = sys.platform != "win32"
 if sys.platform == "win32":
     import ctypes
     import msvcrt
-    import threading
+    from ctypes import wintypes
+
+    import numpy as np
 
     _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-    _seeking = threading.Lock()
-    _LOCK_VIOLATION = 33
+    _INVALID_FUNCTION, _LOCK_VIOLATION, _END_OF_FILE, _NOT_SUPPORTED = 1, 33, 38, 50
+    _FAIL_AT_ONCE, _EXCLUSIVE = 1, 2
+    _LOCK_BYTE = 0x7FFFFFFF << 32  # locks are mandatory, so it is past any data. libhdf5's whole-file lock covers it
 
-    def _on_lock_byte(call: ctypes._NamedFuncPointer, descriptor: int, *flags: int) -> bool:
-        # Windows locks are mandatory, so lock one byte past any data. libhdf5's whole-file lock covers it.
-        overlapped = (ctypes.c_uint32 * 8)()
-        overlapped[ctypes.sizeof(ctypes.c_void_p) // 2 + 1] = 0x7FFFFFFF  # OffsetHigh
-        return bool(call(ctypes.c_void_p(msvcrt.get_osfhandle(descriptor)), *flags, 0, 1, 0, overlapped))
+    class _Overlapped(ctypes.Structure):
+        _fields_ = (("internal", ctypes.c_size_t * 2), ("offset", ctypes.c_uint64), ("event", wintypes.HANDLE))
 
-    def try_lock(descriptor: int, exclusive: bool) -> bool:
-        if _on_lock_byte(_kernel.LockFileEx, descriptor, 3 if exclusive else 1):
+    def _handle(descriptor: int) -> wintypes.HANDLE:
+        return wintypes.HANDLE(msvcrt.get_osfhandle(descriptor))
+
+    def _at(offset: int) -> object:
+        return ctypes.byref(_Overlapped(offset=offset))
+
+    def try_lock(descriptor: int, exclusive: bool, byte: int = 0) -> bool:
+        flags = _FAIL_AT_ONCE | _EXCLUSIVE if exclusive else _FAIL_AT_ONCE
+        if _kernel.LockFileEx(_handle(descriptor), flags, 0, 1, 0, _at(_LOCK_BYTE + byte)):
             return True
-        if ctypes.get_last_error() == _LOCK_VIOLATION:
+        code = ctypes.get_last_error()
+        if code == _LOCK_VIOLATION:
             return False
-        raise ctypes.WinError(ctypes.get_last_error())
+        if code in (_INVALID_FUNCTION, _NOT_SUPPORTED):
+            raise OSError(errno.ENOTSUP, ctypes.FormatError(code))
+        raise OSError(errno.EIO, ctypes.FormatError(code))  # Python's errno for most codes is EINVAL, as for no locks
 
-    def unlock(descriptor: int) -> None:
-        _on_lock_byte(_kernel.UnlockFileEx, descriptor)
+    def unlock(descriptor: int, byte: int = 0) -> None:
+        _kernel.UnlockFileEx(_handle(descriptor), 0, 1, 0, _at(_LOCK_BYTE + byte))
+
+    def _transfer(call: ctypes._NamedFuncPointer, descriptor: int, data: memoryview, offset: int) -> int:
+        """Python has no pread or pwrite here, and seeking first would make threads take turns."""
+        address, count = np.frombuffer(data, "u1").ctypes, wintypes.DWORD()
+        is_done = call(_handle(descriptor), address, data.nbytes, ctypes.byref(count), _at(offset))
+        if not is_done and ctypes.get_last_error() != _END_OF_FILE:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return count.value
 
     def read_at(descriptor: int, size: int, offset: int) -> bytes:
-        with _seeking:
-            os.lseek(descriptor, offset, os.SEEK_SET)
-            return os.read(descriptor, size)
+        target = memoryview(bytearray(size))
+        return bytes(target[: read_into_at(descriptor, target, offset)])
 
     def read_into_at(descriptor: int, target: memoryview, offset: int) -> int:
-        data = read_at(descriptor, len(target), offset)
-        target[: len(data)] = data
-        return len(data)
+        return _transfer(_kernel.ReadFile, descriptor, target, offset)
 
     def write_at(descriptor: int, data: memoryview, offset: int) -> int:
-        with _seeking:
-            os.lseek(descriptor, offset, os.SEEK_SET)
-            return os.write(descriptor, data)
+        return _transfer(_kernel.WriteFile, descriptor, data, offset)
 
     def sync_folder(folder: str) -> None:
         """NTFS journals names itself, and a folder can't be opened for syncing."""
-
-    def copy_permissions(status: os.stat_result, descriptor: int) -> None:
-        """A new file takes its folder's access list, which Python can't change."""
 
     def physical_memory() -> int:
         kilobytes = ctypes.c_uint64()
@@ -63,8 +73,6 @@ if sys.platform == "win32":
 
 else:
     import fcntl
-    import stat
-    from contextlib import suppress
 
     read_at, write_at = os.pread, os.pwrite
 
@@ -86,19 +94,11 @@ else:
         target[: len(data)] = data
         return len(data)
 
-    def copy_permissions(status: os.stat_result, descriptor: int) -> None:
-        """As far as this user and this file system allow."""
-        for owner in (-1, status.st_gid), (status.st_uid, -1):
-            with suppress(OSError):
-                os.fchown(descriptor, *owner)
-        with suppress(OSError):
-            os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
-
     def sync_folder(folder: str) -> None:
         try:
-            descriptor = os.open(folder, os.O_RDONLY)
+            [descriptor] = map(os.open, [folder], [os.O_RDONLY])  # all in C, so Ctrl-C can't lose the descriptor
             try:
-                os.fsync(descriptor)
+                _sync_fully(descriptor)
             finally:
                 os.close(descriptor)
         except OSError as error:  # a folder may be writable but not readable, and some file systems can't sync one
@@ -112,15 +112,19 @@ else:
 def sync_file(descriptor: int) -> None:
     if sys.platform == "linux":
         os.fdatasync(descriptor)  # it covers the file's size, and skips only its times
-    elif sys.platform == "darwin":
+    else:
+        _sync_fully(descriptor)
+
+
+def _sync_fully(descriptor: int) -> None:
+    if sys.platform == "darwin":
         try:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # there, fsync stops at the drive's cache
+            return
         except OSError as error:
             if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # SMB, FUSE, WebDAV and others
                 raise
-            os.fsync(descriptor)
-    else:
-        os.fsync(descriptor)
+    os.fsync(descriptor)
 
 
 def start_writeback(descriptor: int, offset: int, size: int) -> None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any, TypeVar
 
-from h5lite._errors import UnsupportedError
 from h5lite._storage.cache import Cache
-from h5lite._storage.location import url_label
-from h5lite._storage.origin import Origin, Sighting, Version
-from h5lite._storage.store import Store
+from h5lite._storage.origin import Sighting, Version
+from h5lite._storage.schemes import origin_of, plain_error
+from h5lite._storage.store import Store, pages_of
+
+Result = TypeVar("Result")
 
 _PAGE = 1 << 14
 # These count pages.
@@ -21,28 +23,8 @@ _WINDOW = 2048  # fetched at once
 _KEPT = 2 * _WINDOW
 
 
-def _origin_of(url: str) -> Origin:
-    try:
-        from fsspec.core import url_to_fs
-    except ImportError:
-        raise UnsupportedError("reading a URL needs fsspec. Install it: pip install 'h5lite[remote]'") from None
-    try:
-        system, path = url_to_fs(url)
-    except ImportError as error:
-        raise UnsupportedError(
-            f"this kind of URL needs another package: {error}. For HTTP: pip install 'h5lite[remote]'"
-        ) from None
-    except ValueError as error:
-        raise UnsupportedError(f"fsspec can't open this URL: {error}. Check its spelling") from None
-    if url.startswith(("http://", "https://")):
-        from h5lite._storage.http_origin import HttpOrigin
-
-        return HttpOrigin(system, path, url_label(url))
-    return Origin(system, path, url_label(url))
-
-
 def _pages(offset: int, end: int) -> range:
-    return range(offset // _PAGE, -(-end // _PAGE)) if offset < end else range(0)
+    return pages_of(offset, end - offset, _PAGE)
 
 
 def _runs(pages: Iterable[int]) -> list[range]:
@@ -59,25 +41,37 @@ def _runs(pages: Iterable[int]) -> list[range]:
 class RemoteStore(Store):
     """Each call begins by asking whether the file is still the same."""
 
-    def __init__(self, url: str) -> None:
-        self._origin = _origin_of(url)
+    def __init__(self, url: str, options: Mapping[str, Any] | None = None) -> None:
+        self._url, self._options = url, options or {}
+        self._origin = self._reported(lambda: origin_of(url, self._options))
         self._seen = Sighting(Version(0, ()), False)
         self._changes = 0
         self._cache = Cache(_KEPT * _PAGE)
         self._announced: dict[int, None] = {}  # pages yet to be fetched, in the order in which they will be read
         self._fetching = threading.Lock()
 
+    def _reported(self, call: Callable[[], Result]) -> Result:
+        try:
+            return call()
+        except Exception as error:
+            failure = plain_error(error, self._url, self._options)
+        raise failure  # out here it has no __context__, which could hold credentials
+
     def begin_call(self, exclusive: bool) -> int:
-        with self._fetching, self._origin.reporting():
-            old, self._seen = self._seen, self._origin.look()
+        with self._fetching:
+            old, self._seen = self._seen, self._reported(self._origin.look)
             self._announced = {}
             if not old.is_certain or old.version != self._seen.version:
                 self._changes += 1
                 self._cache = Cache(_KEPT * _PAGE)
-            head = self._seen.head
-            for page in _pages(0, len(head) if len(head) == self.size() else len(head) // _PAGE * _PAGE):
-                self._cache.put(page, head[page * _PAGE : (page + 1) * _PAGE], _PAGE)
+            self._keep_head(self._seen.head)
             return self._changes
+
+    def _keep_head(self, head: bytes) -> None:
+        for page in _pages(0, len(head)):
+            data = head[page * _PAGE : (page + 1) * _PAGE]
+            if len(data) == _PAGE or len(head) == self.size():
+                self._cache.put(page, data, _PAGE)
 
     def size(self) -> int:
         return self._seen.version.size
@@ -127,9 +121,8 @@ class RemoteStore(Store):
 
     def _fetch(self, pages: set[int]) -> dict[int, bytes]:
         runs = _runs(pages)
-        with self._origin.reporting():
-            spans = [(run.start * _PAGE, min(run.stop * _PAGE, self.size())) for run in runs]
-            answers = self._origin.fetch(spans, self._seen.version)
+        spans = [(run.start * _PAGE, min(run.stop * _PAGE, self.size())) for run in runs]
+        answers = self._reported(lambda: self._origin.fetch(spans, self._seen.version))
         return {
             page: answer[at * _PAGE : (at + 1) * _PAGE]
             for run, answer in zip(runs, answers)
@@ -138,4 +131,4 @@ class RemoteStore(Store):
         }
 
     def close(self) -> None:
-        self._origin.close()
+        self._reported(self._origin.close)

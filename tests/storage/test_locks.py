@@ -306,14 +306,19 @@ def no_locks(monkeypatch):
     monkeypatch.setattr(fcntl, "flock", flock)
 
 
-def test_the_default_goes_on_where_there_are_no_locks(file, no_locks):
-    h5_write(2, file, "y")
+def test_where_there_are_no_locks_the_default_reads_and_creates_but_changes_nothing(file, no_locks, monkeypatch):
+    before = file.read_bytes()
     with h5_open(file) as handle:
-        assert handle.read() == {"x": 1, "y": 2}
-        in_child(lambda: h5_write(3, file, "x"))
-        handle.write(4, "y")
-    assert h5_read(file) == {"x": 3, "y": 4}
-    assert descriptors_on(file) == 0
+        assert handle.read() == {"x": 1}
+        for change in lambda: handle.write(2, "x"), lambda: h5_open(file, "w"), lambda: h5_repack(file):
+            with pytest.raises(LockError, match=r"data\.h5.*no locks.*HDF5_USE_FILE_LOCKING=FALSE.*'disabled'"):
+                change()
+        h5_repack(file, file.with_name("new.h5"))
+    assert (file.read_bytes(), h5_read(file.with_name("new.h5")), descriptors_on(file)) == (before, {"x": 1}, 0)
+    h5_open(file, access=Access(locking="disabled")).write(2, "y")
+    monkeypatch.setenv("HDF5_USE_FILE_LOCKING", "FALSE")
+    h5_write(3, file, "x")
+    assert h5_read(file) == {"x": 3, "y": 2}
 
 
 def test_locking_enabled_stops_where_there_are_no_locks(file, no_locks, monkeypatch):

@@ -79,7 +79,8 @@ class Server(ThreadingHTTPServer):
 
 
 @pytest.fixture
-def server():
+def server(monkeypatch):
+    monkeypatch.setattr("h5lite._storage.http_client._PAUSES", (0, 0))
     with Server(("127.0.0.1", 0), Handler) as server:
         server.files, server.requests = {}, []
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -277,11 +278,11 @@ def test_writing_to_a_url_is_refused(server):
             change()
 
 
-def test_a_missing_extra_gives_the_install_command(monkeypatch):
+def test_a_missing_package_gives_the_install_command(monkeypatch):
     with pytest.raises(h5.UnsupportedError, match="spelling"):
         h5.h5_read("nonesuch://a.h5")
     monkeypatch.setitem(sys.modules, "fsspec.core", None)
-    with pytest.raises(h5.UnsupportedError, match=re.escape("pip install 'h5lite[remote]'")):
+    with pytest.raises(h5.UnsupportedError, match=re.escape("pip install fsspec")):
         h5.h5_read("memory://a.h5")
 
 
