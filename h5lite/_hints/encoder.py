@@ -47,6 +47,7 @@ def _spec(spec: Spec) -> Json:
     fields = {
         "type": spec.type,
         "unit": spec.unit,
+        "digits": spec.digits,
         "zone": spec.zone and _zone(spec.zone),
         "freq": spec.freq,
         "closed": spec.closed,

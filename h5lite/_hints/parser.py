@@ -176,6 +176,7 @@ def _spec(value: object) -> Spec:
         storage=_optional(fields, "storage", _one_of("python", "pyarrow", "pyarrow_numpy")),
         arrow=_optional(fields, "arrow", _arrow_type),
         unit=_optional(fields, "unit", _text),
+        digits=_optional(fields, "digits", _size),
         zone=_optional(fields, "zone", _zone),
         freq=_optional(fields, "freq", _text),
         closed=_optional(fields, "closed", _one_of("right", "left", "both", "neither")),

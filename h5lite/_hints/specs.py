@@ -35,10 +35,11 @@ class Spec(NamedTuple):
     na: str | None = None  # what a missing element is, if not the holder's usual
     mark: int | None = None  # the integer that means missing
     fill: str | None = None  # of a masked or sparse array
-    width: int | None = None  # of numpy's text
+    width: int | None = None  # of numpy's text or bytes
     storage: str | None = None  # of pandas' text
     arrow: ArrowType | None = None
     unit: str | None = None
+    digits: int | None = None  # of a second's fraction, in every text. Release 1.0.0 left it out, and let it vary
     zone: Zone | None = None
     freq: str | None = None
     closed: str | None = None

@@ -29,6 +29,9 @@ class Choice(NamedTuple):
     type: StoredType | None = None  # a string type of size 0 is as long as the longest text
     dtype: DType | None = None
     is_strict: bool = False  # whether even floats may not round
+    is_asked: bool = False  # whether `as_` says so, and not a default
+    like_h5py: bool = False  # booleans as h5py's enum, and numpy's bytes at their own width
+    has_variable_text: bool = False
 
     @property
     def name(self) -> str:
@@ -89,7 +92,7 @@ def _stored_type(dtype: DType) -> StoredType | None:
 def _parse(value: Any, is_reading: bool) -> Choice:
     words = _READING_WORDS if is_reading else _WRITING_WORDS
     if isinstance(value, str) and value in words:
-        return Choice(value)
+        return Choice(value, is_asked=True)
     if isinstance(value, Datatype):
         return (
             Choice("dtype", dtype=value.dtype) if is_reading else Choice("type", types.adapted(value._stored, Widths()))

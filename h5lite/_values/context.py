@@ -37,12 +37,17 @@ class Context(NamedTuple):
     in_attribute: bool = False
     keeps_numpy: bool = False  # whether numpy values keep their own type
     narrows: bool = True
+    like_h5py: bool = False  # under as_="keep", which also reaches attributes, the index and labels
     growing: bool = False  # whether rows will be appended
     by_column: bool = False  # whether frames are stored one dataset to a column
 
     def choice(self, picked: Choice) -> Choice:
+        """What `as_` picked, as it applies here."""
         if picked.word not in ("auto", "keep"):
             return picked
+        like_h5py = picked.word == "keep" if picked.is_asked else self.like_h5py
+        if like_h5py:
+            return Choice("grow" if self.growing else "keep", like_h5py=True, has_variable_text=self.in_attribute)
         if self.growing:
             return GROW
         return AUTO if self.narrows and picked.word == "auto" else KEEP

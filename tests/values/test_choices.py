@@ -24,14 +24,14 @@ def member_types(**options):
 @pytest.mark.parametrize(
     ("as_", "expected"),
     [
-        ("float32", ["float32", "float32", "float32", "float32", "utf8[1]"]),
+        ("float32", ["float32", "float32", "float32", "float32", "utf8[2]"]),
         ("ascii", ["uint8", "uint32", "float64", "uint8", "ascii"]),
-        ("keep", ["int64", "int64", "float64", "uint8", "utf8[1]"]),
-        ({"n": "int8", ".uint8": "int16", ".int": "int32"}, ["int8", "int32", "float64", "uint8", "utf8[1]"]),
-        ({".uint8": "int16", ".int": "int32"}, ["int16", "int32", "float64", "uint8", "utf8[1]"]),
+        ("keep", ["int64", "int64", "float64", "enum", "utf8[2]"]),
+        ({"n": "int8", ".uint8": "int16", ".int": "int32"}, ["int8", "int32", "float64", "uint8", "utf8[2]"]),
+        ({".uint8": "int16", ".int": "int32"}, ["int16", "int32", "float64", "uint8", "utf8[2]"]),
         (
             {".float": "float16", ".numeric": "float32", ".bool": "int8"},
-            ["float32", "float32", "float16", "int8", "utf8[1]"],
+            ["float32", "float32", "float16", "int8", "utf8[2]"],
         ),
         ({".": "skip", ".str": "enum", "x": "auto"}, ["float64", "enum"]),
     ],
@@ -42,7 +42,7 @@ def test_the_most_specific_key_wins(as_, expected):
 
 def test_a_bare_type_leaves_labels_and_attached_attributes_alone(file):
     h5_write(pd.Series(["a"], ["é"]), file, "x", as_="ascii", attrs={"unit": "é"})
-    assert [h5_typeof(file, *name) for name in (["x"], ["x_names"], ["x", "unit"])] == ["ascii", "utf8[2]", "utf8[2]"]
+    assert [h5_typeof(file, *name) for name in (["x"], ["x_names"], ["x", "unit"])] == ["ascii", "utf8[3]", "utf8[3]"]
 
 
 def test_at_keys_reach_attributes(file):
@@ -53,7 +53,7 @@ def test_at_keys_reach_attributes(file):
 
 def test_a_name_key_covers_what_is_inside_its_group(file):
     h5_write({"g": {"a": 1, "s": "t"}, "b": 2}, file, as_={"g": "int32", ".int": "int16"})
-    assert [h5_typeof(file, name) for name in ("g/a", "g/s", "b")] == ["int32", "utf8[1]", "int16"]
+    assert [h5_typeof(file, name) for name in ("g/a", "g/s", "b")] == ["int32", "utf8[2]", "int16"]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_data_keeps_the_type_that_its_fill_value_has(file):
 
 @pytest.mark.parametrize(
     ("value", "as_", "stored"),
-    [(["é"], str, "utf8"), (["a"], "S3", "ascii[3]"), (["a"], "U2", "utf8[2]"), (["2020-01-01"], "M8[D]", "utf8[10]")],
+    [(["é"], str, "utf8"), (["a"], "S3", "ascii[3]"), (["a"], "U2", "utf8[2]"), (["2020-01-01"], "M8[D]", "utf8[11]")],
 )
 def test_numpys_text_and_time_dtypes_choose_a_type(file, value, as_, stored):
     h5_write(value, file, "x", as_=as_)

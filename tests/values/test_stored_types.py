@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from h5lite import h5_typeof, h5_write
+from h5lite import h5_read, h5_typeof, h5_write
+from tests.support import assert_same
 
 NOISE = np.random.default_rng(0).normal(size=10)
 SCORES = pd.DataFrame({"id": range(1, 6), "score": [10.5, 20.2, 15.0, 9.8, 30.1]})
@@ -56,9 +57,9 @@ def stored(file):
         (NOISE > 0, "auto", "uint8", (10,)),
         (["apple", "banana", None], "auto", "utf8", (3,)),
         (["A", "B", "C"], "ascii", "ascii", (3,)),
-        (["apple", "banana"], "auto", "utf8[6]", (2,)),
+        (["apple", "banana"], "auto", "utf8[7]", (2,)),
         (["A", "B", "C"], "ascii[1]", "ascii[1]", (3,)),
-        (dt.datetime(2024, 1, 1, 12, 0, 0, 750000), "auto", "utf8[23]", ()),
+        (dt.datetime(2024, 1, 1, 12, 0, 0, 750000), "auto", "utf8[24]", ()),
         ([1 + 2j, 3 + 4j], "auto", "complex", (2,)),
         (b"\x01\xff\x1a", "auto", "opaque", (3,)),
         (pd.Categorical(["low", "high", "medium", "low"]), "auto", "enum", (4,)),
@@ -75,13 +76,17 @@ def stored(file):
         (np.r_[np.ones(2_000_000), -0.0], "auto", "float64", (2_000_001,)),
         (np.r_[np.ones(2_000_000), -200], "auto", "int16", (2_000_001,)),
         (np.array([1, 2]), "keep", "int64", (2,)),
+        (np.array([True]), "keep", "enum", (1,)),
+        (np.array([b"abc"]), "auto", "ascii[4]", (1,)),
+        (np.array([b"abc"]), "keep", "ascii[3]", (1,)),
+        (["apple", "banana"], "utf8[]", "utf8[6]", (2,)),
         (pd.array([True, None]), "auto", "float64", (2,)),
         (pd.array([2**53 + 1, None]), "auto", "int64", (2,)),
         # The edges of fixed-length text
-        (["a" * 4095], "auto", "utf8[4095]", (1,)),
+        (["a" * 4095], "auto", "utf8[4096]", (1,)),
         (["a" * 4096], "auto", "utf8", (1,)),
         (["", ""], "auto", "utf8", (2,)),
-        ([""] * 7 + ["a" * 127], "auto", "utf8[127]", (8,)),
+        ([""] * 7 + ["a" * 127], "auto", "utf8[128]", (8,)),
         ([""] * 7 + ["a" * 128], "auto", "utf8", (8,)),
         (NOISE, "bfloat16", "bfloat16", (10,)),
         (NOISE, "float16", "float16", (10,)),
@@ -112,8 +117,55 @@ def test_gzip_5_with_shuffle_is_the_default(stored, compress, expected):
     assert (dataset.compression, dataset.compression_opts, dataset.shuffle) == expected
 
 
-def test_a_missing_number_is_rs_na(stored):
-    assert stored([1, None])[()].view("u8")[1] == 0x7FF00000000007A2
+def test_a_missing_number_is_rs_na_as_a_quiet_nan(stored):
+    values = stored([9, None, 1])[()]
+    assert (values.view("u8")[1], np.nanmax(values)) == (0x7FF80000000007A2, 9)
+
+
+@pytest.mark.parametrize("size", [3, 2_000_000])
+def test_the_signalling_na_that_r_wrote_is_handed_out_quiet(file, size):
+    values = np.full(size, 0.2)
+    values[0], values.view("u8")[-2] = 0.9, 0x7FF00000000007A2
+    with h5py.File(file, "w") as oracle:
+        oracle["x"] = values
+    got = h5_read(file, "x")
+    assert (got.view("u8")[-2], np.nanmax(got)) == (0x7FF80000000007A2, 0.9)
+    assert h5_read(file, "x", as_="stored").tobytes() == values.tobytes()
+
+
+def test_h5py_can_write_back_the_text_that_it_read(file):
+    frame = pd.DataFrame({"id": ["A1", "B2"], "day": [dt.date(2020, 2, 19)] * 2})
+    h5_write(frame, file, "x")
+    with h5py.File(file, "r+") as oracle:
+        oracle["x"][...] = oracle["x"][()]
+    assert_same(h5_read(file, "x"), frame)
+
+
+def test_keep_reaches_attributes_and_labels(stored):
+    attrs = {"exposure": 200.0, "unit": "ms", "on": True}
+    dataset = stored({"m": 1}, as_="keep", attrs=attrs)
+    assert [(type(got), got) for got in map(dataset.attrs.get, attrs)] == [
+        (np.float64, 200),
+        (str, "ms"),
+        (np.bool_, True),
+    ]
+
+
+def test_keep_reaches_dimnames(stored):
+    assert stored(np.zeros(2), as_="keep", dimnames=[[1, 2]]).dims[0][0].dtype == "i8"
+
+
+def test_auto_narrows_one_column_among_kept_ones(stored):
+    dataset = stored(pd.DataFrame({"a": [1], "b": [1]}), as_={".": "keep", "a": "auto"})
+    assert describe(dataset.id.get_type()) == ["uint8", "int64"]
+
+
+def test_text_that_is_not_utf8_is_written_back_as_it_was_read(file):
+    with h5py.File(file, "w") as oracle:
+        oracle["old"] = np.array(["µm".encode("latin-1"), b"m"])
+    h5_write(h5_read(file, "old"), file, "new")
+    with h5py.File(file) as oracle:
+        assert oracle["new"][()].tolist() == oracle["old"][()].tolist()
 
 
 @pytest.mark.parametrize(("labels", "base", "codes"), [(["b", "a"], "u1", [1, 2]), (["b", None], "i4", [1, -(2**31)])])
@@ -126,14 +178,12 @@ def test_categories_are_an_enum_with_codes_from_one(stored, labels, base, codes)
     )
 
 
-def test_times_are_utc_with_only_the_digits_that_they_need(stored):
-    times = pd.to_datetime(
-        ["2024-01-01 13:00", "2024-01-01 13:00:00.75", "2024-01-01 13:00:00.000000001"], format="ISO8601"
-    )
+def test_times_are_utc_and_all_have_the_digits_that_the_finest_needs(stored):
+    times = pd.to_datetime(["2024-01-01 13:00", "2024-01-01 13:00:00.75", "2024-01-01 13:00:00.5"], format="ISO8601")
     assert stored(times.tz_localize("Europe/Paris").array).asstr()[()].tolist() == [
-        "2024-01-01T12:00:00Z",
+        "2024-01-01T12:00:00.00Z",
         "2024-01-01T12:00:00.75Z",
-        "2024-01-01T12:00:00.000000001Z",
+        "2024-01-01T12:00:00.50Z",
     ]
 
 

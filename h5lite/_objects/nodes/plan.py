@@ -48,6 +48,8 @@ class DataPlan(NamedTuple):
     attributes: dict[str, Elements]
     labels: tuple[Label, ...] = ()
     growable: bool = False
+    fill: Elements | None = None  # of shape ()
+    chunks: Shape | None = None
 
 
 class GroupPlan(NamedTuple):

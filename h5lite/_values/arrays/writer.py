@@ -53,7 +53,7 @@ def plan_levels(categories: Any, context: Context) -> Label:
 def plan_label(
     axis: int | None, suffix: str, cells: Cells, context: Context, described: IndexHint = DEFAULT_INDEX
 ) -> Label:
-    own = Context(context.compression, context.path, growing=context.growing and not axis)
+    own = Context(context.compression, context.path, like_h5py=context.like_h5py, growing=context.growing and not axis)
     plan = plan_cells(cells, "labels", COLUMN, NO_CHOICES, own, Hint(row_index=described))
     if plan is None or plan.labels:
         raise ConversionError("these labels are categories that no enum can hold. Convert them to text first")

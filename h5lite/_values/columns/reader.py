@@ -97,7 +97,7 @@ def load_column(stored: Raw, spec: Spec | None, place: str) -> Any:
             return registry.pack(spec, fetch_cells(stored, spec))
     spec = natural_spec(stored.type, place)
     # Another program's NaN stays one, even with the bits of R's NA.
-    values = registry.pack(spec, fetch_cells(stored, spec._replace(na="never")))
+    values = registry.pack(spec, fetch_cells(stored, spec._replace(na=numbers.PLAIN_NAN)))
     if place == COLUMN and values.dtype.kind in "VS":  # pandas holds these as objects
         return object_array(values.tolist())
     return values

@@ -7,11 +7,37 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import ConversionError
+from h5lite._format.dataspace import MAX_RANK
+from h5lite._format.datatype_message import MAX_NESTING
 from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import RecordLayout
 
 _LARGEST_RECORD = 1 << 20  # bytes, so that a hint can't make a small array huge
+
+
+def check_limits(values: Array | np.generic) -> None:
+    """Refuse what HDF5, or our own reader, has no room for."""
+    _check_rank(values.ndim)
+    level, depth = [values.dtype] if values.dtype.names else [], 1
+    while level:
+        if depth > MAX_NESTING:
+            raise ConversionError(f"types can be nested {MAX_NESTING} deep at most", "Flatten the fields")
+        _check_rank(max(dtype.ndim for dtype in level))
+        level, depth = [part for dtype in level for part in _parts_of(dtype)], depth + 1
+
+
+def _parts_of(dtype: DType) -> list[DType]:
+    if dtype.subdtype:
+        return [dtype.base]
+    if dtype.kind in "cbO":  # these may be stored as a type that has a base
+        return [np.dtype(np.uint8)]
+    return [dtype[name] for name in dtype.names or ()]
+
+
+def _check_rank(rank: int) -> None:
+    if rank > MAX_RANK:
+        raise ConversionError(f"HDF5 has at most {MAX_RANK} axes, and this has {rank}", "Reshape it")
 
 
 def describe_record(dtype: DType, member_names: list[str]) -> RecordLayout:

@@ -19,7 +19,7 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._runtime.workers import in_order
-from h5lite._values.cells import Codes, Numbers, Raw, Text
+from h5lite._values.cells import Codes, Data, Numbers, Raw, Text, Whole
 from h5lite._values.choices import AUTO, Choice, Scope, Traits
 from h5lite._values.columns import literals
 from h5lite._values.columns.natural import COLUMN, natural_spec
@@ -155,11 +155,18 @@ def _load_as(slot: Slot, stored: Raw, dtype: DType) -> Any:
     except StaleHintError:
         spec = natural_spec(slot.type, slot.place)
         data = fetch_cells(stored, spec)
-    if isinstance(data, Codes) and dtype.kind != "O":
+    return as_dtype(spec, data, dtype, slot.place)
+
+
+def as_dtype(spec: Spec, data: Data, dtype: DType, place: str) -> Any:
+    """Cells in a dtype that the caller chose."""
+    if isinstance(data, Codes) and dtype.kind == "O":
+        return np.where(data.values < 0, np.array(None), np.asarray(registry.pack(spec, data), object))
+    if isinstance(data, Codes):
         are_numbers = data.labels.dtype.kind in "iufb" and dtype.kind not in "UST" and len(data.labels)
         data = Numbers(data.labels.to_numpy()[data.values], data.missing) if are_numbers else labels_as_text(data)
     if dtype.kind == "M" and isinstance(data, Text):
-        zone = spec.zone if slot.place == COLUMN else None
+        zone = spec.zone if place == COLUMN else None
         return times.pack_instants(Spec("datetime", unit=times.unit_of(dtype), zone=zone), data)
     if dtype.kind == "m" and spec.type == "timedelta":
         return exact_cast(registry.pack(Spec("timedelta", unit=spec.unit), data), dtype)
@@ -170,12 +177,11 @@ def _load_as(slot: Slot, stored: Raw, dtype: DType) -> Any:
             )
         return numbers.with_na(numbers.cast(numbers.zeroed(data), dtype.newbyteorder("="), rounds=True), data.missing)
     if dtype.kind in "UST" and isinstance(data, Text):
-        return _text_as(data, dtype, slot.place)
-    values = load_column(stored, slot.hinted, slot.place)
-    if dtype.kind == "O" and isinstance(data, Codes):
-        return np.where(data.values < 0, np.array(None), np.asarray(values, object))
-    if dtype.kind == "O" or values.dtype == dtype:
-        return np.asarray(values, dtype)
+        return _text_as(data, dtype, place)
+    if dtype.kind == "O" or isinstance(data, Whole):
+        values = registry.pack(spec, data)
+        if dtype.kind == "O" or values.dtype == dtype:
+            return np.asarray(values, dtype)
     raise ConversionError(
         f"{registry.family_of(spec)} data can't be read as {dtype}. Leave as_ out, and convert the result"
     )

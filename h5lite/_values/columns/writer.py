@@ -39,7 +39,7 @@ def traits_of(cells: Cells) -> Traits:
 
 
 def store_cells(cells: Cells, choice: Choice, may_be_enum: bool = True) -> Column:
-    spec, data = _converted(cells, choice) if choice.word not in ("auto", "keep", "grow") else cells
+    spec, data = converted(cells, choice) if choice.word not in ("auto", "keep", "grow") else cells
     if isinstance(choice.type, types.ArrayType):
         return _store_subarrays(Cells(spec, data), choice, choice.type.shape)
     if isinstance(data, Numbers):
@@ -53,7 +53,7 @@ def store_cells(cells: Cells, choice: Choice, may_be_enum: bool = True) -> Colum
     return _store_record(data.values, choice) if spec.type == "record" else _store_raw(spec, data.values, choice)
 
 
-def _converted(cells: Cells, choice: Choice) -> Cells:
+def converted(cells: Cells, choice: Choice) -> Cells:
     """The cells in the kind that the caller's choice implies."""
     spec, data = cells
     if (
@@ -68,8 +68,8 @@ def _converted(cells: Cells, choice: Choice) -> Cells:
     if isinstance(data, Codes) and choice.type is not None and not isinstance(choice.type, types.EnumType):
         return Cells(_ANY_TEXT, labels_as_text(data))
     if choice.dtype is not None and spec.type in ("datetime", "timedelta"):
-        converted = registry.unpack(exact_cast(registry.pack(Spec(spec.type, unit=spec.unit), data), choice.dtype))
-        return Cells(spec._replace(unit=converted.spec.unit), converted.data)
+        recast = registry.unpack(exact_cast(registry.pack(Spec(spec.type, unit=spec.unit), data), choice.dtype))
+        return Cells(spec._replace(unit=recast.spec.unit, digits=recast.spec.digits), recast.data)
     if choice.dtype is not None and isinstance(data, Text):
         return registry.unpack(times.pack_instants(Spec("datetime", unit=times.unit_of(choice.dtype)), data))
     return cells
@@ -94,8 +94,10 @@ def _store_raw(spec: Spec, values: Array, choice: Choice) -> Column:
         if stored is not None and not (isinstance(stored, types.OpaqueType) and stored.size == size):
             raise ConversionError(f"raw elements of {size} bytes can't be stored as {choice.name}. Leave as_ out")
         return Column(spec, Elements(stored or types.OpaqueType(size), values.shape, values, True))
-    if stored is None:
-        return Column(spec, Elements(types.StringType(size, False, types.NULL_PADDED), values.shape, values, True))
+    if stored is None:  # R reads through a terminated type of the same size, so the last byte must be free
+        stored = types.StringType(size if choice.like_h5py else size + 1, False, types.NULL_PADDED)
+        return Column(spec, Elements(stored, values.shape, values, True))
+    spec = spec if choice.is_strict else spec._replace(width=None)  # it comes back as wide as chosen
     data = Text(values)
     if (
         isinstance(stored, types.StringType)
@@ -143,7 +145,9 @@ def _store_record(values: Array, choice: Choice) -> Column:
     for number, name in enumerate(own):
         with About(part=f"field {name!r}"):
             member = (
-                choice._replace(type=stored.members[number].type) if isinstance(stored, types.CompoundType) else KEEP
+                choice._replace(type=stored.members[number].type)
+                if isinstance(stored, types.CompoundType)
+                else KEEP._replace(like_h5py=choice.like_h5py)
             )
             columns.append(store_field(values[name], values.ndim, member))
     stored = stored or types.packed([(name, column.elements.type) for name, column in zip(member_names, columns)])

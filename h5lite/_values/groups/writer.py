@@ -12,6 +12,7 @@ import numpy as np
 
 from h5lite._errors import About, ConversionError, H5Error
 from h5lite._format import datatypes as types
+from h5lite._format.dataspace import MAX_RANK
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._hints.keys import Key, Keys
@@ -24,18 +25,20 @@ from h5lite._values.cells import MixedError, brief, class_name, is_pandas
 from h5lite._values.choices import NO_CHOICES, Scope, Traits
 from h5lite._values.columns.literals import to_literal
 from h5lite._values.columns.natural import ARRAY, SCALAR
+from h5lite._values.columns.records import check_limits
 from h5lite._values.context import NO_NOTES, Context, Notes
 from h5lite._values.python_types import objects, registry
 from h5lite._values.tables.writer import plan_pandas, plan_records
 
 _NULL = Elements(types.integer(4, signed=True), None, np.empty(0, np.int32))  # R's type for NULL
-_MAX_RANK = 32
 
 
 def plan_value(value: Any, scope: Scope, context: Context, notes: Notes = NO_NOTES) -> Plan | None:
     """None if `as_` skips all of it."""
     if scope.named is not None and scope.named.word == "skip":
         return None
+    if scope.rules is not None and scope.overall.is_asked:
+        context = context._replace(like_h5py=scope.overall.word == "keep")
     if notes.attrs and recognition.fixes_stored_type(notes.attrs):
         context = context._replace(narrows=False)
     if type(value) is not np.ndarray and context.adapter and context.adapter.takes(value):
@@ -60,8 +63,7 @@ def plan_own_value(value: Any, scope: Scope, context: Context, notes: Notes) -> 
 def _plan_own(value: Any, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     kind = type(value)
     if isinstance(value, np.ndarray):
-        if value.ndim > _MAX_RANK:
-            raise ConversionError(f"HDF5 has at most {_MAX_RANK} axes, and this has {value.ndim}. Reshape it")
+        check_limits(value)
         if context.keeps_numpy:
             context = context._replace(narrows=False)
         holder = kind.__name__ if kind in (np.matrix, np.recarray) else "ndarray"
@@ -88,6 +90,7 @@ def _plan_own(value: Any, scope: Scope, context: Context) -> DataPlan | GroupPla
 def _plan_numpy_scalar(value: np.generic, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     if isinstance(value, str | bytes) and value[-1:] in ("\0", b"\0"):
         raise ConversionError(f"{brief(value)} ends in a NUL, which numpy drops. Store it as bytes")
+    check_limits(value)
     array, context = np.asarray(value), context._replace(narrows=context.narrows and not context.keeps_numpy)
     return (
         plan_records(array, "scalar", scope, context)
@@ -113,7 +116,7 @@ def flatten(value: list[Any] | tuple[Any, ...]) -> tuple[list[Any], tuple[int, .
         if (
             len(set(map(type, items))) > 1
             or len(set(map(len, items))) > 1
-            or len(shape) == _MAX_RANK
+            or len(shape) == MAX_RANK
             or any(item is value for item in items)
         ):
             raise MixedError("this list is not rectangular, so it makes no array. Give rows of one length")
@@ -145,7 +148,7 @@ def _plan_group(
 ) -> DataPlan | GroupPlan | None:
     if id(value) in context.ancestors:
         raise ConversionError(f"this {type(value).__name__} contains itself, so it has no end. Remove the loop")
-    if len(context.path) >= MAX_NESTING:
+    if len(context.path) > MAX_NESTING:
         raise ConversionError(f"groups can be nested {MAX_NESTING} deep at most. Flatten the value")
     if context.in_attribute:
         return _plan_json(value, scope, context)
@@ -157,7 +160,14 @@ def _plan_group(
             plan = plan_value(
                 members[key],
                 scope.member(key, name),
-                Context(context.compression, path, ancestors, context.adapter, by_column=context.by_column),
+                Context(
+                    context.compression,
+                    path,
+                    ancestors,
+                    context.adapter,
+                    like_h5py=context.like_h5py,
+                    by_column=context.by_column,
+                ),
             )
             if plan is not None:
                 planned[name] = plan
@@ -206,7 +216,14 @@ def plan_attribute(
     plan = plan_value(
         value,
         scope,
-        Context(context.compression, context.path, adapter=context.adapter, in_attribute=True, keeps_numpy=True),
+        Context(
+            context.compression,
+            context.path,
+            adapter=context.adapter,
+            like_h5py=context.like_h5py,
+            in_attribute=True,
+            keeps_numpy=True,
+        ),
     )
     if plan is None:
         return None
@@ -228,7 +245,7 @@ def plan_attributes(
 ) -> tuple[dict[str, Elements], dict[str, Hint]]:
     keys, attributes, hints = list(attrs), {}, dict[str, Hint]()
     for key, name in zip(keys, names.unique(keys, list(map(names.attribute_name, keys)), taken)):
-        with About(part=f"attribute {key!r}"):
+        with About(part=f"attribute {brief(key)}"):
             check_attribute_name(name)
             planned = plan_attribute(attrs[key], scope.attribute(key), context, key in own)
             if planned is not None:

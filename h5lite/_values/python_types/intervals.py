@@ -28,7 +28,7 @@ def unpack(array: Any) -> Cells:
     (spec, lefts), (_, rights) = _unpack_ends(present.left), _unpack_ends(present.right)
     opening, closing = _BRACKETS[array.closed]
     texts = list(map(f"{opening}{{}}, {{}}{closing}".format, lefts, rights))
-    return Cells(Spec("interval", closed=array.closed, of=spec), from_strings(texts, missing))
+    return Cells(Spec("interval", closed=array.closed, of=spec._replace(digits=None)), from_strings(texts, missing))
 
 
 def _pack_ends(spec: Spec, texts: list[str]) -> Any:

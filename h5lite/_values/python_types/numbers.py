@@ -12,7 +12,7 @@ from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Numbers, mask_of
-from h5lite._values.stored_types.numbers import cast, is_na, with_na, zeroed
+from h5lite._values.stored_types.numbers import OWN_NAN, cast, is_na, with_na, zeroed
 
 
 @lru_cache(64)
@@ -53,7 +53,7 @@ def held_in(holder: str, cells: Cells) -> Cells:
             raise ConversionError(
                 "this has both missing values and NaNs with the bits of R's NA. Make them all missing"
             )
-        spec = spec._replace(na="never")
+        spec = spec._replace(na=OWN_NAN)
     return Cells(spec, data)
 
 

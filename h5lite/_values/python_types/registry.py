@@ -26,7 +26,9 @@ def _unpack_raw(values: Array) -> Cells:
         raise ConversionError(f"the dtype {values.dtype} can't be stored. Convert it to one of numpy's own")
     if values.dtype.names:
         return Cells(Spec("record"), Whole(values))
-    return Cells(Spec("bytes" if values.dtype.kind == "S" else "void"), Whole(values))
+    return Cells(
+        Spec("bytes", width=values.dtype.itemsize) if values.dtype.kind == "S" else Spec("void"), Whole(values)
+    )
 
 
 _BY_DTYPE_KIND: dict[str, Callable[[Array], Cells]] = {
@@ -117,7 +119,8 @@ _BY_TYPE: dict[str, Callable[[Spec, Any], Any]] = {
     "sequence": sequences.pack,
     "none": _pack_nothing,
     **dict.fromkeys(SPELLED_TYPES, spelled.pack),
-    **dict.fromkeys(("record", "bytes", "void", "foreign"), lambda spec, data: data.values),
+    "bytes": strings.pack_bytes,
+    **dict.fromkeys(("record", "void", "foreign"), lambda spec, data: data.values),
 }
 
 

@@ -45,7 +45,7 @@ def _spellings() -> dict[str, _Spelling]:
         "decimal": _Spelling(Decimal, Decimal),
         "uuid": _Spelling(UUID, UUID),
         "integer": _Spelling(int, integer, lambda value: format(Decimal(value), "f")),
-        "path": _Spelling(type(pathlib.Path()), pathlib.Path),
+        "path": _Spelling(type(pathlib.Path()), pathlib.Path, pathlib.Path.as_posix),  # which every system reads
         "posix_path": _Spelling(pathlib.PurePosixPath, pathlib.PurePosixPath),
         "windows_path": _Spelling(pathlib.PureWindowsPath, pathlib.PureWindowsPath),
     }

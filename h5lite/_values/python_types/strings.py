@@ -10,7 +10,7 @@ from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged, byte_table, object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
-from h5lite._values.cells import Cells, Text, mask_of
+from h5lite._values.cells import Cells, Text, Whole, mask_of
 from h5lite._values.stored_types.text import from_strings, refuse_nul
 
 _BLOCK, _WIDEST_AS_UNICODE = 1 << 13, 64
@@ -31,6 +31,14 @@ def unpack_unicode(values: Array) -> Cells:
         if np.count_nonzero(points) == np.char.str_len(fixed).sum():
             return Cells(spec, Text(fixed.reshape(values.shape)))
     return Cells(spec, _reshaped(from_strings(values.reshape(-1).tolist()), values.shape))
+
+
+def pack_bytes(spec: Spec, data: Whole) -> Array:
+    """The stored type has room for a terminator, which the array's own didn't."""
+    if spec.width is None:
+        return data.values
+    longest = int(np.char.str_len(data.values).max(initial=1))
+    return data.values.astype(f"S{max(min(spec.width, data.values.itemsize), longest)}", copy=False)
 
 
 def unpack_string_dtype(values: Array) -> Cells:

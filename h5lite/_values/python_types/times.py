@@ -11,7 +11,7 @@ from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Numbers, Text, mask_of
-from h5lite._values.python_types.iso8601 import TICKS, from_iso, to_iso
+from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
 from h5lite._values.python_types.zones import build_zone, describe_zone
 from h5lite._values.stored_types.numbers import cast, zeroed
 
@@ -29,7 +29,8 @@ def time_dtype(spec: Spec) -> DType:
 def unpack_numpy(values: Array) -> Cells:
     values = values.astype(values.dtype.newbyteorder("="), copy=False)
     if values.dtype.kind == "M":
-        return Cells(Spec("datetime", unit=unit_of(values.dtype)), to_iso(values))
+        texts, digits = to_iso(values)
+        return Cells(Spec("datetime", unit=unit_of(values.dtype), digits=digits), texts)
     return Cells(
         Spec("timedelta", unit=unit_of(values.dtype)), Numbers(values.view(np.int64), mask_of(np.isnat(values)))
     )
@@ -47,7 +48,7 @@ def pack_instants(spec: Spec, data: Text) -> Any:
         return values
     import pandas as pd
 
-    if unit_of(values.dtype) not in TICKS:
+    if unit_of(values.dtype) not in DIGITS:
         raise StaleHintError
     return pd.array(values.reshape(-1)).tz_localize("UTC").tz_convert(build_zone(spec.zone))
 
@@ -61,14 +62,24 @@ def pack_durations(spec: Spec, data: Numbers) -> Array:
 
 def _period_unit(dtype: Any) -> str:
     """The unit in which a period's start is a whole number."""
-    name = dtype.freq.rule_code
-    return "s" if name in ("h", "min", "s") else name if name in ("ms", "us", "ns") else "D"
+    name: str = dtype.freq.rule_code
+    if name in ("h", "min"):
+        return "s"
+    return name if name in DIGITS else "D"
+
+
+def respell(spec: Spec, data: Text) -> Text:
+    """Instants or periods that fit the spec, with its number of fraction digits, or more if they need them."""
+    if spec.digits is None:
+        return data
+    dtype = np.dtype("M8[ns]") if spec.freq == "ns" else time_dtype(spec._replace(unit=spec.unit or "us"))
+    return to_iso(from_iso(data, dtype), spec.digits)[0]
 
 
 def unpack_periods(array: Any) -> Cells:
     unit = _period_unit(array.dtype)
-    spec = Spec("period", freq=array.freqstr)
-    data = to_iso(array.asfreq(unit, "start").asi8.view(f"M8[{unit}]"))
+    data, digits = to_iso(array.asfreq(unit, "start").asi8.view(f"M8[{unit}]"))
+    spec = Spec("period", freq=array.freqstr, digits=digits)
     if not np.array_equal(pack_periods(spec, data).asi8, array.asi8):
         raise ConversionError("a period lies too far out to be written as a date. Store its ordinal instead")
     return Cells(spec, data)

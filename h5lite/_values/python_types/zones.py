@@ -26,7 +26,7 @@ def describe_zone(zone: dt.tzinfo) -> Zone:
         return Zone("dateutil_utc", 0)
     if library == "dateutil" and type(zone).__name__ == "tzoffset":
         return Zone("dateutil", offset // _MICROSECOND, zone.tzname(None))
-    path = getattr(zone, "_filename", "")
+    path = getattr(zone, "_filename", "").replace("\\", "/")
     if library == "dateutil" and "zoneinfo/" in path:
         return Zone("dateutil", path.rpartition("zoneinfo/")[2])
     raise ConversionError(f"the time zone {brief(zone)} has no name to store. Convert to a zoneinfo.ZoneInfo zone")

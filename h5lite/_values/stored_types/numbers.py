@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
+from itertools import compress
 from typing import NoReturn
 
 import numpy as np
@@ -19,10 +19,14 @@ from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.plan import Elements
 from h5lite._runtime.workers import in_order
 from h5lite._values.cells import Column, Mask, Numbers, Raw, brief, mask_of
-from h5lite._values.choices import Choice
+from h5lite._values.choices import BOOLEAN, Choice
 
-# A NaN that means "missing". In 64 bits it is R's NA, whose low word is 1954.
-_NA_BITS = {2: 0x7FA2, 4: 0x7FC007A2, 8: 0x7FF00000000007A2}
+# A NaN that means "missing". In 64 bits it is R's NA, whose low word is 1954. R's own is a signalling NaN, which makes
+# np.nanmax and np.fmax wrong, so ours is the quiet one that R also takes as NA.
+_NA_BITS = {2: 0x7FA2, 4: 0x7FC007A2, 8: 0x7FF80000000007A2}
+_SIGNALLING_NA = 0x7FF00000000007A2
+OWN_NAN = "never"  # a spec's `na`: the caller's NaNs happen to have those bits, and keep them
+PLAIN_NAN = "plain"  # likewise: NA is handed out as a NaN, even where the holder has missing values
 _LARGEST_EXACT = 1 << 53
 _BLOCK = 1 << 16  # elements that stay in the cache
 _NARROW = [
@@ -41,25 +45,24 @@ def _blocks(values: Array, size: int) -> Iterator[Array]:
         yield from _blocks(block[0], size) if block.size > size and len(block) == 1 else [block]
 
 
+def _are_whole(block: Array) -> bool:
+    """Whether integers hold these floats. They don't hold infinity or minus zero."""
+    if not float(block.flat[0]).is_integer():
+        return False
+    with np.errstate(invalid="ignore"):
+        return bool(
+            (np.rint(block) == block).all() and np.isfinite(block).all() and not np.signbit(block[block == 0]).any()
+        )
+
+
 def _whole_range(values: Array) -> tuple[int, int] | None:
     """The least and the greatest value, unless one is not a whole number. It stops at the first such block."""
-    low = high = None
+    ends: list[int] = []
     for block in _blocks(values, _BLOCK) if values.size > _BLOCK else [values]:
-        if block.dtype.kind == "f":
-            if not float(block.flat[0]).is_integer():
-                return None
-            with np.errstate(invalid="ignore"):
-                if not (np.rint(block) == block).all():
-                    return None
-        least, most = np.minimum.reduce(block, None), np.maximum.reduce(block, None)
-        if block.dtype.kind == "f" and (
-            np.isinf([least, most]).any() or (least <= 0 and np.signbit(block[block == 0]).any())
-        ):
+        if block.dtype.kind == "f" and not _are_whole(block):
             return None
-        low, high = (
-            (int(least), int(most)) if low is None or high is None else (min(low, int(least)), max(high, int(most)))
-        )
-    return None if low is None or high is None else (low, high)
+        ends += int(np.minimum.reduce(block, None)), int(np.maximum.reduce(block, None))
+    return min(ends), max(ends)
 
 
 def whole_range(values: Array) -> tuple[int, int] | None:
@@ -103,28 +106,44 @@ def cast(values: Array, dtype: DType, rounds: bool = False) -> Array:
     """The same numbers in another dtype. With `rounds`, floats may round to narrower floats, but not to infinity."""
     if is_widening(values.dtype, dtype):
         return values.astype(dtype, copy=False)
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        if values.dtype.kind == "O":  # integers past 64 bits
-            limits = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(np.float64 if dtype.kind == "b" else dtype)
-            result = np.where(
-                np.asarray((values >= int(limits.min)) & (values <= int(limits.max)), bool), values, 0
-            ).astype(dtype)
-            is_bad = result.astype(object) != values
+    if values.dtype.kind == "c" and dtype.kind != "c":
+        if values.imag.any():
+            _refuse(values, np.asarray(values.imag != 0), dtype.name)
+        return cast(values.real, dtype, rounds)
+    with np.errstate(all="ignore"):
+        if values.dtype.kind == "O":
+            result, is_bad = _cast_huge_integers(values, dtype)
         elif values.dtype.kind in "fc" and dtype.kind in "fc":
-            result = values.astype(dtype)
-            is_bad = (np.isfinite(values) > np.isfinite(result)) if rounds else (result != values) & (values == values)
-            is_bad |= (values.imag != 0) if (values.dtype.kind, dtype.kind) == ("c", "f") else False
+            result, is_bad = _cast_floats(values, dtype, rounds)
         else:
-            result = values.astype(dtype)
-            is_bad = (result.astype(values.dtype) != values) | ((result.real < 0) != (values.real < 0))
-            for integers, floats in ((result, values), (values, result)):  # a cast that saturates can look exact
-                if integers.dtype.kind in "iu" and floats.dtype.kind in "fc":
-                    is_bad |= ~np.isfinite(floats) | (
-                        floats.real.astype(np.float64) >= float(np.iinfo(integers.dtype).max + 1)
-                    )
+            result, is_bad = _cast_with_integers(values, dtype)
     if np.any(is_bad):
         _refuse(values, np.asarray(is_bad), dtype.name)
     return result
+
+
+def _cast_huge_integers(values: Array, dtype: DType) -> tuple[Array, Array]:
+    limits = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(np.promote_types(dtype, np.float16))
+    is_in_range = np.asarray((values >= int(limits.min)) & (values <= int(limits.max)), bool)
+    result = np.where(is_in_range, values, 0).astype(dtype)
+    return result, result.astype(object) != values
+
+
+def _cast_floats(values: Array, dtype: DType, rounds: bool) -> tuple[Array, Array]:
+    result = values.astype(dtype)
+    if rounds:
+        return result, np.isfinite(values) > np.isfinite(result)
+    return result, (result != values) & (values == values)
+
+
+def _cast_with_integers(values: Array, dtype: DType) -> tuple[Array, Array]:
+    result = values.astype(dtype)
+    is_bad = (result.real.astype(values.dtype) != values) | ((result.real < 0) != (values < 0))
+    for integers, floats in ((result, values), (values, result.real)):  # a cast that saturates can look exact
+        if integers.dtype.kind in "iu" and floats.dtype.kind == "f":
+            is_too_large = floats.astype(np.float64) >= float(np.iinfo(integers.dtype).max + 1)
+            is_bad |= ~np.isfinite(floats) | is_too_large
+    return result, is_bad
 
 
 def _float_bits(values: Array) -> Array:
@@ -137,9 +156,27 @@ def _float_bits(values: Array) -> Array:
 def is_na(values: Array) -> Array:
     """Arithmetic may flip the sign or quiet the NaN, so those bits don't count."""
     bits = _float_bits(values)
-    ignored = 1 << 8 * bits.itemsize - 1 | 1 << np.finfo(values.dtype).nmant - 1
-    flags: Array = np.asarray((bits | bits.dtype.type(ignored)) == bits.dtype.type(_NA_BITS[bits.itemsize] | ignored))
+    sign_bit, quiet_bit = 1 << (8 * bits.itemsize - 1), 1 << (np.finfo(values.dtype).nmant - 1)
+    ignored = bits.dtype.type(sign_bit | quiet_bit)
+    flags: Array = np.asarray((bits | ignored) == (bits.dtype.type(_NA_BITS[bits.itemsize]) | ignored))
     return flags
+
+
+def _has_nan(block: Array) -> bool:
+    with np.errstate(invalid="ignore"):
+        return bool(np.isnan(block.min()))
+
+
+def _signalling_blocks(values: Array) -> list[Array]:
+    """The bits of the blocks that hold R's NA as R and release 1.0.0 wrote it."""
+    if values.dtype != np.float64 or not values.size:
+        return []
+    if values.size <= 8 * _BLOCK:
+        suspects = [values] if _has_nan(values) else []
+    else:
+        blocks = list(_blocks(values, 8 * _BLOCK))
+        suspects = list(compress(blocks, in_order(_has_nan, blocks, len(blocks), blocks[0].nbytes)))
+    return [block.view(np.uint64) for block in suspects if (block.view(np.uint64) == _SIGNALLING_NA).any()]
 
 
 def with_na(values: Array, missing: Mask) -> Array:
@@ -156,91 +193,94 @@ def zeroed(data: Numbers) -> Array:
 
 
 def _unused_value(values: Array) -> int:
-    limits = np.iinfo(values.dtype)
-    mark = int(limits.min if limits.min else limits.max)
-    for used in np.unique(values)[:: 1 if limits.min else -1]:
+    """The free value that is nearest to the least signed integer, or to the greatest unsigned one."""
+    limits, is_signed = np.iinfo(values.dtype), values.dtype.kind == "i"
+    mark, step = (int(limits.min), 1) if is_signed else (int(limits.max), -1)
+    for used in np.unique(values)[::step]:
         if int(used) != mark:
             break
-        mark += 1 if limits.min else -1
+        mark += step
     return mark
 
 
 def store(spec: Spec, data: Numbers, choice: Choice) -> Column:
-    values, missing = data
     if choice.word == "complex_pair":
-        stored = types.complex_pair(number_type(values.real.dtype.newbyteorder("<")))
-        choice = Choice("type", stored)
+        choice = Choice("type", types.complex_pair(_own_type(data.values.real)))
     if choice.type is not None:
         return _store_as(spec, data, choice.type, choice.is_strict)
     spec = spec._replace(mark=None) if spec.mark is not None else spec
-    if spec.type == "bfloat16" and missing is None and (choice.word != "auto" or narrowest(values).itemsize > 1):
+    return _store_whole(spec, data.values, choice) if data.missing is None else _store_with_gaps(spec, data)
+
+
+def _own_type(values: Array) -> StoredType:
+    return number_type(values.dtype.newbyteorder("<"))
+
+
+def _store_whole(spec: Spec, values: Array, choice: Choice) -> Column:
+    if spec.type == "bfloat16" and (choice.word != "auto" or narrowest(values).itemsize > 1):
         raw = (np.asarray(values, np.float32).view(np.uint32) >> 16).astype("<u2")
         return Column(spec, Elements(types.BFLOAT16, values.shape, np.asarray(raw).view("V2")))
-    is_float = values.dtype.kind in "fc"
-    if missing is None:
-        dtype = (
-            narrowest(values) if choice.word == "auto" or values.dtype.kind == "b" else values.dtype.newbyteorder("<")
-        )
-        return Column(
-            spec,
-            Elements(
-                number_type(dtype), values.shape, values, dtype.kind != "f" and spec.type[:3] not in ("int", "uin")
-            ),
-        )
+    if values.dtype.kind == "b" and choice.like_h5py:
+        return Column(spec, Elements(BOOLEAN, values.shape, values, True))
+    dtype = narrowest(values) if choice.word == "auto" or values.dtype.kind == "b" else values.dtype.newbyteorder("<")
+    if dtype.kind == "f" and spec.holder in (None, "sparse") and _signalling_blocks(values):
+        spec = spec._replace(na=OWN_NAN)
+    is_exact = dtype.kind != "f" and not spec.type.startswith(("int", "uint"))
+    return Column(spec, Elements(number_type(dtype), values.shape, values, is_exact))
+
+
+def _store_with_gaps(spec: Spec, data: Numbers) -> Column:
     values = zeroed(data)
-    if (
-        not is_float
-        and max(map(abs, whole_range(values.view(np.uint8) if values.dtype.kind == "b" else values) or [0]))
-        > _LARGEST_EXACT
-    ):
-        mark = _unused_value(values)
-        values[missing] = mark
-        return Column(
-            spec._replace(mark=mark), Elements(number_type(values.dtype.newbyteorder("<")), values.shape, values, True)
-        )
-    values = with_na(values if is_float else values.astype(np.float64), missing)
-    return Column(spec, Elements(number_type(values.dtype.newbyteorder("<")), values.shape, values, True))
+    bounds = whole_range(values) if values.dtype.kind in "iu" else None
+    if bounds and max(map(abs, bounds)) > _LARGEST_EXACT:
+        spec = spec._replace(mark=_unused_value(values))
+        values[data.missing] = spec.mark
+    else:
+        values = with_na(values if values.dtype.kind in "fc" else values.astype(np.float64), data.missing)
+    return Column(spec, Elements(_own_type(values), values.shape, values, True))
 
 
 def _store_as(spec: Spec, data: Numbers, stored: StoredType, is_strict: bool) -> Column:
-    name, dtype, missing = types.type_name(stored), value_dtype(stored), data.missing
-    if missing is not None and isinstance(stored, types.FloatType) and number_dtype(stored) is None:
-        _refuse(np.full(missing.shape, None), missing, name)  # no NaN of its own marks one
+    name, dtype = types.type_name(stored), value_dtype(stored)
     if dtype.kind not in "iufcb" and not isinstance(stored, types.IntegerType):
-        raise ConversionError(f"numbers can't be stored as {name}. Choose a number type")
+        raise ConversionError(f"numbers can't be stored as {name}", "Choose a number type")
     mark = spec.mark if is_strict and dtype.kind in "iu" else None
-    if missing is not None and dtype.kind not in "fc" and mark is None:
-        _refuse(np.full(missing.shape, None), missing, name)
+    has_own_nan = dtype.kind in "fc" and not (isinstance(stored, types.FloatType) and number_dtype(stored) is None)
+    if data.missing is not None and mark is None and not has_own_nan:
+        _refuse(np.full(data.missing.shape, None), data.missing, name)
     values = zeroed(data) if dtype.kind == "O" else cast(zeroed(data), dtype, rounds=not is_strict)
-    if mark is not None:
-        if (values == mark).any():
-            _refuse(values, values == mark, f"{name}, where it marks a missing value")
-        values = values if missing is None else np.where(missing, dtype.type(mark), values)
-    elif missing is not None:
-        values = with_na(values, missing)
+    values = with_na(values, data.missing) if mark is None else _with_mark(values, data.missing, mark, name)
     if isinstance(stored, types.EnumType) and not np.isin(values, stored.codes).all():
         _refuse(values, ~np.isin(values, stored.codes), "the enum")
-    plain = stored.base if isinstance(stored, types.EnumType) else stored
-    raw = (
-        values
-        if number_dtype(plain) is not None
-        else _encode_odd(values, plain, is_strict or data.values.dtype.kind != "f")
-    )
-    if not is_strict:  # it comes back in the chosen type, which for Python's own numbers is its kind's widest
-        wide = {"i": "int64", "u": "uint64" if dtype.itemsize == 8 else "int64", "f": "float64", "c": "complex128"}
-        spec = spec._replace(type=wide.get(dtype.kind, dtype.name) if spec.holder == "object" else dtype.name)
-    is_exact = missing is not None or mark is not None or not spec.type.startswith(("float", "int", "uint"))
+    raw, plain = values, stored.base if isinstance(stored, types.EnumType) else stored
+    if number_dtype(plain) is None:
+        raw = _encode_odd(values, plain, is_strict or data.values.dtype.kind != "f")
+    if not is_strict:
+        spec = spec._replace(type=_widest_name(dtype) if spec.holder == "object" else dtype.name)
+    is_exact = data.missing is not None or mark is not None or not spec.type.startswith(("float", "int", "uint"))
     return Column(spec, Elements(stored, values.shape, raw, is_exact))
+
+
+def _with_mark(values: Array, missing: Mask, mark: int, name: str) -> Array:
+    if (values == mark).any():
+        _refuse(values, values == mark, f"{name}, where it marks a missing value")
+    return values if missing is None else np.where(missing, values.dtype.type(mark), values)
+
+
+def _widest_name(dtype: DType) -> str:
+    """The type in which Python's own numbers come back."""
+    if dtype.kind in "iu":
+        return "uint64" if dtype == np.uint64 else "int64"
+    return {"f": "float64", "c": "complex128"}.get(dtype.kind, dtype.name)
 
 
 def _encode_odd(values: Array, stored: StoredType, is_strict: bool) -> Array:
     name = types.type_name(stored)
     if isinstance(stored, types.IntegerType):
-        values, least = (
-            cast(values, np.dtype(np.int64)) if values.dtype.kind == "f" else values,
-            -(stored.signed << stored.precision - 1),
-        )
-        is_bad = np.asarray((values < least) | (values > least + (1 << stored.precision) - 1), bool)
+        values = cast(values, np.dtype(np.int64)) if values.dtype.kind == "f" else values
+        span = 1 << stored.precision
+        least = -span // 2 if stored.signed else 0
+        is_bad = np.asarray((values < least) | (values >= least + span), bool)
         raw = odd_numbers.encode_integers(values, stored)
     elif isinstance(stored, types.FloatType) and odd_numbers.can_encode(stored):
         raw = odd_numbers.encode_floats(values, stored)
@@ -261,9 +301,11 @@ def fetch(stored: Raw, spec: Spec) -> Numbers:
         raise StaleHintError
     if spec.mark is not None:
         return Numbers(values, mask_of(values == spec.mark))
+    for bits in _signalling_blocks(values) if spec.na != OWN_NAN else ():
+        bits[bits == _SIGNALLING_NA] = _NA_BITS[8]
     if values.dtype.kind in "fc":
         if not spec.type.startswith(("float", "complex", "bfloat")):
             return Numbers(values, mask_of(np.isnan(values)))
-        if spec.holder not in (None, "sparse") and values.real.itemsize <= 8 and spec.na != "never":
+        if spec.holder not in (None, "sparse") and values.real.itemsize <= 8 and spec.na not in (OWN_NAN, PLAIN_NAN):
             return Numbers(values, mask_of(is_na(values)))
     return Numbers(values)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NoReturn
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format import datatypes as types
-from h5lite._format.cursor import to_text
+from h5lite._format.cursor import from_text, to_text
 from h5lite._format.datatypes import StringType
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged, byte_table
@@ -30,19 +31,20 @@ def refuse_nul(text: str) -> NoReturn:
     raise ConversionError(f"{brief(text)} holds a NUL character, which ends text in HDF5. Store it as bytes")
 
 
+def _with_escaped_bytes(text: str) -> bytes:
+    """Text that was read from bytes that aren't UTF-8, such as Latin-1, is those bytes again."""
+    with suppress(UnicodeEncodeError):
+        if to_text(data := from_text(text)) == text:
+            return data
+    raise ConversionError(f"{brief(text)} holds a lone surrogate, which UTF-8 can't encode", "Store it as bytes")
+
+
 def from_strings(strings: Sequence[str], missing: Mask = None) -> Text:
     """`strings` are the ones that aren't missing."""
     try:
         joined = np.frombuffer("\0".join(strings).encode(), np.uint8)
-    except UnicodeEncodeError as error:
-        bad = (
-            strings[error.object.count("\0", 0, error.start)]
-            if error.object.count("\0") < len(strings)
-            else error.object
-        )
-        raise ConversionError(
-            f"{brief(bad)} holds a lone surrogate, which UTF-8 can't encode. Store it as bytes"
-        ) from None
+    except UnicodeEncodeError:
+        joined = np.frombuffer(b"\0".join(map(_with_escaped_bytes, strings)), np.uint8)
     if len(strings) == 1 and joined.all():
         return Text(Ragged(joined, np.array([len(joined)])).spread(missing), missing)
     is_data = joined != 0
@@ -67,18 +69,25 @@ def _first(data: Text, is_bad: Array) -> str:
     return brief(to_text(data.runs.take(np.array([np.argmax(is_bad)])).data.tobytes()))
 
 
+def _inferred_type(data: Text, lengths: Array, choice: Choice) -> StringType:
+    longest = int(lengths.max(initial=0))
+    if choice.has_variable_text or data.missing is not None:
+        return types.VARIABLE_TEXT
+    if choice.word == "grow":
+        return roomy_type(longest, False)
+    variable_bytes = int(lengths.sum()) + types.POINTER_SIZE * lengths.size
+    if not 0 < longest <= _LONGEST_FIXED or longest * lengths.size >= 4 * variable_bytes:
+        return types.VARIABLE_TEXT
+    return StringType(longest + 1)  # libhdf5 overwrites the last byte with the terminator when it converts
+
+
 def store(spec: Spec, data: Text, choice: Choice) -> Column:
     lengths, stored = lengths_of(data), choice.type
-    longest = int(lengths.max(initial=0))
-    if stored is not None:
-        stored = _checked_type(data, lengths, replace(stored, size=max(1, longest)) if stored.size == 0 else stored)
-    elif choice.word == "grow":
-        stored = roomy_type(longest, data.missing is not None)
+    if stored is None:
+        stored = _inferred_type(data, lengths, choice)
     else:
-        is_even = 0 < longest <= _LONGEST_FIXED and longest * lengths.size < 4 * (
-            int(lengths.sum()) + 16 * lengths.size
-        )
-        stored = StringType(longest) if is_even and data.missing is None else types.VARIABLE_TEXT
+        stored = replace(stored, size=int(lengths.max(initial=1))) if stored.size == 0 else stored
+        stored = _checked_type(data, lengths, stored)
     if types.is_variable(stored):
         return Column(spec, Elements(stored, lengths.shape, data.runs, True))
     fixed = data.values.to_fixed(stored.size) if isinstance(data.values, Ragged) else data.values
