@@ -1,0 +1,240 @@
+"""What kind of array a column is once it has taken some new cells. No stored type is looked at here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from h5lite._errors import ConversionError
+from h5lite._hints.hint import StaleHintError
+from h5lite._hints.specs import BOXING_HOLDERS, Spec
+from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
+from h5lite._values.changes.category_lists import coded_against
+from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
+from h5lite._values.changes.promotion import as_durations, as_numbers, promoted, working_dtype
+from h5lite._values.columns.natural import COLUMN
+from h5lite._values.columns.writer import labels_as_text
+from h5lite._values.python_types import registry, times
+from h5lite._values.python_types.iso8601 import from_iso, to_iso
+from h5lite._values.python_types.registry import family_of, is_number
+from h5lite._values.stored_types.numbers import zeroed
+from h5lite._values.stored_types.text import from_strings
+
+
+class Kind(NamedTuple):
+    """A stored column, as far as new cells must know it."""
+
+    spec: Spec
+    categories: Any = None  # a pandas Index
+    is_blank: Callable[[], bool] = bool  # whether it holds only gaps. It is asked seldom, since it may have to read
+    has_rows: bool = True
+    place: str = COLUMN
+    may_mix: bool = True  # whether it can become a column of objects of any class
+
+
+class _ClassError(ConversionError):
+    """The new values are of another class than the column's."""
+
+
+def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
+    """The cells under the spec that the whole column has afterwards.
+
+    An append may change what is read, as `pd.concat` does. An assignment may not, but rounds floats as numpy does.
+    """
+    if _has_no_kind_yet(old, cells, may_change):
+        return _first_values(old, cells, may_change)
+    return _in_same_class(old, cells, may_change)
+
+
+def never_widened(misfit: ConversionError) -> ConversionError:
+    return ConversionError(
+        f"{misfit._cause}, and a type chosen with as_ or dtype is never widened", "Write the data anew"
+    )
+
+
+def _is_plain_time(spec: Spec) -> bool:
+    return spec == Spec("datetime", unit=spec.unit)
+
+
+def _has_no_kind_yet(old: Kind, cells: Cells, may_change: bool) -> bool:
+    """Whether only gaps are stored. For those, pandas guesses float64, or times without a zone."""
+    ours, theirs = old.spec, cells.spec
+    if ours.fixed or theirs.type == "none":
+        return False
+    if ours.type == "none":
+        return True
+    if not may_change or old.place != COLUMN:
+        return False
+    if ours == Spec("float64"):
+        is_guess = not is_number(theirs) or family_of(theirs) == "bool"
+    else:
+        is_guess = _is_plain_time(ours) and not _is_plain_time(theirs)
+    return is_guess and not is_all_missing(cells.data) and old.is_blank()
+
+
+def _first_values(old: Kind, cells: Cells, may_change: bool) -> Cells:
+    """A column that has only been missing takes the kind of its first values. A list's stay Python objects."""
+    spec, data = cells
+    if (old.place != COLUMN or not may_change) and spec.holder not in BOXING_HOLDERS:
+        if is_number(spec) or spec.type == "text":
+            spec = Spec(spec.type, "object")
+        elif not may_change:
+            spec, data = registry.unpack(_as_objects(cells))
+    if old.has_rows or data.missing is not None:
+        spec = able_to_miss(spec, old.place)
+    return Cells(spec, data)
+
+
+def _as_objects(cells: Cells) -> Any:
+    """As pandas gives them in a column of objects."""
+    values = registry.pack(*cells)
+    if np.ma.isMaskedArray(values):
+        return np.where(flags_of(cells.data), np.array(None), values.data.astype(object))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
+        import pandas as pd
+
+        return pd.Series(values.reshape(-1)).to_numpy(object).reshape(values.shape)
+    return np.asarray(values, object)
+
+
+def _in_same_class(old: Kind, cells: Cells, may_change: bool) -> Cells:
+    family = family_of(old.spec)
+    if family == "category" and cells.spec.type == "category":
+        return Cells(old.spec, coded_against(old.spec, old.categories, cells))
+    cells = _in_old_form(old, cells, may_change)
+    if family == "category":
+        return Cells(old.spec, coded_against(old.spec, old.categories, cells))
+    if not _is_same_class(old.spec, cells, may_change):
+        raise _mismatch(old.spec, cells.spec, may_change)
+    may_widen = may_change and not old.spec.fixed
+    try:
+        return _with_gaps(old, _in_same_type(old.spec, cells, may_widen), may_widen)
+    except ConversionError as misfit:
+        if old.spec.fixed:
+            raise never_widened(misfit) from None
+        raise
+
+
+def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
+    """The cells in the column's own form, where they have an exact one in it."""
+    ours, (theirs, data) = old.spec, cells
+    takes_nan = is_number(theirs) and is_number(ours) and family_of(ours) != "bool"
+    if is_all_missing(data) and not takes_nan and (theirs.type != ours.type or isinstance(data, Text | Runs)):
+        return gaps(data.values.shape, ours, old.categories)
+    if isinstance(data, Codes) and ours.type == "text" and data.labels.inferred_type in ("string", "empty"):
+        return Cells(ours, labels_as_text(data))
+    if isinstance(data, Codes) and ours.type != "category":
+        import pandas as pd
+
+        labels = pd.array(data.labels) if data.missing is not None else data.labels.array
+        return registry.unpack(labels.take(data.values, allow_fill=True))
+    if isinstance(data, Numbers) and ours.type == "integer" and family_of(theirs) in ("int", "uint"):
+        digits = from_strings(data.values.reshape(-1).astype(str).tolist()).runs.reshape(data.values.shape)
+        return Cells(ours, Text(digits.with_missing(data.missing), data.missing))
+    if not may_change and theirs.type == "text" and ours.type == "datetime" and ours.zone is None:
+        return Cells(Spec("datetime"), data)  # numpy and pandas parse what is assigned
+    return cells
+
+
+def _is_date(spec: Spec) -> bool:
+    return spec.type == "datetime" and spec.unit == "D"
+
+
+def _is_same_class(ours: Spec, cells: Cells, may_change: bool) -> bool:
+    theirs = cells.spec
+    if is_number(ours) and is_number(theirs):
+        return not may_change or (family_of(ours) == "bool") == (family_of(theirs) == "bool")
+    if ours.type == "foreign":  # another program's type, which only storing can judge
+        return isinstance(cells.data, Whole | Runs)
+    if theirs.type == "bytes" and ours.type == "text":
+        return True
+    if (ours.type, ours.freq, ours.closed) != (theirs.type, theirs.freq, theirs.closed):
+        return False
+    if not may_change:
+        return True
+    if isinstance(cells.data, Runs):
+        items = Cells(theirs.inner, Numbers(cells.data.items))
+        return ours.cell == theirs.cell and (not cells.data.items.size or _is_same_class(ours.inner, items, True))
+    has_python_date = any(_is_date(spec) and spec.holder in ("object", "arrow") for spec in (ours, theirs))
+    return not has_python_date or _is_date(ours) == _is_date(theirs)
+
+
+def _class_name(spec: Spec) -> str:
+    if _is_date(spec):
+        return "date"
+    if spec.type == "sequence":
+        return f"{spec.cell} of {spec.inner.type}"
+    return "over-64-bit integer" if spec.type == "integer" else " ".join(filter(None, (spec.type, spec.freq)))
+
+
+def _mismatch(ours: Spec, theirs: Spec, may_change: bool) -> ConversionError:
+    verb = "appended" if may_change else "assigned"
+    return _ClassError(
+        f"{_class_name(theirs)} values can't be {verb} to these {_class_name(ours)} values", "Convert them first"
+    )
+
+
+def _in_same_type(ours: Spec, cells: Cells, may_widen: bool) -> Cells:
+    data = cells.data
+    if isinstance(data, Text) and ours.type != "text":
+        return _spelled_values(ours, cells.spec, data, may_widen)
+    if isinstance(data, Runs) and ours.type == "sequence":
+        inner = promoted(ours.inner, data.items) if may_widen else ours.inner
+        return Cells(ours._replace(of=inner), data._replace(items=as_numbers(inner, data.items, not may_widen)))
+    if ours.type == "timedelta":
+        return as_durations(ours, cells, may_widen)
+    if isinstance(data, Numbers) and is_number(ours):
+        return _numbers(ours, data, may_widen)
+    return Cells(ours, data)
+
+
+def _numbers(spec: Spec, data: Numbers, may_widen: bool) -> Cells:
+    if spec.type == "object" and not may_widen:  # another program's integers past 64 bits
+        return Cells(spec, data)
+    is_nullable = working_dtype(spec).kind in "iub" and spec.holder in ("nullable", "arrow")
+    if is_nullable and data.values.dtype.kind == "f":
+        data = Numbers(data.values, mask_of(np.isnan(data.values) | flags_of(data)))
+    present = zeroed(data)
+    if may_widen:
+        spec = promoted(spec, present)
+    if may_widen and spec.type == "bfloat16" and data.missing is not None:
+        spec = spec._replace(type="float32")
+    return Cells(spec, Numbers(as_numbers(spec, present, rounds=not may_widen), data.missing))
+
+
+def _with_gaps(old: Kind, cells: Cells, may_widen: bool) -> Cells:
+    spec, data = cells
+    wider = spec if data.missing is None else able_to_miss(spec, old.place)
+    if wider == spec:
+        return cells
+    if not may_widen:
+        raise ConversionError(f"these {spec.type} values have no place for a missing one", "Fill the gaps first")
+    if isinstance(data, Numbers):
+        data = Numbers(as_numbers(wider, data.values, rounds=False), data.missing)
+    return Cells(wider, data)
+
+
+def _spelled_values(ours: Spec, theirs: Spec, data: Text, may_widen: bool) -> Cells:
+    """Times, intervals and the like, under the first spec that reads their text back exactly."""
+    if ((ours.of or ours).zone is None) != ((theirs.of or theirs).zone is None):
+        raise ConversionError("times with a zone and times without one can't share a column", "Use tz_localize first")
+    for spec in (ours, _finer(ours, theirs)) if may_widen else (ours,):
+        with suppress(StaleHintError, ConversionError):
+            registry.pack(spec, data)
+            is_respelled = spec.type == "datetime" and spec.unit != theirs.unit
+            return Cells(spec, to_iso(from_iso(data, times.time_dtype(spec))) if is_respelled else data)
+    if may_widen:
+        raise ConversionError(f"no {ours.type} type holds both the new rows and the stored ones", "Convert them first")
+    unit = f"[{ours.unit}]" if ours.unit else ""
+    raise ConversionError(f"a value does not fit {ours.type}{unit}", "Round or convert it first")
+
+
+def _finer(ours: Spec, theirs: Spec) -> Spec:
+    if ours.type == "datetime":
+        return ours._replace(unit=times.unit_of(np.promote_types(times.time_dtype(ours), times.time_dtype(theirs))))
+    if ours.type == "interval" and theirs.inner.type == "float64" and ours.inner.type.startswith("int"):
+        return ours._replace(of=theirs.inner)
+    return ours
