@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 import h5lite
+from h5lite._cli.terminal import say
 from h5lite._errors import printable
 
 
@@ -29,7 +30,7 @@ def ls(given: Namespace) -> int:
         given.file, given.name, recursive=given.recursive, full_names=given.full_names, scales=given.scales
     )
     for name in names:
-        print(printable(name))
+        say(printable(name))
     return 0
 
 
@@ -40,7 +41,7 @@ def tree_arguments(parser: ArgumentParser) -> None:
 
 
 def tree(given: Namespace) -> int:
-    print(h5lite.h5_str(given.file, given.name, attrs=given.attrs, members=given.members, scales=given.scales))
+    say(h5lite.h5_str(given.file, given.name, attrs=given.attrs, members=given.members, scales=given.scales))
     return 0
 
 
@@ -50,14 +51,14 @@ def inspect_arguments(parser: ArgumentParser) -> None:
 
 
 def inspect(given: Namespace) -> int:
-    print(h5lite.h5_inspect(given.file, given.name))
+    say(h5lite.h5_inspect(given.file, given.name))
     return 0
 
 
 def check(given: Namespace) -> int:
     problems = h5lite.h5_check(given.file)
     for problem in problems:
-        print(printable(f"{problem.path}: {problem.message}"))
+        say(printable(f"{problem.path}: {problem.message}"))
     return 1 if problems else 0
 
 

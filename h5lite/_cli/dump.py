@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import re
-import sys
 from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from typing import Any
 
-from h5lite._cli.terminal import complain
+from h5lite._cli.terminal import complain, say
 from h5lite._display.ddl.dump import dump
 from h5lite._display.ddl.options import Options, Request, Subset
 from h5lite._errors import H5Error
@@ -25,7 +24,9 @@ _SUBSET_FLAGS = {
 }
 _COMPACT_SUBSET = re.compile(r"(.+)\[([\d,;\s]*)\]", re.DOTALL)
 _ATTRIBUTE_PATH = re.compile(r"(.*(?<!\\)/)?(.*)", re.DOTALL)
-_OPTIONAL_NUMBER = re.compile(r"(-[HpBiRy]*)([An])(\d*)|--(onlyattr|contents)(?:=(\d+))?")
+_OPTIONAL_NUMBER = re.compile(
+    r"-(?P<others>[HpBiRy]*)(?P<letter>[An])(?P<joined>\d*)|--(?P<name>onlyattr|contents)(?:=(?P<assigned>\d+))?"
+)
 
 
 def _numbers(field: str, text: str) -> tuple[int, ...]:
@@ -67,16 +68,23 @@ def spell_out(words: list[str]) -> list[str]:
     while words and words[0] != "--":
         word = words.pop(0)
         found = _OPTIONAL_NUMBER.fullmatch(word)
-        number = found and (found[3] or found[5] or (words.pop(0) if words[1:] and words[0].isdecimal() else ""))
-        if not found or not number:
+        if not found:
             done.append(word)
             continue
-        done += [found[1]] if found[1] and found[1] != "-" else []
-        if found[2] == "n" or found[4] == "contents":
-            done.append("--contents=1" if int(number) else "--contents")
-        elif not int(number):
-            done.append("--onlyattr=0")
+        number = found["joined"] or found["assigned"]
+        if not number and len(words) > 1 and words[0].isdecimal():  # the last word is a file
+            number = words.pop(0)
+        done += _flags_for(found, int(number)) if number else [word]
     return done + words
+
+
+def _flags_for(found: re.Match[str], number: int) -> list[str]:
+    flags = [f"-{found['others']}"] if found["others"] else []
+    if found["letter"] == "n" or found["name"] == "contents":
+        flags.append("--contents=1" if number else "--contents")
+    elif not number:
+        flags.append("--onlyattr=0")
+    return flags
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -136,5 +144,5 @@ def run(arguments: Namespace) -> int:
     for file in arguments.files:
         location = locate(file)
         with Session(location, Access(external=arguments.external), read_only=True).reading() as volume:
-            dump(volume, location.label, arguments.requests, options, sys.stdout.write, report)
+            dump(volume, location.label, arguments.requests, options, partial(say, end=""), report)
     return status

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from h5lite._cli import commands, dump
-from h5lite._cli.terminal import complain
+from h5lite._cli.terminal import complain, say
 from h5lite._errors import H5Error, H5Warning
 from h5lite._version import VERSION
 
@@ -57,7 +57,7 @@ def _run(words: list[str]) -> int:
             warnings.showwarning = lambda message, *_, **__: complain(message, "warning")
             return int(arguments.run(arguments))
     finally:
-        sys.stdout.flush()
+        say("", end="", flush=True)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

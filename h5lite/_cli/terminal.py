@@ -1,7 +1,8 @@
-"""Messages on stderr, one line each."""
+"""Results on stdout, and messages on stderr, one line each."""
 
 from __future__ import annotations
 
+import errno
 import sys
 
 from h5lite._errors import H5Error, printable
@@ -19,10 +20,20 @@ _COMMANDS = {
 }
 
 
+def say(result: object, end: str = "\n", flush: bool = False) -> None:
+    try:
+        print(result, end=end, flush=flush)
+    except OSError as error:
+        if sys.platform == "win32" and error.errno == errno.EINVAL:  # its answer for a closed pipe
+            raise BrokenPipeError from error
+        raise
+
+
 def complain(error: object, kind: str = "error") -> None:
     text = str(error)
     if isinstance(error, OSError) and not isinstance(error, H5Error) and error.strerror:
         text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     for name, command in _COMMANDS.items():
         text = text.replace(f" {name}", f" {command}")
-    print(f"h5lite: {kind}: {printable(text)}", file=sys.stderr)
+    if sys.stderr is not None:  # or print would mix it into the results
+        print(f"h5lite: {kind}: {printable(text)}", file=sys.stderr)

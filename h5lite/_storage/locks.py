@@ -79,8 +79,9 @@ class Claim:
 
     def _join_queue(self, exclusive: bool) -> _Users:
         with _guard:
-            users = _table.get(self._key) or _table.setdefault(self._key, _Users())
+            users = _table.get(self._key) or _Users()
             users.claims.add(self)
+            _table[self._key] = users  # again, since a signal handler's call may have come and gone meanwhile
             if users.is_taking or (exclusive and users.has_call_on(threading.get_ident())):
                 raise nested_write_error()
             self.thread, self.has_turn, self.is_writing = threading.get_ident(), False, exclusive
@@ -167,7 +168,7 @@ class Claim:
                 users.claims.discard(self)
                 users.end_call(self)
                 if not users.claims:
-                    del _table[self._key]
+                    _table.pop(self._key, None)
             if self.file and not (users and users.holder is self):
                 self.file.close()
 

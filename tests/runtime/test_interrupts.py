@@ -13,7 +13,7 @@ from h5lite._storage import locks
 from tests.storage.support import lock_on
 
 QUICK = Access(sync="never", lock_timeout=0)
-MODULES = "locks local store buffers cleanup connection applying session file"
+MODULES = "locks waiting_flag local linked store buffers cache interrupts connection commits session file"
 WATCHED = tuple(f"{name}.py" for name in MODULES.split())
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
+import sys
 import traceback
 import warnings
 from collections import Counter
@@ -12,17 +14,22 @@ import pytest
 
 from h5lite._storage import platform
 
-fcntl = pytest.importorskip("fcntl", reason="these tests need fork and flock")
 PATIENCE = 120  # seconds. Only a test that is failing waits this long
+IS_WINDOWS = sys.platform == "win32"
+needs_fork = pytest.mark.skipif(IS_WINDOWS, reason="needs fork")
+
+if not IS_WINDOWS:
+    import fcntl
 
 
 class Child:
-    """Runs `work(pipe, *args)` in a forked process, which is killed on leaving the block."""
+    """Runs `work(pipe, *args)` in another process, forked where possible, which is killed on leaving the block."""
 
     def __init__(self, work, *args):
-        context = multiprocessing.get_context("fork")
+        context = multiprocessing.get_context("spawn" if IS_WINDOWS else "fork")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(work, far_end, args))
+        job = pytest.importorskip("cloudpickle").dumps((work, args)) if IS_WINDOWS else (work, args)
+        self.process = context.Process(target=_serve, args=(far_end, job))
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about forking with threads
             self.process.start()
         far_end.close()
@@ -57,15 +64,19 @@ class Child:
         self.pipe.close()
 
 
-def _serve(work, pipe, args):
+def _serve(pipe, job):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
+        work, args = pickle.loads(job) if IS_WINDOWS else job
         pipe.send(work(pipe, *args))
     except BaseException:
         pipe.send(ChildProcessError(traceback.format_exc()))
 
 
 def in_child(work):
+    """The child starts with this process's handles and patches."""
+    if IS_WINDOWS:
+        pytest.skip("needs fork")
     with Child(lambda pipe: work()) as child:
         return child.hear()
 
@@ -79,16 +90,24 @@ def pause(pipe):
 def lock_on(path):
     """How the file is locked, as another program would find: "free", "shared" or "exclusive"."""
     with open(path, "rb") as probe:
-        for state, operation in ("free", fcntl.LOCK_EX), ("shared", fcntl.LOCK_SH):
-            with suppress(BlockingIOError):
-                fcntl.flock(probe, operation | fcntl.LOCK_NB)
+        for state, exclusive in ("free", True), ("shared", False):
+            if _try_lock(probe.fileno(), exclusive):
                 return state
     return "exclusive"
 
 
+def _try_lock(descriptor, exclusive):
+    if IS_WINDOWS:
+        return platform.try_lock(descriptor, exclusive)
+    with suppress(BlockingIOError):
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        return True
+    return False
+
+
 def descriptors_on(path):
     status, count = os.stat(path), 0
-    for name in os.listdir("/dev/fd"):
+    for name in range(256) if IS_WINDOWS else os.listdir("/dev/fd"):
         with suppress(OSError):
             count += os.path.samestat(os.fstat(int(name)), status)
     return count
@@ -124,7 +143,8 @@ def count_calls(monkeypatch):
 
         monkeypatch.setattr(platform, name, counted)
 
-    watch("read_at", "reads")
+    if not IS_WINDOWS:  # there it calls read_into_at
+        watch("read_at", "reads")
     watch("read_into_at", "reads")
     watch("write_at", "writes")
     watch("sync_file", "syncs")

@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 
 from h5lite import h5_append, h5_check, h5_open, h5_read, h5_write
-from tests.storage.support import PATIENCE, Child, in_child, lock_on
+from tests.storage.support import PATIENCE, Child, in_child, lock_on, needs_fork
 from tests.support import read_with_h5py
 
-resource = pytest.importorskip("resource")
 ROUNDS = range(int(os.environ.get("H5LITE_TEST_ROUNDS", 8)))
 
 
@@ -89,12 +88,13 @@ def test_a_killed_writer_leaves_every_finished_call(file, seed):
     with Child(write_for_ever, file, seed % 2, [0]) as child:
         finished = run_a_while(child, seed)
         child.kill()
-        with pytest.raises(EOFError):
+        with pytest.raises((EOFError, BrokenPipeError)):
             while True:
                 finished = child.hear()
     check_survivor(file, finished)
 
 
+@needs_fork
 @pytest.mark.parametrize("seed", ROUNDS)
 def test_an_interrupted_writer_leaves_every_finished_call_and_goes_on(file, seed):
     def write(pipe):
@@ -117,6 +117,8 @@ def test_an_interrupted_writer_leaves_every_finished_call_and_goes_on(file, seed
 
 
 def limit_file_size(size):
+    import resource
+
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 

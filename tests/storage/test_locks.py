@@ -13,11 +13,22 @@ import pytest
 
 from h5lite import Access, LockError, UnsupportedError, h5_append, h5_ls, h5_open, h5_read, h5_repack, h5_write
 from h5lite._storage import locks, platform
-from tests.storage.support import PATIENCE, Child, descriptors_on, fcntl, in_child, lock_on, pause, tell_when_waiting
+from tests.storage.support import (
+    IS_WINDOWS,
+    PATIENCE,
+    Child,
+    descriptors_on,
+    in_child,
+    lock_on,
+    needs_fork,
+    pause,
+    tell_when_waiting,
+)
 from tests.support import read_with_h5py
 
 NO_WAIT = Access(lock_timeout=0)
 QUICK = Access(sync="never", lock_timeout=PATIENCE)
+replaces_open_files = pytest.mark.skipif(IS_WINDOWS, reason="Windows can't replace a file that is open")
 
 
 @pytest.fixture
@@ -227,7 +238,10 @@ def no_hard_links(*args, **options):
     raise OSError(errno.EPERM, "Operation not permitted")
 
 
-@pytest.mark.parametrize("system", ["as it is", "no nameless files", "no hard links"])
+@pytest.mark.parametrize(
+    "system",
+    ["as it is", pytest.param("no nameless files", marks=needs_fork), pytest.param("no hard links", marks=needs_fork)],
+)
 def test_racing_creators_all_land_in_one_file(tmp_path, monkeypatch, system):
     if system != "as it is":
         monkeypatch.setattr("h5lite._storage.local.DraftStore._open_nameless", lambda store: None)
@@ -249,6 +263,7 @@ def test_racing_creators_all_land_in_one_file(tmp_path, monkeypatch, system):
     assert len(os.listdir(tmp_path)) == 10
 
 
+@replaces_open_files
 def test_a_writer_that_waited_through_a_repack_writes_to_the_new_file(file):
     def write(pipe):
         tell_when_waiting(pipe)
@@ -265,6 +280,7 @@ def test_a_writer_that_waited_through_a_repack_writes_to_the_new_file(file):
     assert h5_read(file) == {"x": 1, "early": 1, "late": 2}
 
 
+@replaces_open_files
 def test_repacking_among_writers_loses_nothing(file):
     def work(worker):
         for number in range(15):
@@ -287,6 +303,7 @@ def test_a_forked_child_competes_for_the_lock_and_never_releases_its_parents(fil
         assert lock_on(file) == "exclusive"
 
 
+@needs_fork
 def test_a_forked_worker_that_reads_through_its_parents_block_keeps_no_lock(file):
     def worker(pipe):
         assert handle.read("x") == 1
@@ -300,10 +317,10 @@ def test_a_forked_worker_that_reads_through_its_parents_block_keeps_no_lock(file
 
 @pytest.fixture
 def no_locks(monkeypatch):
-    def flock(descriptor, operation):
+    def try_lock(*args):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(fcntl, "flock", flock)
+    monkeypatch.setattr(platform, "try_lock", try_lock)
 
 
 def test_where_there_are_no_locks_the_default_reads_and_creates_but_changes_nothing(file, no_locks, monkeypatch):

@@ -9,7 +9,9 @@ import pytest
 
 from h5lite import Access, LockError, h5_open, h5_read, h5_repack, h5_write
 from h5lite._storage import platform
-from tests.storage.support import descriptors_on, fcntl, lock_on
+from tests.storage.support import descriptors_on, lock_on
+
+fcntl = pytest.importorskip("fcntl", reason="these answers are simulated through POSIX calls")
 
 
 def failing(code):
@@ -29,6 +31,14 @@ def test_macos_falls_back_to_fsync_on_a_share_but_reports_a_bad_disk(monkeypatch
     with pytest.raises(OSError, match="Input/output"):
         platform.sync_file(8)
     assert synced == [7]
+
+
+def test_macos_syncs_a_folder_fully(tmp_path, monkeypatch):
+    commands = []
+    monkeypatch.setattr(platform, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(platform, "fcntl", SimpleNamespace(F_FULLFSYNC=51, fcntl=lambda _, code: commands.append(code)))
+    platform.sync_folder(tmp_path)
+    assert commands == [51]
 
 
 def test_reading_needs_no_preadv(file, monkeypatch):

@@ -3,14 +3,12 @@
 import io
 import re
 import sys
-import threading
 import tracemalloc
 import uuid
 import zipfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import closing
 
 import h5py
 import numpy as np
@@ -20,72 +18,13 @@ import pytest
 import h5lite as h5
 from h5lite._storage.location import locate
 from h5lite._storage.remote import RemoteStore
+from tests.storage.web import image
 from tests.support import assert_same
 
 fsspec = pytest.importorskip("fsspec")
 pytest.importorskip("aiohttp")
 
 VALUE = {"x": np.arange(12.5, 100_000).reshape(-1, 4), "t": pd.DataFrame({"a": [1, 2], "b": ["u", None]}), "s": "hi"}
-
-
-class Handler(BaseHTTPRequestHandler):
-    """It has no HEAD. The server's `fault` applies from request number `sound` on."""
-
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self):
-        server = self.server
-        server.requests.append(self.path)
-        fault = server.fault if len(server.requests) > server.sound else None
-        data = server.files.get(self.path.partition("?")[0])
-        if data is None or isinstance(fault, int):
-            return self.answer(fault or 404, b"", {})
-        headers = {"ETag": f'"{id(data)}{fault == "replaced"}"'} if server.has_tags else {}
-        if fault == "no ranges":
-            return self.answer(200, data, headers)
-        start, last = map(int, re.findall(r"\d+", self.headers["Range"]))
-        if start >= len(data):
-            return self.answer(416, b"", {})
-        start += fault == "shifted"
-        body = memoryview(data)[start : last + 1][: 5000 if fault == "capped" else None]
-        headers["Content-Range"] = f"bytes {start}-{start + len(body) - 1}/{len(data)}"
-        self.answer(206, body, headers, is_cut=fault == "cut")
-
-    def answer(self, status, body, headers, is_cut=False):
-        self.send_response(status)
-        for name, value in (headers | {"Content-Length": len(body)}).items():
-            self.send_header(name, value)
-        self.server.sent += len(body)
-        self.close_connection = is_cut
-        self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if is_cut else body)
-
-    def handle(self):
-        with suppress(ConnectionError):  # the client hangs up on an answer that it doesn't want
-            super().handle()
-
-    def log_message(self, *arguments):
-        pass
-
-
-class Server(ThreadingHTTPServer):
-    request_queue_size = 64
-    fault, sound, sent, has_tags = None, 0, 0, True
-
-    def put(self, name, data):
-        self.files["/" + name] = data
-        return f"http://127.0.0.1:{self.server_port}/{name}"
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr("h5lite._storage.http_client._PAUSES", (0, 0))
-    with Server(("127.0.0.1", 0), Handler) as server:
-        server.files, server.requests = {}, []
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture(scope="module")
@@ -107,12 +46,6 @@ def bucket():
 @pytest.fixture(scope="module")
 def big():
     return np.random.default_rng(0).random((7500, 1000))
-
-
-def image(value, **options):
-    buffer = io.BytesIO()
-    h5.h5_write(value, buffer, **options)
-    return buffer.getvalue()
 
 
 def linking(target):
@@ -171,11 +104,11 @@ def test_threads_share_a_store_and_reads_are_short_only_at_the_end(server):
         assert list(pool.map(store.read, *zip(*wanted))) == [data[at : at + size] for at, size in wanted]
 
 
-@pytest.mark.parametrize(("fault", "sound"), [("no ranges", 0), ("no ranges", 1), ("capped", 0)])
+@pytest.mark.parametrize(("fault", "sound"), [("no ranges", 0), ("no ranges", 1), ("capped", 0), ("no size", 0)])
 def test_a_server_that_ignores_or_shortens_ranges_gives_the_same_values(server, fault, sound):
     server.fault, server.sound = fault, sound
     assert_same(h5.h5_read(server.put("a.h5", image(VALUE, compress="none"))), VALUE)
-    assert fault == "capped" or len(server.requests) == 1 + sound
+    assert fault != "no ranges" or len(server.requests) == 1 + sound
 
 
 @pytest.mark.parametrize("sound", [1, 2])
@@ -304,6 +237,8 @@ def test_links_lead_to_the_same_server_and_never_to_local_files(server, file):
         ("http://127.0.0.1?id=1", "b.h5", "http://127.0.0.1/b.h5"),
         ("http://127.0.0.1/d/a.h5", "../b.h5", "http://127.0.0.1/b.h5"),
         ("http://127.0.0.1/a.h5", "../other/b.h5", None),
+        ("http://[::1]:80/d/a.h5?id=a::b", "sub\\b.h5", "http://[::1]:80/d/sub/b.h5"),
+        ("s3://bucket/a.h5", "\\\\far.invalid\\share\\b.h5", "s3://bucket/b.h5"),
         ("s3://bucket/a.h5", "../other/b.h5", None),
         ("simplecache::zip://a.h5::memory://all.zip", "b.h5", "simplecache::zip://b.h5::memory://all.zip"),
         ("zip://a.h5::memory://all.zip", "b:", None),

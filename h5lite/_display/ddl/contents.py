@@ -27,7 +27,8 @@ def _print_visit(context: Context, visit: Visit) -> None:
     path, link, node = join_path(visit.path), visit.link, visit.node
     if node:
         _print_entry(context, node.kind, path)
-        for record in sorted_attributes(node) if context.options.contents == "attributes" else ():
+    if node and context.options.contents == "attributes":
+        for record in sorted_attributes(node):
             _print_entry(context, "attribute", join_path((*visit.path, record.name)))
     if visit.error:
         raise visit.error

@@ -82,7 +82,8 @@ def _print_values(
     first, spelling = 0, speller(context, source.volume)
     for raw in arrays:
         for texts in spelling.batches(raw, source.type, context.out.level + deeper):
-            cells, ends = [text + "," for text in texts], slice((-first - 1) % run, None, run)
+            cells = [text + "," for text in texts]
+            ends = slice(run - 1 - first % run, None, run)
             cells[ends] = texts[ends]
             context.out.values(cells, first, row_size, index)
             first += len(cells)

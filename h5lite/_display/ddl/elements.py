@@ -71,27 +71,25 @@ class Speller(NamedTuple):
         """The texts of a flat array, in lists of bounded size."""
         step = max(1, _BATCH_BYTES // max(4, stored.size))
         for start in range(0, len(raw), step):
-            part, cuts = raw[start : start + step], []
-            if types.has_addresses(stored):
-                sizes = _heap_bytes(self.volume, part, stored)
-                cuts = (np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // (8 * _BATCH_BYTES))) + 1).tolist()
-            for piece in np.split(part, cuts):
+            for piece in self._pieces(raw[start : start + step], stored):
                 yield self.spell(piece, stored, level)
+
+    def _pieces(self, raw: Array, stored: StoredType) -> list[Array]:
+        """Cut so that what each piece's pointers lead to is bounded too."""
+        if not types.has_addresses(stored):
+            return [raw]
+        sizes = _heap_bytes(self.volume, raw, stored)
+        bytes_before = np.cumsum(sizes) - sizes
+        piece_numbers = bytes_before // (8 * _BATCH_BYTES)
+        return np.split(raw, np.flatnonzero(np.diff(piece_numbers)) + 1)
 
     def spell(self, raw: Array, stored: StoredType, level: int) -> list[str]:
         """`level` is the indentation that an element of several lines ends at."""
         if not len(raw):
             return []
         match stored:
-            case types.IntegerType(role="integer"):
-                return list(map(str, decode(self.volume, raw, stored).tolist()))
-            case types.IntegerType():
-                return _hexadecimal(byte_table(raw)[:, :: -1 if stored.big_endian else 1])
-            case types.FloatType():
-                return _floats(decode(self.volume, raw, stored))
-            case types.ComplexType():
-                real, imaginary = decode(self.volume, viewed(raw, stored.base, (2,)), stored.base).T
-                return [f"{a}{b}i" for a, b in zip(_floats(real), _floats(imaginary, "%+g"))]
+            case types.IntegerType() | types.FloatType() | types.ComplexType():
+                return self._numbers(raw, stored)
             case types.StringType():
                 return self._strings(raw, stored)
             case types.EnumType():
@@ -106,13 +104,25 @@ class Speller(NamedTuple):
                 return [self.name_target(target, stored) for target in decode_targets(self.volume, raw, stored)]
         return _hexadecimal(byte_table(raw))
 
+    def _numbers(self, raw: Array, stored: types.IntegerType | types.FloatType | types.ComplexType) -> list[str]:
+        if isinstance(stored, types.FloatType):
+            return _floats(decode(self.volume, raw, stored))
+        if isinstance(stored, types.ComplexType):
+            real, imaginary = decode(self.volume, viewed(raw, stored.base, (2,)), stored.base).T
+            return [f"{a}{b}i" for a, b in zip(_floats(real), _floats(imaginary, "%+g"))]
+        if stored.role == "integer":
+            return list(map(str, decode(self.volume, raw, stored).tolist()))
+        table = byte_table(raw)
+        return _hexadecimal(table[:, ::-1] if stored.big_endian else table)
+
     def _strings(self, raw: Array, stored: types.StringType) -> list[str]:
         if not stored.variable and stored.padding != types.NULL_TERMINATED:
             return list(map(string_value, raw.view(f"V{stored.size}").tolist()))
         runs = read_text(self.volume, raw, stored)
         texts = list(map(string_value, runs.to_bytes()))
-        for at in () if runs.missing is None else np.flatnonzero(runs.missing):
-            texts[at] = "NULL"
+        if runs.missing is not None:
+            for at in np.flatnonzero(runs.missing):
+                texts[at] = "NULL"
         return texts
 
     def _labels(self, raw: Array, stored: types.EnumType) -> list[str]:

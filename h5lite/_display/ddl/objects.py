@@ -53,8 +53,9 @@ def _print_group(context: Context, node: Node, name: str) -> None:
     check_nesting(len(node.path))
     context.out.line(f"GROUP {quoted(name)} {{")
     with context.out.braces():
-        for address in context.catalog(node.volume).unnamed_types() if name == "/" else ():
-            _print_datatype(context, Node(node.volume, address), f"#{address}")
+        if name == "/":
+            for address in context.catalog(node.volume).unnamed_types():
+                _print_datatype(context, Node(node.volume, address), f"#{address}")
         _print_id(context, node)
         _print_comment(context, node)
         if hard_link := _hard_link(context, node):
@@ -112,14 +113,18 @@ def _print_dataset(context: Context, node: Node, name: str, subset: Stripes | No
                 print_properties(context, dataset)
         if context.options.values == "all":
             with context.guarded(path):
-                if isinstance(dataset.type, IntegerType) and dataset.type.role == "time":
-                    with out.indented():
-                        out.roomy_line("DATA{ not yet implemented.}")
-                elif subset:
-                    print_subset(context, dataset, subset)
-                else:
-                    print_data(context, dataset)
+                _print_values(context, dataset, subset)
         _print_attributes(context, node)
+
+
+def _print_values(context: Context, dataset: StoredDataset, subset: Stripes | None) -> None:
+    if isinstance(dataset.type, IntegerType) and dataset.type.role == "time":
+        with context.out.indented():
+            context.out.roomy_line("DATA{ not yet implemented.}")
+    elif subset:
+        print_subset(context, dataset, subset)
+    else:
+        print_data(context, dataset)
 
 
 def _print_datatype(context: Context, node: Node, name: str) -> None:
@@ -134,8 +139,10 @@ def _print_datatype(context: Context, node: Node, name: str) -> None:
 
 
 def _print_attributes(context: Context, node: Node) -> None:
+    if not context.options.attributes:
+        return
     with context.guarded(join_path(node.path)):
-        for record in sorted_attributes(node) if context.options.attributes else ():
+        for record in sorted_attributes(node):
             with context.guarded(join_path(node.path), f"attribute {record.name!r}"):
                 print_attribute(context, node, Attribute(node.volume, record))
 

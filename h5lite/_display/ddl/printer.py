@@ -29,7 +29,9 @@ class Printer:
     def line(self, text: str = "", deeper: int = 0) -> None:
         self.flush()
         self._open = INDENT * (self.level + deeper) + text
-        self._column = len(self._open) + len(INDENT) * bool(self.level)  # h5dump counts a level too many
+        self._column = len(self._open)
+        if self.level:
+            self._column += len(INDENT)  # h5dump counts a level too many
 
     def roomy_line(self, text: str) -> None:
         """h5dump opens some lines before it measures their text, and so leaves one blank if that is too long."""
@@ -61,25 +63,33 @@ class Printer:
     def values(self, cells: list[str], first: int, row_size: int, index: Callable[[int], str] | None) -> None:
         """Elements from number `first` on, each with its comma. A row starts a line, and a line has an index."""
         ends = [0, *accumulate([len(cell) + 1 for cell in cells])]
-        indent, at, done = INDENT * (self.level - bool(index)), 0, []
+        at, done = 0, []
         line, column = self._open, self._column
         while at < len(cells):
             place = (first + at) % row_size
             if line is None or not place or column + len(cells[at]) >= self._width:
                 if line is not None:
                     done.append(line)
-                line = indent + index(first + at) if index else indent
-                # An index stands one level out, but h5dump counts that level.
-                column, gap = len(line) - 1 + len(INDENT) * bool(index), ""
+                line, column = self._values_start(first + at, index)
+                gap = ""
             else:
                 gap = " "
-            limit = min(len(cells), at + row_size - place)
-            stop = max(at + 1, bisect_right(ends, ends[at] + self._width - column, at, limit + 1) - 1)
+            row_end, room = min(len(cells), at + row_size - place), self._width - column
+            fitting_end = bisect_right(ends, ends[at] + room, at, row_end + 1) - 1
+            stop = max(at + 1, fitting_end)
             line += gap + " ".join(cells[at:stop])
             column, at = column + ends[stop] - ends[at], stop
         self._open, self._column = line, column
         if done:
             self._write("\n".join(done) + "\n")
+
+    def _values_start(self, number: int, index: Callable[[int], str] | None) -> tuple[str, int]:
+        """A new line for the element of this number, and the column that h5dump takes it to end at."""
+        if index is None:
+            line = INDENT * self.level
+            return line, len(line) - 1
+        line = INDENT * (self.level - 1) + index(number)  # an index stands one level out, but h5dump counts that level
+        return line, len(line) - 1 + len(INDENT)
 
     @contextmanager
     def indented(self, levels: int = 1) -> Iterator[None]:

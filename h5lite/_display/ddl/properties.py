@@ -142,7 +142,8 @@ def _print_selection(out: Printer, region: Region) -> None:
         out.line(f"SELECTION {region.kind.upper()}")
         return
     stripes = regions.regular_stripes(region)
-    out.line(f"SELECTION {'POINT' if region.points else 'REGULAR_HYPERSLAB' if stripes else 'IRREGULAR_HYPERSLAB'} {{ ")
+    hyperslab = "REGULAR_HYPERSLAB" if stripes else "IRREGULAR_HYPERSLAB"
+    out.line(f"SELECTION {'POINT' if region.points else hyperslab} {{ ")
     with out.braces():
         for keyword, numbers in zip(("START", "STRIDE", "COUNT", "BLOCK"), zip(*stripes)):
             out.line(f"{keyword} ({listed(numbers, ',')})")

@@ -23,14 +23,19 @@ def has_list(region: Region) -> bool:
 def blocks(region: Region) -> Iterator[tuple[Shape, Shape]]:
     """The first and last corner of each. Blocks of a regular hyperslab that touch count as one."""
     yield from region.blocks
-    axes = [(start, stride, repeats or 0, block or 0) for start, stride, repeats, block in region.stripes]
-    axes = [
-        (start, 1, 1, n * block) if stride == block else (start, stride, n, block) for start, stride, n, block in axes
-    ]
-    counts = tuple(axis[2] for axis in axes)
-    for number in range(prod(counts) if axes else 0):
-        first = tuple(axis[0] + axis[1] * at for axis, at in zip(axes, coordinates(number, counts)))
-        yield first, tuple(at + axis[3] - 1 for axis, at in zip(axes, first))
+    if not region.stripes:
+        return
+    starts, strides, counts, sizes = zip(*map(_joined, region.stripes))
+    for number in range(prod(counts)):
+        first = tuple(start + stride * at for start, stride, at in zip(starts, strides, coordinates(number, counts)))
+        yield first, tuple(at + size - 1 for at, size in zip(first, sizes))
+
+
+def _joined(stripe: Stripe) -> Stripe:
+    repeats, block = stripe.repeats or 0, stripe.block or 0
+    if stripe.stride == block:
+        return Stripe(stripe.start, 1, 1, repeats * block)
+    return Stripe(stripe.start, stripe.stride, repeats, block)
 
 
 def item_texts(region: Region) -> Iterator[str]:

@@ -55,18 +55,27 @@ def _axis(stripe: Stripe, start: int, stop: int) -> Axis:
     return positions
 
 
+def _plan_slabs(source: Source, sizes: Shape) -> tuple[int, int]:
+    """The axis to cut, and how many of its rows a slab has. Each slab spans all the later axes."""
+    chunk, most = (1,) * len(sizes), SLAB_BYTES
+    if isinstance(source, StoredDataset) and isinstance(source.layout, Chunked):
+        chunk, most = source.layout.shape, _MOST_BYTES
+    for cut in range(len(sizes)):
+        row_bytes = prod(sizes[cut + 1 :]) * source.type.size
+        if row_bytes <= most:
+            break
+    chunks = max(1, SLAB_BYTES // (row_bytes * chunk[cut]))
+    rows = min(chunks * chunk[cut], most // row_bytes)
+    return cut, max(1, rows)
+
+
 def slabs(source: Source, stripes: Stripes) -> Iterator[Array]:
     """Flat arrays of raw elements."""
-    sizes, element = sizes_of(stripes), source.type.size
+    sizes = sizes_of(stripes)
     if not sizes:
         yield source.read_raw().reshape(-1)
         return
-    layout = source.layout if isinstance(source, StoredDataset) else None
-    chunk = layout.shape if isinstance(layout, Chunked) else (1,) * len(sizes)
-    most = _MOST_BYTES if isinstance(layout, Chunked) else SLAB_BYTES
-    cut = next((axis for axis in range(len(sizes)) if prod(sizes[axis + 1 :]) * element <= most), len(sizes) - 1)
-    row_bytes = prod(sizes[cut + 1 :]) * element
-    step = max(1, min(max(1, SLAB_BYTES // (row_bytes * chunk[cut])) * chunk[cut], most // row_bytes))
+    cut, step = _plan_slabs(source, sizes)
     inner = [_axis(stripe, 0, size) for stripe, size in zip(stripes[cut + 1 :], sizes[cut + 1 :])]
     for number in range(prod(sizes[:cut])):
         outer = [_axis(stripe, at, at + 1) for stripe, at in zip(stripes, coordinates(number, sizes[:cut]))]

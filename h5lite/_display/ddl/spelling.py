@@ -11,10 +11,17 @@ _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\udc80-\udcff]
 _LETTERS = dict(zip("\a\b\t\n\v\f\r", "abtnvfr"))
 _LABEL_MARK = re.compile(r"""['"\\?].?""", re.DOTALL)
 
-# h5dump widens a byte above 127 as a signed char before it prints the octal.
-_BYTES = [chr(n) if 32 <= n < 127 else f"\\{n if n < 128 else n - 256 & 0xFFFFFFFF:03o}" for n in range(256)]
-_BYTES[8:11] = "\\b", "\t", "\n" + " " * 11
-_BYTES[12:14] = "\\f", "\\r"
+_IN_STRINGS = {"\b": "\\b", "\t": "\t", "\n": "\n" + " " * 11, "\f": "\\f", "\r": "\\r"}
+
+
+def _string_byte(byte: int) -> str:
+    if 32 <= byte < 127:
+        return chr(byte)
+    widened = byte if byte < 128 else 0xFFFFFF00 | byte  # h5dump prints a signed char as an int
+    return _IN_STRINGS.get(chr(byte), f"\\{widened:03o}")
+
+
+_BYTES = [_string_byte(byte) for byte in range(256)]
 
 
 def _escape(found: re.Match[str]) -> str:

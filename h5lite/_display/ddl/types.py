@@ -29,18 +29,17 @@ class Line(NamedTuple):
 
 
 def _integer_name(stored: types.IntegerType) -> str:
-    is_standard = stored.size in (1, 2, 4, 8) and stored.precision == 8 * stored.size and not stored.padding
     if stored.role == "time":
         return "H5T_TIME: not yet implemented"
-    if is_standard:
-        letter = "B" if stored.role == "bitfield" else "I" if stored.signed else "U"
-        return f"H5T_STD_{letter}{stored.precision}{'BE' if stored.big_endian else 'LE'}"
+    is_standard = stored.size in (1, 2, 4, 8) and stored.precision == 8 * stored.size and not stored.padding
+    suffix = "BE" if stored.big_endian else "LE"
     if stored.role == "bitfield":
-        return "undefined bitfield"
-    order = "" if stored.size == 1 else " big-endian" if stored.big_endian else " little-endian"
-    return (
-        f"{8 * stored.size}-bit{order}{'' if stored.signed else ' unsigned'} integer {stored.precision}-bit precision"
-    )
+        return f"H5T_STD_B{stored.precision}{suffix}" if is_standard else "undefined bitfield"
+    if is_standard:
+        letter = "I" if stored.signed else "U"
+        return f"H5T_STD_{letter}{stored.precision}{suffix}"
+    kind = "integer" if stored.signed else "unsigned integer"
+    return _unusual_name(stored.size, "big" if stored.big_endian else "little", kind, stored.precision)
 
 
 def _float_name(stored: types.FloatType) -> str:
@@ -51,12 +50,16 @@ def _float_name(stored: types.FloatType) -> str:
         return f"H5T_FLOAT_BFLOAT16{suffix}"
     if not suffix and stored.layout == _VAX_LAYOUTS.get(stored.size):
         return f"H5T_VAX_F{bits}"
-    order = "" if stored.size == 1 else f" {stored.order if suffix else 'mixed'}-endian"
-    return f"{bits}-bit{order} floating-point {stored.layout.precision}-bit precision"
+    return _unusual_name(stored.size, stored.order if suffix else "mixed", "floating-point", stored.layout.precision)
+
+
+def _unusual_name(size: int, order: str, kind: str, precision: int) -> str:
+    width = "8-bit" if size == 1 else f"{8 * size}-bit {order}-endian"
+    return f"{width} {kind} {precision}-bit precision"
 
 
 def _complex_name(stored: types.ComplexType) -> str:
-    part = type_lines(stored.base)[0].text
+    part = _one_line_name(stored.base)
     if part.startswith("H5T_IEEE"):
         return part.replace("H5T", "H5T_COMPLEX")
     if number_dtype(stored.base) == np.dtype(np.longdouble):
@@ -82,36 +85,46 @@ def _enum_lines(stored: types.EnumType) -> list[Line]:
     return _block("H5T_ENUM", _between("", type_lines(stored.base), ";") + (labels or [Line("<empty>")]))
 
 
-def type_lines(stored: StoredType) -> list[Line]:
+def _string_lines(stored: types.StringType) -> list[Line]:
+    fields = (
+        f"STRSIZE {'H5T_VARIABLE' if stored.variable else stored.size};",
+        f"STRPAD {_PADDINGS.get(stored.padding, 'H5T_STR_UNKNOWN')};",
+        f"CSET H5T_CSET_{'UTF8' if stored.utf8 else 'ASCII'};",
+        "CTYPE H5T_C_S1;",
+    )
+    return _block("H5T_STRING", map(Line, fields))
+
+
+def _one_line_name(stored: StoredType) -> str:
     match stored:
         case types.IntegerType():
-            return [Line(_integer_name(stored))]
+            return _integer_name(stored)
         case types.FloatType():
-            return [Line(_float_name(stored))]
+            return _float_name(stored)
         case types.ComplexType():
-            return [Line(_complex_name(stored))]
+            return _complex_name(stored)
+        case types.ReferenceType():
+            return f"H5T_REFERENCE {{ {_REFERENCES.get(stored.kind, 'H5T_STD_REF')} }}"
+    raise TypeError(stored)
+
+
+def type_lines(stored: StoredType) -> list[Line]:
+    match stored:
         case types.StringType():
-            fields = (
-                f"STRSIZE {'H5T_VARIABLE' if stored.variable else stored.size};",
-                f"STRPAD {_PADDINGS.get(stored.padding, 'H5T_STR_UNKNOWN')};",
-                f"CSET H5T_CSET_{'UTF8' if stored.utf8 else 'ASCII'};",
-                "CTYPE H5T_C_S1;",
-            )
-            return _block("H5T_STRING", map(Line, fields))
+            return _string_lines(stored)
         case types.OpaqueType():
             return _block("H5T_OPAQUE", [Line(f"OPAQUE_TAG {quoted(stored.tag)};")])
-        case types.ReferenceType():
-            return [Line(f"H5T_REFERENCE {{ {_REFERENCES.get(stored.kind, 'H5T_STD_REF')} }}")]
         case types.CompoundType():
             members = [_between("", type_lines(member.type), f" {quoted(member.name)};") for member in stored.members]
             return _block("H5T_COMPOUND", [line for lines in members for line in lines])
         case types.EnumType():
             return _enum_lines(stored)
         case types.ArrayType():
-            return _between(f"H5T_ARRAY {{ {''.join(f'[{n}]' for n in stored.shape)} ", type_lines(stored.base), " }")
+            sizes = "".join(f"[{size}]" for size in stored.shape)
+            return _between(f"H5T_ARRAY {{ {sizes} ", type_lines(stored.base), " }")
         case types.SequenceType():
             return _between("H5T_VLEN { ", type_lines(stored.base), " }")
-    raise TypeError(stored)
+    return [Line(_one_line_name(stored))]
 
 
 def _print_lines(out: Printer, lines: list[Line]) -> None:
