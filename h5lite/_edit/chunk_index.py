@@ -7,8 +7,11 @@ from itertools import product
 from math import prod
 from operator import lt
 
+import numpy as np
+
 from h5lite._edit.transaction import Transaction
 from h5lite._edit.trees import TreeEditor, build_tree, node_size_for
+from h5lite._errors import UnsupportedError
 from h5lite._format import tree
 from h5lite._format.checksum import sealed
 from h5lite._format.dataspace import Dataspace, Shape
@@ -18,6 +21,8 @@ from h5lite._structures.extension import tree_ranks
 from h5lite._structures.old_tree import CHUNK_NODES, OldTree
 
 Chunks = dict[Shape, Chunk]
+Changes = dict[Shape, Chunk | None]  # None drops a chunk
+_HUGE_CHUNK = 1 << 32  # needs version 5 of the layout message, and so HDF5 2.0
 
 
 def write_index(
@@ -33,42 +38,69 @@ def write_index(
 
     Chunks that were copied from the layout `like` stay as readable to old programs as they were.
     """
-    if edit.newest < 110 or (like and like.indexing == Index.OLD_TREE):
-        layout = Chunked(shape, element_size, Index.OLD_TREE, None)
-        return layout._replace(address=_write_old_tree(edit, layout, chunks)) if chunks else layout
-    if len(chunks) == 1 and shape == space.shape and space.maximum is None:
+    layout = _bare_layout(edit, shape, element_size, like)
+    slots = grid(space.limits, shape)
+    if layout.indexing == Index.OLD_TREE or space.maximum is not None:
+        return _write_tree(edit, layout, filtered, chunks)
+    if len(chunks) == 1 and shape == space.shape:
         (chunk,) = chunks.values()
-        return Chunked(shape, element_size, Index.SINGLE, chunk.address, b"", chunk[1:] if filtered else None)
-    layout = Chunked(shape, element_size, Index.TREE, None, raw_edges=bool(like and like.raw_edges))
-    entries, slots = ChunkEntries.of(layout, filtered, edit.widths), grid(space.limits, shape)
-    if space.maximum is None and 0 < prod(slots) <= 4 * len(chunks):
-        address = _write_fixed_array(edit, entries, [chunks.get(position) for position in product(*map(range, slots))])
-        return layout._replace(indexing=Index.FIXED_ARRAY, address=address, parameters=bytes([FIXED_ARRAY_PAGE_BITS]))
-    records = TreeRecords(entries, len(shape))
+        single = chunk[1:] if filtered else None
+        return Chunked(shape, element_size, Index.SINGLE, chunk.address, b"", single, False, layout.version)
+    if not 0 < prod(slots) <= 4 * len(chunks):
+        return _write_tree(edit, layout, filtered, chunks)
+    entries = ChunkEntries.of(layout, filtered, edit.widths)
+    address = _write_fixed_array(edit, entries, [chunks.get(position) for position in product(*map(range, slots))])
+    return layout._replace(indexing=Index.FIXED_ARRAY, address=address, parameters=bytes([FIXED_ARRAY_PAGE_BITS]))
+
+
+def can_index(edit: Transaction, chunk_bytes: int) -> bool:
+    """Whether the version bounds allow chunks of this size."""
+    return chunk_bytes < _HUGE_CHUNK or edit.newest >= 200
+
+
+def _bare_layout(edit: Transaction, shape: Shape, element_size: int, like: Chunked | None) -> Chunked:
+    """With the kind of tree that the version bounds allow, and no chunks."""
+    chunk_bytes = prod(shape) * element_size
+    if not can_index(edit, chunk_bytes):
+        raise UnsupportedError("chunks of 4 GiB need HDF5 2.0. Raise libver's upper bound, or repack the file first")
+    if edit.newest < 110 or (like and like.indexing == Index.OLD_TREE):
+        return Chunked(shape, element_size, Index.OLD_TREE, None)
+    version = 4 if chunk_bytes < _HUGE_CHUNK else 5
+    return Chunked(shape, element_size, Index.TREE, None, b"", None, bool(like and like.raw_edges), version)
+
+
+def _write_tree(edit: Transaction, layout: Chunked, filtered: bool, chunks: Chunks) -> Chunked:
+    if layout.indexing == Index.OLD_TREE:
+        return layout._replace(address=_write_old_tree(edit, layout, chunks)) if chunks else layout
+    records = TreeRecords(ChunkEntries.of(layout, filtered, edit.widths), len(layout.shape))
     encoded = [records.encode(*item) for item in sorted(chunks.items())]
     address = build_tree(edit, tree.FILTERED_CHUNKS if filtered else tree.CHUNKS, records.size, encoded)
     return layout._replace(address=address, parameters=struct.pack("<IBB", node_size_for(records.size), 100, 40))
 
 
-def is_growable(edit: Transaction, layout: Chunked) -> bool:
-    """Whether the index needs no change when the dataset grows within its chunks."""
-    return layout.indexing == (Index.OLD_TREE if edit.newest < 110 else Index.TREE)
+def is_keyed(layout: Chunked) -> bool:
+    """Whether the index finds chunks by their position, and so needs no change when the dataset's shape does."""
+    return layout.indexing in (Index.OLD_TREE, Index.TREE)
 
 
-def update_index(edit: Transaction, index: ChunkIndex, space: Dataspace, chunks: Chunks) -> Chunked:
-    """The layout of a dataset that has grown to `space`, with these chunks added or replaced."""
+def update_index(edit: Transaction, index: ChunkIndex, space: Dataspace, changes: Changes) -> Chunked:
+    """The layout of a dataset that now has `space`. An array becomes a tree, of which a change copies only a path."""
     layout = index.layout
-    if not chunks and is_growable(edit, layout):
-        return layout
     if isinstance(index, InTree):
         editor = TreeEditor(edit, index.tree)
-        for position, chunk in chunks.items():
-            editor.put(index.records.search(position), index.records.encode(position, chunk))
+        for position, chunk in changes.items():
+            if chunk is None:
+                editor.remove(index.records.search(position))
+            else:
+                editor.put(index.records.search(position), index.records.encode(position, chunk))
         return layout._replace(address=editor.write())
     # A version 1 B-tree can't be path-copied, since its nodes point to their siblings.
     kept = chunks_in_extent(index)
     edit.free([*index.blocks(), *(chunk[:2] for position, chunk in index.items() if position not in kept)])
-    return write_index(edit, space, layout.shape, layout.element_size, index.filtered, kept | chunks)
+    chunks = {position: chunk for position, chunk in (kept | changes).items() if chunk is not None}
+    if layout.shape == space.shape:
+        return write_index(edit, space, layout.shape, layout.element_size, index.filtered, chunks)
+    return _write_tree(edit, _bare_layout(edit, layout.shape, layout.element_size, None), index.filtered, chunks)
 
 
 def chunks_in_extent(index: ChunkIndex) -> Chunks:
@@ -85,7 +117,7 @@ def _write_fixed_array(edit: Transaction, entries: ChunkEntries, chunks: list[Ch
     if len(pages) == 1:
         data = sealed(head + pages[0])
     else:
-        bitmap = ((1 << len(pages)) - 1 << -len(pages) % 8).to_bytes((len(pages) + 7) // 8, "big")
+        bitmap = np.packbits(np.ones(len(pages), np.bool_)).tobytes()  # every page exists
         data = b"".join(map(sealed, [head + bitmap, *pages]))
     fields = bytes([client, entries.size, FIXED_ARRAY_PAGE_BITS]) + widths.length(len(chunks))
     edit.write_sealed(address, b"FAHD\0" + fields + widths.address(edit.add(data)))

@@ -190,12 +190,18 @@ class ChunkEntries(NamedTuple):
 
 EARLY, LATE, INCREMENTAL = 1, 2, 3
 ON_ALLOCATION, NEVER, IF_SET = range(3)
+_UNDEFINED_FILL, _USERS_FILL = 16, 32
 
 
 class Fill(NamedTuple):
     allocation: int = INCREMENTAL
     when: int = IF_SET
     value: bytes | None = b""  # None is undefined; empty is the default, all zeros
+
+    @property
+    def shown(self) -> bytes:
+        """What an element that was never written reads as. Empty is all zeros."""
+        return self.value if self.value and any(self.value) and self.when != NEVER else b""
 
 
 @lru_cache(64)
@@ -206,8 +212,10 @@ def decode_fill(body: bytes) -> Fill:
         size = cursor.uint(4) if defined else None
         return Fill(allocation & 3, when & 3, None if size is None or size >> 31 else cursor.take(size))
     flags = cursor.uint(1)
-    value = None if flags & 16 else cursor.take(cursor.uint(4)) if flags & 32 else b""
-    return Fill(flags & 3, flags >> 2 & 3, value)
+    fill = Fill(flags & 3, flags >> 2 & 3)
+    if flags & _UNDEFINED_FILL:
+        return fill._replace(value=None)
+    return fill._replace(value=cursor.take(cursor.uint(4))) if flags & _USERS_FILL else fill
 
 
 def decode_old_fill(body: bytes) -> bytes:
@@ -215,9 +223,12 @@ def decode_old_fill(body: bytes) -> bytes:
     return cursor.take(cursor.uint(4))
 
 
+@lru_cache(64)
 def encode_fill(fill: Fill) -> bytes:
-    flags = fill.allocation | fill.when << 2 | (16 if fill.value is None else 32 if fill.value else 0)
-    return bytes([3, flags]) + (uint(len(fill.value), 4) + fill.value if fill.value else b"")
+    flags = fill.allocation | fill.when << 2
+    if fill.value:
+        return bytes([3, flags | _USERS_FILL]) + uint(len(fill.value), 4) + fill.value
+    return bytes([3, flags | _UNDEFINED_FILL if fill.value is None else flags])
 
 
 def decode_external_files(body: bytes, widths: Widths) -> tuple[int, list[tuple[int, ...]]]:
@@ -249,15 +260,17 @@ def decode_mappings(block: bytes, widths: Widths, address: int) -> list[Mapping]
     cursor = Cursor(verified(block, what, address), widths, what, address)
     version, mappings = cursor.version(0, 1), list[Mapping]()
 
-    def earlier() -> Mapping:
+    def name_or_earlier(is_shared: int, field: str) -> str:
+        if not is_shared:
+            return cursor.name()
         number = cursor.length()
         if number >= len(mappings):
             raise cursor.damaged("shares a name with an entry that it lacks")
-        return mappings[number]
+        return str(getattr(mappings[number], field))
 
     for _ in range(cursor.length()):
         flags = cursor.uint(1) if version else 0
-        file = "." if flags & 4 else earlier().file if flags & 1 else cursor.name()
-        dataset = earlier().dataset if flags & 2 else cursor.name()
+        file = "." if flags & 4 else name_or_earlier(flags & 1, "file")
+        dataset = name_or_earlier(flags & 2, "dataset")
         mappings.append(Mapping(file, dataset, decode_region(cursor), decode_region(cursor)))
     return mappings

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,15 +14,14 @@ from h5lite._format.cursor import to_text
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array
 from h5lite._format.layout import decode_external_files
+from h5lite._objects.datasets.description import Description
 from h5lite._objects.datasets.planes import scatter
 from h5lite._objects.nodes.selection import Selection, box_at, chunk_numbers, piece, shape_of, slab_shape, view
 from h5lite._objects.nodes.source import Field
-from h5lite._runtime.workers import in_order, meter
+from h5lite._runtime.progress import meter
+from h5lite._runtime.workers import in_order
 from h5lite._structures.symbol_table import read_local_heap
 from h5lite._structures.volume import Volume
-
-if TYPE_CHECKING:
-    from h5lite._objects.datasets.dataset import StoredDataset
 
 _RUN_BYTES, _SLAB_BYTES, _SPARSE_SLAB_BYTES = 1 << 23, 1 << 20, 1 << 15
 
@@ -70,7 +68,7 @@ def _is_one_run(selection: Selection, shape: Shape) -> bool:
     return is_unbroken and sizes[cut + 1 :] == shape[cut + 1 :]
 
 
-def read_flat(dataset: StoredDataset, address: int, selection: Selection, fields: Sequence[Field]) -> list[Array]:
+def read_flat(dataset: Description, address: int, selection: Selection, fields: Sequence[Field]) -> list[Array]:
     volume, size, shape, progress = dataset.volume, dataset.type.size, dataset.shape, meter.get()
     is_external = dataset.external_files is not None
     if dataset.external_files is not None:

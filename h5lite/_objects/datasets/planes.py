@@ -93,19 +93,35 @@ def scatter(
             target[...] = joined
 
 
-def blank_chunk(shape: Shape, size: int, fill: bytes) -> Array:
-    """Rows of elements, all holding the fill value."""
+def unshuffled(data: Array, shuffled: bool, size: int) -> Array:
+    """A new array of a chunk's bytes, as rows of elements."""
+    if not shuffled:
+        return data.copy()
+    dtype = np.dtype(f"V{size}")
+    rows = np.empty(len(data) // size, dtype)
+    scatter(data, rows.shape, True, (slice(None),), [Field(0, dtype, dtype)], [rows])
+    return rows.view(np.uint8)
+
+
+def blank_elements(shape: Shape, size: int, fill: bytes) -> Array:
+    """Opaque elements that all hold the fill value."""
     count = prod(shape)
-    return np.frombuffer(bytearray(fill * count), np.uint8) if fill else np.zeros(count * size, np.uint8)
+    data = np.frombuffer(bytearray(fill) * count, np.uint8) if fill else np.zeros(count * size, np.uint8)
+    return data.view(f"V{size}").reshape(shape)
 
 
-def put_rows(chunk: Array, shape: Shape, parts: Sequence[Part], first_row: int = 0) -> Array:
-    """Write the parts into a chunk of rows, from its corner or from a later row."""
-    elements = chunk.view(f"V{len(chunk) // prod(shape)}").reshape(shape)
-    corner = view(elements[first_row:] if first_row else elements, map(slice, parts[0].values.shape))
-    for offset, dtype, values in parts:
-        field_view(corner, offset, dtype)[...] = values
-    return chunk
+def wipe_margin(elements: Array, inside: Shape, fill: bytes) -> None:
+    """Give the fill value to the opaque elements outside the corner of this shape."""
+    for axis, size in enumerate(inside):
+        if size < elements.shape[axis]:
+            margin = elements[(*map(slice, inside[:axis]), slice(size, None))]
+            _bytes_of(margin)[...] = np.frombuffer(fill, np.uint8) if fill else 0
+
+
+def corner_mask(shape: Shape, corner: Shape) -> Array:
+    mask = np.zeros(shape, np.bool_)
+    mask[tuple(map(slice, corner))] = True
+    return mask
 
 
 def assemble(shape: Shape, size: int, parts: Sequence[Part], shuffle: bool, fill: bytes = b"") -> Array:
@@ -115,7 +131,10 @@ def assemble(shape: Shape, size: int, parts: Sequence[Part], shuffle: bool, fill
     if not shuffle:
         if is_covered and len(parts) == 1:
             return np.ascontiguousarray(parts[0].values, parts[0].dtype).reshape(-1).view(np.uint8)
-        return put_rows(blank_chunk(shape, size, fill), shape, parts)
+        elements = blank_elements(shape, size, fill)
+        for offset, dtype, values in parts:
+            field_view(view(elements, map(slice, extent)), offset, dtype)[...] = values
+        return elements.reshape(-1).view(np.uint8)
     planes = np.empty((size, *shape), np.uint8)
     if not is_covered:
         planes.reshape(size, -1)[...] = np.frombuffer(fill, np.uint8)[:, None] if fill else 0

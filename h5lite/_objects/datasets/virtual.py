@@ -10,23 +10,41 @@ from itertools import count
 
 import numpy as np
 
-from h5lite._errors import NotAGroupError, NotFoundError, UnsupportedError, damaged, warn
+from h5lite._errors import NotAGroupError, NotFoundError, UnsupportedError, damaged
 from h5lite._format.dataspace import Region, Shape, Stripe
 from h5lite._format.datatypes import has_addresses
 from h5lite._format.dtypes import Array, number_dtype, raw_dtype
 from h5lite._format.layout import Mapping, Virtual, decode_mappings
-from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.description import Description
 from h5lite._objects.nodes import selection as select
-from h5lite._objects.nodes.node import join_path, resolve, split_path
+from h5lite._objects.nodes.node import resolve, split_path
 from h5lite._objects.nodes.selection import Axis, Selection
 from h5lite._objects.nodes.source import Field
 from h5lite._structures.global_heap import read_object
 
 MAX_VIRTUAL_DEPTH = 16
 _under_way: ContextVar[tuple[object, ...]] = ContextVar("virtual datasets", default=())
+_fills_missing: ContextVar[bool] = ContextVar("fills missing sources", default=False)
 
 
-def mappings_of(dataset: StoredDataset) -> list[Mapping]:
+@contextmanager
+def missing_sources_as_fill() -> Iterator[None]:
+    """Within it, the part of a missing source reads as the fill value, as in libhdf5. Otherwise that is an error."""
+    token = _fills_missing.set(True)
+    try:
+        yield
+    finally:
+        _fills_missing.reset(token)
+
+
+def _missing(mapping: Mapping) -> NotFoundError:
+    return NotFoundError(
+        f"its source {mapping.file}:{mapping.dataset} is missing. Restore that, or read with as_='stored' to get "
+        "the fill value in its place"
+    )
+
+
+def mappings_of(dataset: Description) -> list[Mapping]:
     layout = dataset.layout
     assert isinstance(layout, Virtual)
     if layout.collection is None:
@@ -39,7 +57,7 @@ def mappings_of(dataset: StoredDataset) -> list[Mapping]:
 
 
 @contextmanager
-def _open_source(dataset: StoredDataset, mapping: Mapping) -> Iterator[StoredDataset | None]:
+def _open_source(dataset: Description, mapping: Mapping) -> Iterator[Description | None]:
     """None if the file or the dataset is missing."""
     volume, chain = dataset.volume, _under_way.get()
     if dataset.node.identity in chain or len(chain) >= MAX_VIRTUAL_DEPTH:
@@ -52,7 +70,7 @@ def _open_source(dataset: StoredDataset, mapping: Mapping) -> Iterator[StoredDat
             try:
                 if mapping.file != ".":
                     volume = volume.others.volume(volume.location.neighbour(mapping.file, volume.access))
-                source = StoredDataset(resolve(volume, split_path(mapping.dataset)))
+                source = type(dataset)(resolve(volume, split_path(mapping.dataset)))
             except (FileNotFoundError, IsADirectoryError, NotADirectoryError, NotFoundError, NotAGroupError):
                 source = None
             yield source
@@ -64,7 +82,7 @@ def _unlimited_axis(region: Region) -> int | None:
     return next((axis for axis, stripe in enumerate(region.stripes) if None in stripe), None)
 
 
-def _spelled_out(dataset: StoredDataset) -> Iterator[Mapping]:
+def _spelled_out(dataset: Description) -> Iterator[Mapping]:
     """The mappings, with a name that holds %b turned into one mapping for each source, up to the first gap."""
     for mapping in mappings_of(dataset):
         axis = _unlimited_axis(mapping.target)
@@ -85,7 +103,7 @@ def _spelled_out(dataset: StoredDataset) -> Iterator[Mapping]:
             yield named._replace(target=Region("regular", stripes=tuple(stripes)))
 
 
-def _target_extent(dataset: StoredDataset, mapping: Mapping, source: StoredDataset | None) -> Shape:
+def _target_extent(dataset: Description, mapping: Mapping, source: Description | None) -> Shape:
     """The extent at which the target's unlimited axis stops, since the source has no more."""
     extent = list(dataset.shape)
     axis, source_axis = _unlimited_axis(mapping.target), _unlimited_axis(mapping.source)
@@ -96,7 +114,7 @@ def _target_extent(dataset: StoredDataset, mapping: Mapping, source: StoredDatas
     return tuple(extent)
 
 
-def current_shape(dataset: StoredDataset) -> Shape:
+def current_shape(dataset: Description) -> Shape:
     """An unlimited axis reaches the last element that any source has, as in libhdf5's default view."""
     axes, ends = {_unlimited_axis(mapping.target) for mapping in mappings_of(dataset)}, [(0,) * len(dataset.shape)]
     for mapping in _spelled_out(dataset) if axes - {None} else ():
@@ -108,7 +126,7 @@ def current_shape(dataset: StoredDataset) -> Shape:
     return shape
 
 
-def read_virtual(dataset: StoredDataset, selection: Selection) -> Array:
+def read_virtual(dataset: Description, selection: Selection) -> Array:
     dtype = raw_dtype(dataset.type)
     result = dataset.filled(select.shape_of(selection), [Field(0, dtype, dtype)])[0]
     for mapping in _spelled_out(dataset):
@@ -121,14 +139,20 @@ def read_virtual(dataset: StoredDataset, selection: Selection) -> Array:
         ):
             continue
         with _open_source(dataset, mapping) as source:
-            if source is None:
-                warn(
-                    f"{dataset.volume.location.label}: {join_path(dataset.node.path)}: the source "
-                    f"{mapping.file}:{mapping.dataset} is missing, so its part reads as the fill value"
-                )
-            else:
+            if source is not None:
                 _gather(dataset, mapping, source, selection, result)
+            elif not _fills_missing.get():
+                raise _missing(mapping)
     return result
+
+
+def missing_sources(dataset: Description) -> Iterator[NotFoundError]:
+    """The error for each source that is missing."""
+    for mapping in _spelled_out(dataset):
+        with _open_source(dataset, mapping) as source:
+            is_missing = source is None
+        if is_missing:
+            yield _missing(mapping)
 
 
 def _overlap(stripe: Stripe, extent: int, axis: Axis) -> tuple[Array, Array]:
@@ -146,9 +170,7 @@ def _overlap(stripe: Stripe, extent: int, axis: Axis) -> tuple[Array, Array]:
     return (repeat * stripe.block + within)[is_inside], start + np.flatnonzero(is_inside)
 
 
-def _gather(
-    dataset: StoredDataset, mapping: Mapping, source: StoredDataset, selection: Selection, result: Array
-) -> None:
+def _gather(dataset: Description, mapping: Mapping, source: Description, selection: Selection, result: Array) -> None:
     extent = _target_extent(dataset, mapping, source)
     size, ends = select.region_bounds(mapping.source, source.shape)
     if not size:
@@ -191,7 +213,7 @@ def _gather(
     result[tuple(map(np.searchsorted, axes, points[is_wanted].T))] = _read_source(dataset, source, box)[picks]
 
 
-def _read_source(dataset: StoredDataset, source: StoredDataset, selection: Selection) -> Array:
+def _read_source(dataset: Description, source: Description, selection: Selection) -> Array:
     raw, dtype = source.read_raw(selection), raw_dtype(dataset.type)
     if source.type == dataset.type and (source.volume is dataset.volume or not has_addresses(source.type)):
         return raw

@@ -16,9 +16,11 @@ from h5lite._format.datatype_message import encode_datatype
 from h5lite._format.datatypes import StoredType, has_addresses
 from h5lite._format.header import CONSTANT, INDEXES_ORDER, SHAREABLE, SHARED, TRACKS_ORDER, Kind, Style, encode_shared
 from h5lite._format.links import HARD, Link, ListInfo
+from h5lite._objects.datasets.copies import copy_storage
 from h5lite._objects.datasets.dataset import StoredDataset, committed_type
-from h5lite._objects.datasets.storing import attribute_record
-from h5lite._objects.datasets.transplanting import Transplanter
+from h5lite._objects.datasets.parts import attribute_record
+from h5lite._objects.datasets.translator import Translator
+from h5lite._objects.hierarchy.check import is_sound
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Attribute, Node, root
@@ -33,15 +35,20 @@ _REWRITTEN = {Kind.LINK, Kind.LINK_INFO, Kind.SYMBOL_TABLE, Kind.ATTRIBUTE, Kind
 
 
 class Copier:
-    """One copy, of everything that hard links reach from its start. An object that is reached twice is copied once."""
+    """One copy, of all that hard links reach from its start, and of objects without a link that its references reach.
+
+    An object that is reached twice is copied once.
+    """
 
     def __init__(
         self, edit: Transaction, source: Volume, is_same_file: bool, compression: Compression | None = None
     ) -> None:
         self._edit, self._source, self._is_same_file = edit, source, is_same_file
-        self._data = Transplanter(edit, source, self._reference_target, compression)
+        self._data, self._compression = Translator(edit, source, self._reference_target), compression
         self._nodes: dict[int, Node] = {}
-        self._link_counts: Counter[int] = Counter()
+        self._unwritten: list[Node] = []
+        self._dead_ends: set[int] = set()  # addresses at which references find no object
+        self._link_counts: Counter[int] = Counter()  # those that the written headers don't have yet
         self._copies: dict[int, int] = {}  # old address to new, once it is written or reserved
         self._shared_types: Counter[int] = Counter()  # committed types outside the copy that gain users
         self._attachments: dict[int, list[tuple[int, int]]] = {}  # scales outside the copy that gain datasets
@@ -71,27 +78,28 @@ class Copier:
         while pending:
             node = pending.pop()
             self._link_counts[node.address] += 1
-            if self._nodes.setdefault(node.address, node) is node and node.kind == "group":
+            if node.address in self._nodes:
+                continue
+            self._nodes[node.address] = node
+            self._unwritten.append(node)
+            if node.kind == "group":
                 with node.about:
                     pending += [node.follow(link) for link in node.preloaded_links() if link.kind == HARD][::-1]
 
     def _write_all(self) -> None:
-        # Members come before their groups, so that few addresses need reserving, and types last, once their users
-        # have been counted.
-        nodes = list(self._nodes.values())
-        ordered = [node for node in nodes if node.kind == "dataset"]
-        ordered += [node for node in reversed(nodes) if node.kind == "group"]
-        drafts = []
-        for node in ordered + [node for node in nodes if node.kind not in ("dataset", "group")]:
-            with node.about:
-                drafts.append((node, self._draft(node)))
-                if node.kind != "datatype":
-                    self._finish(*drafts.pop())
-        for node, draft in drafts:
-            self._finish(node, draft)
+        while self._unwritten:  # a reference may bring more
+            nodes, self._unwritten = self._unwritten, []
+            # Members come before their groups, so that few addresses need reserving, and types after their users.
+            ordered = [node for node in nodes if node.kind == "dataset"]
+            ordered += [node for node in reversed(nodes) if node.kind == "group"]
+            for node in ordered + [node for node in nodes if node.kind not in ("dataset", "group")]:
+                with node.about:
+                    self._finish(node, self._draft(node))
+        for address, count in self._link_counts.items():
+            change_link_count(self._edit, self._copies[address], count)
 
     def _finish(self, node: Node, draft: Draft) -> None:
-        draft.link_count = self._link_counts[node.address]
+        draft.link_count = self._link_counts.pop(node.address)
         if draft.old:
             draft.publish()
         else:
@@ -110,7 +118,11 @@ class Copier:
         path = path_of(self._source, old)
         if path is not None:
             raise ConversionError(f"this refers to {path}, which would not come along. Copy a group that holds both")
-        return None  # it was dangling already
+        if old in self._dead_ends or not is_sound(self._source, old):
+            self._dead_ends.add(old)
+            return None  # it was dangling already
+        self._collect(Node(self._source, old))
+        return self._new_address(old)
 
     def _draft(self, node: Node) -> Draft:
         edit, is_root = self._edit, self._copies.get(node.address) == self._edit.volume.superblock.root
@@ -130,7 +142,7 @@ class Copier:
             dataset = StoredDataset(node)
             datatype, is_shared = self._type_message(dataset)
             draft.put(Kind.DATATYPE, datatype, CONSTANT | SHARED * is_shared)
-            self._data.copy_dataset(dataset, draft)
+            copy_storage(draft, dataset, self._data, self._compression)
         elif node.kind == "datatype" and not self._keeps_spelling(committed_type(node)):
             draft.put(Kind.DATATYPE, encode_datatype(self._data.fitted(committed_type(node))), CONSTANT)
         records = {record.name: self._attribute(node, record) for record in node.attribute_records()}

@@ -9,35 +9,8 @@ from h5lite._api.target import Target
 from h5lite._format.layout import Index
 from h5lite._objects.datasets.dataset import StoredDataset
 from tests.edit.support import Memory, assert_libhdf5_can_edit, audit, libhdf5, new_file
+from tests.objects.datasets.support import LAYOUTS, early
 
-
-def early():
-    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    creation.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    return creation
-
-
-def compact():
-    creation = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-    creation.set_layout(h5py.h5d.COMPACT)
-    return creation
-
-
-LAYOUTS = {
-    "version 1 B-tree": ("old", Index.OLD_TREE, lambda: {"maxshape": (None, 5), "chunks": (4, 2)}),
-    "extensible array": ("new", Index.EXTENSIBLE_ARRAY, lambda: {"maxshape": (None, 5), "chunks": (4, 2)}),
-    "extensible across": ("new", Index.EXTENSIBLE_ARRAY, lambda: {"maxshape": (400, None), "chunks": (4, 2)}),
-    "version 2 B-tree": ("new", Index.TREE, lambda: {"maxshape": (None, None), "chunks": (4, 2)}),
-    "fixed array": ("new", Index.FIXED_ARRAY, lambda: {"maxshape": (400, 5), "chunks": (4, 2)}),
-    "full fixed array": ("new", Index.FIXED_ARRAY, lambda: {"chunks": (4, 2)}),
-    "single chunk": ("new", Index.SINGLE, lambda: {"chunks": (6, 5)}),
-    "implicit": ("new", Index.IMPLICIT, lambda: {"maxshape": (400, 5), "chunks": (4, 2), "dcpl": early()}),
-    "full implicit": ("new", Index.IMPLICIT, lambda: {"chunks": (2, 5), "dcpl": early()}),
-    "full across": ("new", Index.EXTENSIBLE_ARRAY, lambda: {"maxshape": (6, None), "chunks": (2, 2)}),
-    "early": ("old", Index.OLD_TREE, lambda: {"maxshape": (None, 5), "chunks": (4, 2), "dcpl": early()}),
-    "contiguous": ("old", None, dict),
-    "compact": ("new", None, lambda: {"dcpl": compact()}),
-}
 FILTERS = [
     {},
     {"compression": "gzip", "shuffle": True},

@@ -4,7 +4,8 @@ import h5py
 import numpy as np
 import pytest
 
-from h5lite import Access, H5Warning, UnsupportedError, h5_open, h5_read
+from h5lite import Access, NotFoundError, UnsupportedError, h5_check, h5_open, h5_read
+from h5lite._objects.datasets.virtual import missing_sources_as_fill
 
 KEYS = [np.s_[...], np.s_[1], np.s_[::2, 1:], np.s_[[3, 0], ::-1]]
 
@@ -74,7 +75,10 @@ def test_a_missing_source_is_reported_and_only_where_it_is_needed(file, sources)
         oracle.create_virtual_dataset("v", layout, fillvalue=-1)
     file.with_name("part1.h5").unlink()
     assert h5_read(file, "v", start=(0, 1)) == 100
-    with pytest.warns(H5Warning, match="part1.h5:x is missing"):
+    with pytest.raises(NotFoundError, match=r"part1\.h5:x is missing"):
+        h5_read(file, "v")
+    assert [(problem.path, "part1.h5" in problem.message) for problem in h5_check(file)] == [("/v", True)]
+    with missing_sources_as_fill():
         assert (h5_read(file, "v")[2:] == -1).all()
     with pytest.raises(UnsupportedError, match="external='never'"):
         h5_open(file, access=Access(external="never")).read("v")

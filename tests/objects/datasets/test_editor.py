@@ -1,0 +1,258 @@
+"""Assigning to, resizing and converting datasets, with numpy as the model and libhdf5 as the judge."""
+
+import zlib
+
+import h5py
+import numpy as np
+import pytest
+
+from h5lite import Access, ConversionError, h5_append, h5_check, h5_compression, h5_open, h5_read, h5_write
+from h5lite._api.target import Target
+from h5lite._edit.draft import Draft
+from h5lite._filters.compression import as_compression
+from h5lite._format import datatypes as types
+from h5lite._format.dtypes import number_type
+from h5lite._format.links import Link
+from h5lite._format.ragged import Ragged
+from h5lite._objects.datasets import chunk_writer
+from h5lite._objects.datasets.creation import declare_dataset
+from h5lite._objects.hierarchy.merge import place
+from h5lite._objects.nodes.plan import Elements, ExistingPlan
+from tests.edit.support import Memory, assert_libhdf5_can_edit, audit, libhdf5, new_file
+from tests.objects.datasets.support import LAYOUTS, assign, change, masks, resize
+
+FLOAT = number_type(np.dtype("f8"))
+
+
+def declare(file, stored, shape, compress="gzip", **options):
+    def run(edit):
+        draft = Draft(edit)
+        declare_dataset(draft, stored, shape, as_compression(compress), **options)
+        place(edit, ("x",), ExistingPlan(Link("x", draft.create()), []), "replace")
+
+    Target.of(file).session.edit(run)
+
+
+def texts(*values, shape=None):
+    runs = Ragged.of([value.encode() for value in values])
+    shape = runs.shape if shape is None else shape
+    return Elements(types.VARIABLE_TEXT, shape, runs.reshape(shape))
+
+
+def theirs(file):
+    with h5py.File(file) as oracle:
+        return oracle["x"][()]
+
+
+def any_axis(rng, size):
+    if rng.random() < 0.4:
+        return np.flatnonzero(rng.random(size) < 0.5)
+    return range(*sorted(rng.integers(0, size + 1, 2).tolist()), int(rng.integers(1, 4)))
+
+
+def change_at_random(rng, file, model):
+    if rng.random() < 0.3:
+        points = rng.integers(0, model.shape, (9, 2))
+        values = model[tuple(points.T)] = rng.integers(0, 1000, 9)
+        change(file, lambda editor: editor.assign_points(points, Elements(editor.dataset.type, (9,), values)))
+        return
+    selection = tuple(any_axis(rng, size) for size in model.shape)
+    values = rng.integers(0, 1000, tuple(map(len, selection))[rng.integers(3) :])
+    model[np.ix_(*(np.array(axis, int) for axis in selection))] = values
+    assign(file, selection, values)
+
+
+def resized(model, shape, fill):
+    new, kept = np.full(shape, fill, model.dtype), tuple(map(slice, map(min, shape, model.shape)))
+    new[kept] = model[kept]
+    return new
+
+
+@pytest.mark.parametrize("libver", [None, ("v108", "v108")], ids=["default", "v108"])
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_we_and_libhdf5_take_turns_assigning_and_resizing(name, libver):
+    form, index, options = LAYOUTS[name]
+    rng, filters = np.random.default_rng(1), {"compression": "gzip"} if index not in (None, 2) else {}
+    model = rng.integers(0, 1000, (6, 5)).astype(">i4")
+    with libhdf5(file := new_file(form), form) as oracle:
+        limits = oracle.create_dataset("x", data=model, fillvalue=-7, **options(), **filters).maxshape
+    ours = h5_open(file, access=Access(libver=libver) if libver else Access())
+    most = [12 if limit is None or limits == (6, 5) else min(12, limit) for limit in limits]
+    for turn in range(4):
+        change_at_random(rng, ours, model)
+        change_at_random(rng, ours, model)
+        assert np.array_equal(theirs(file), model)
+        shape = tuple(int(rng.integers(1, size)) for size in most)
+        resize(ours, shape)
+        model = resized(model, shape, -7)
+        audit(file)
+        with libhdf5(file, form) as oracle:
+            oracle["x"][-1, 0] = model[-1, 0] = turn
+            assert oracle["x"].compression == filters.get("compression")
+        assert np.array_equal(theirs(file), model)
+        assert np.array_equal(h5_read(file, "x"), model)
+    assert_libhdf5_can_edit(file)
+
+
+def test_large_assignments_stream_and_small_ones_make_room(monkeypatch):
+    monkeypatch.setattr(chunk_writer, "_LARGEST_GATHERED", 400)
+    monkeypatch.setattr(chunk_writer, "MOST_HELD_BYTES", 2000)
+    rng, file, model = np.random.default_rng(2), Memory(), np.full((23, 17), -1.0)
+    declare(file, FLOAT, model.shape, fill=Elements(FLOAT, (), np.array(-1.0)), chunks=(3, 4))
+    assign(file, (range(1, 23), range(17)), np.arange(17))
+    model[1:] = np.arange(17)
+    for _ in range(10):
+        change_at_random(rng, file, model)
+    assert np.array_equal(theirs(file), model)
+    audit(file)
+
+
+def test_a_terabyte_costs_only_the_chunks_that_are_written():
+    declare(file := Memory(), types.UINT8, (10**6, 10**6))
+    assign(file, (range(5, 7), range(999_990, 10**6)), 9)
+    resize(file, (6, 999_995))
+    resize(file, (10**7, 10**7))
+    with h5py.File(file) as oracle:
+        assert oracle["x"][5:7, 999_993:999_997].tolist() == [[9, 9, 0, 0], [0] * 4]
+    assert len(masks(file)) == 1
+
+
+def test_a_resize_past_the_maximum_or_to_another_rank_changes_nothing():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        oracle.create_dataset("x", data=np.ones((2, 3)), maxshape=(4, 3))
+    before = file.getvalue()
+    for shape in [(5, 3), (2, 4), (2,)]:
+        with pytest.raises(ConversionError, match="maximum shape|number of axes"):
+            resize(file, shape)
+    assert file.getvalue() == before
+
+
+def test_growing_shows_the_fill_whatever_is_stored_past_the_extent():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        data = oracle.create_dataset("x", (2, 2), "i1", chunks=(1, 4), maxshape=(2, None), fillvalue=7, compression=1)
+        data.id.write_direct_chunk((0, 0), zlib.compress(bytes([1, 2, 99, 99])))
+        data.id.write_direct_chunk((1, 0), zlib.compress(bytes([3, 4])))
+    assert h5_read(file, "x").tolist() == [[1, 2], [3, 4]]
+    resize(file, (2, 4))
+    assert theirs(file).tolist() == [[1, 2, 7, 7], [3, 4, 7, 7]]
+
+
+@pytest.mark.parametrize("shape", [(), (3,)])
+def test_some_members_of_a_compound_leave_the_others(shape):
+    rows = np.array([(1, "one", 1.5)] * 3, [("n", "i4"), ("s", h5py.string_dtype()), ("f", "f8")])
+    with libhdf5(file := new_file("old")) as oracle:
+        oracle["x"] = rows if shape else rows[0]
+    given = types.packed([("f", FLOAT), ("s", types.VARIABLE_TEXT)])
+    elements = Elements(given, (), [Elements(FLOAT, (), np.array(2.5)), texts("two", shape=())])
+    change(file, lambda editor: editor.assign(tuple(range(1, size) for size in shape), elements))
+    assert theirs(file).tolist() == ([(1, b"one", 1.5), *[(1, b"two", 2.5)] * 2] if shape else (1, b"two", 2.5))
+    audit(file)
+
+
+def test_overwritten_and_cut_off_text_is_freed():
+    declare(file := Memory(), types.VARIABLE_TEXT, (6,), chunks=(4,))
+    sizes = []
+    for letter in "abcdefghij":
+        change(file, lambda editor: editor.assign((range(1, 6),), texts(letter * 20_000, shape=())))  # noqa: B023
+        resize(file, (3,))
+        resize(file, (6,))
+        sizes.append(file.size)
+    assert max(sizes) < 350_000
+    assert theirs(file).tolist() == [b"", b"j" * 20_000, b"j" * 20_000, b"", b"", b""]
+    audit(file)
+
+
+def test_each_element_owns_its_copy_of_a_text_fill():
+    declare(file := Memory(), types.VARIABLE_TEXT, (3,), fill=texts("none", shape=()), chunks=(4,))
+    change(file, lambda editor: editor.assign((range(1, 2),), texts("ours")))
+    resize(file, (6,))
+    change(file, lambda editor: editor.assign((range(1),), texts("again")))
+    with libhdf5(file, "new") as oracle:
+        oracle["x"][2] = "theirs"
+    assert h5_read(file, "x").tolist() == ["again", "ours", "theirs", "none", "none", "none"]
+    with libhdf5(file, "new") as oracle:  # which needs to write, to make up an unwritten chunk of such text
+        assert oracle["x"][()].tolist() == [b"again", b"ours", b"theirs", b"none", b"none", b"none"]
+
+
+def test_converting_leaves_unwritten_chunks_unwritten_and_converts_the_fill():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        data = oracle.create_dataset("x", (1000,), "u1", chunks=(10,), maxshape=(2000,), fillvalue=3, compression=9)
+        data[995] = 5
+
+    def widen(editor):
+        editor.convert(FLOAT, lambda raw: Elements(FLOAT, raw.shape, raw / 2))
+        editor.resize((1002,))
+        editor.assign((range(1),), Elements(FLOAT, (), np.array(0.25)))
+
+    change(file, widen)
+    assert theirs(file).tolist() == [0.25, *[1.5] * 994, 2.5, *[1.5] * 6]
+    with h5py.File(file) as oracle:
+        assert (oracle["x"].compression_opts, oracle["x"].maxshape, oracle["x"].id.get_num_chunks()) == (9, (2000,), 2)
+    audit(file)
+
+
+def test_replacing_rows_and_starting_over_keep_the_header_and_the_codec():
+    h5_write(np.arange(10) + 0.5, file := Memory(), "x", compress="gzip-9")
+    with libhdf5(file, "new") as oracle:
+        oracle["alias"] = oracle["x"]
+    blocks = [Elements(FLOAT, (2,), np.array(pair)) for pair in ([1.0, 2], [3.0, 4])]
+    change(file, lambda editor: editor.replace(editor.dataset.type, 4, blocks))
+    assert theirs(file).tolist() == [1, 2, 3, 4]
+    change(file, lambda editor: editor.start_over(texts("a", "b", shape=(1, 2)), as_compression("none")))
+    with h5py.File(file) as oracle:
+        assert (oracle["alias"][()].tolist(), oracle["alias"].compression_opts) == ([[b"a", b"b"]], 9)
+    audit(file)
+
+
+LOSSY = ["zfp-acc-0.01", "zfp-rate-12", "zfp-rate-64", h5_compression(float_rounding=2, checksum=True)]
+
+
+@pytest.mark.parametrize("compress", LOSSY, ids=str)
+def test_a_lossy_codec_rounds_no_untouched_element_again(compress):
+    rng = np.random.default_rng(3)
+    h5_write(rng.normal(size=(10, 10)), file := Memory(), "x", compress=compress)
+    model = h5_read(file, "x")
+    for row, value in enumerate([0.123456, np.nan, 5.4321]):
+        assign(file, (range(row, row + 1), range(3, 4)), value)
+        now = h5_read(file, "x")
+        assert now[row, 3] == pytest.approx(value, abs=0.1, nan_ok=True)
+        model[row, 3] = now[row, 3]
+        np.testing.assert_array_equal(now, model)
+    resize(file, (9, 9))
+    resize(file, (11, 11))
+    np.testing.assert_array_equal(h5_read(file, "x"), resized(model[:9, :9], (11, 11), 0))
+
+
+def test_a_lossy_chunk_is_encoded_once_all_of_it_has_been_written():
+    declare(file := Memory(), FLOAT, (8, 8), "zfp-acc-0.01", chunks=(4, 8))
+    values = np.random.default_rng(4).normal(size=(8, 8))
+    for row in range(5):
+        assign(file, (range(row, row + 1), range(8)), values[row])
+    assert masks(file) == [0, 1]
+    assert 0 < np.abs(h5_read(file, "x")[:4] - values[:4]).max() < 0.01
+    assert np.array_equal(h5_read(file, "x")[4:], [values[4], *np.zeros((3, 8))])
+
+
+def test_an_exact_chunk_of_a_lossy_dataset_keeps_its_checksum():
+    h5_append([1.2345678], file := Memory(), "x", compress=h5_compression("zfp-acc-0.01", checksum=True))
+    assert theirs_at(file, 0) == 1.2345678
+    file.seek(file.getvalue().index(np.float64(1.2345678).tobytes()))
+    file.write(b"\0")
+    assert "checksum" in h5_check(file)[0].message
+
+
+def theirs_at(file, index):
+    pytest.importorskip("hdf5plugin")
+    return theirs(file)[index]
+
+
+def test_a_raw_last_chunk_is_compressed_by_its_next_change(tmp_path):
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        data = oracle.create_dataset("x", (2,), "i1", chunks=(4,), maxshape=(None,), compression=1)
+        data.id.write_direct_chunk((0,), bytes([1, 2, 99, 99]), filter_mask=1)
+    assigned, appended, repacked = Memory(file.getvalue()), Memory(file.getvalue()), tmp_path / "repacked.h5"
+    assign(assigned, (range(1),), 5)
+    h5_append([3], appended, "x")
+    h5_open(file).repack(repacked)
+    for changed, expected in ((assigned, [5, 2]), (appended, [1, 2, 3]), (repacked, [1, 2])):
+        assert (theirs(changed).tolist(), masks(changed)) == (expected, [0])
