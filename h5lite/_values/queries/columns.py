@@ -17,7 +17,8 @@ from h5lite._values.columns.indexes import as_series
 from h5lite._values.columns.literals import values_of
 from h5lite._values.picks import Pick
 from h5lite._values.queries.condition import Name
-from h5lite._values.tables.searchable import Bounds, Coded, Searchable
+from h5lite._values.tables.frames import ColumnsView
+from h5lite._values.tables.searchable import Bounds, Coded
 from h5lite._values.view import View
 
 
@@ -45,7 +46,7 @@ class NamedColumns:
         self._targets = {text: _find(name, known) for text, name in names.items()}
         # What `as_` converts is compared as it is read, and only `read` knows how.
         is_direct = scope.rules is None and view.value_class() == "DataFrame"
-        self._table = view if isinstance(view, Searchable) and is_direct else None
+        self._table = view if isinstance(view, ColumnsView) and is_direct else None
         numbers = {text: self._number(target) for text, target in self._targets.items()}
         self._numbers = {text: number for text, number in numbers.items() if number is not None}
 

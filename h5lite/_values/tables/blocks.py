@@ -7,8 +7,8 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import current_hint, read_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
+from h5lite._values.tables.compounds import block_name
 from h5lite._values.tables.reader import TableView
-from h5lite._values.tables.writer import block_name
 
 
 def table_in(group: Node) -> TableView | None:

@@ -1,34 +1,32 @@
-"""The view of a table: one compound dataset or attribute, or a group of column blocks."""
+"""The view of a compound: one dataset or attribute, or a group of column blocks."""
 
 from __future__ import annotations
 
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from h5lite._format import datatypes as types
-from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import DType
+from h5lite._format.layout import Chunked
 from h5lite._hints.hint import Hint, StaleHintError
-from h5lite._hints.specs import RecordLayout
+from h5lite._hints.specs import RecordLayout, Spec
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import not_found
 from h5lite._objects.nodes.source import Source
-from h5lite._values.choices import AUTO, NO_CHOICES, Choice, Scope
+from h5lite._values.choices import NO_CHOICES, Choice, Scope
 from h5lite._values.columns import literals
-from h5lite._values.columns.indexes import as_list, as_series, column_positions, read_index
+from h5lite._values.columns.indexes import as_series
 from h5lite._values.columns.natural import ARRAY, COLUMN
-from h5lite._values.columns.reader import text_index
 from h5lite._values.columns.records import build_record
-from h5lite._values.columns.slots import Slot, read_slots, scale_of
+from h5lite._values.columns.slots import Slot, read_slots
 from h5lite._values.picks import Pick
-from h5lite._values.python_types.strings import PANDAS_DEFAULT
-from h5lite._values.tables.writer import is_flat
+from h5lite._values.tables.compounds import PANDAS_CONTAINERS, is_flat
+from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.view import SKIPPED, View, refuse_columns
 
-PANDAS_CONTAINERS = ("frame", "series", "index")
 _CLASS_NAMES = {
     "frame": "DataFrame",
     "series": "Series",
@@ -37,7 +35,6 @@ _CLASS_NAMES = {
     "recarray": "recarray",
     "scalar": "void",
 }
-_MOST_BLOCKS = 100  # pandas calls a frame with more blocks fragmented, and warns at the next insert
 
 
 def _natural_container(source: Source) -> str:
@@ -46,24 +43,24 @@ def _natural_container(source: Source) -> str:
     return "frame" if len(source.shape) == 1 and is_flat(source.type) else "ndarray"
 
 
-class TableView(View):
+class TableView(ColumnsView):
     def __init__(self, blocks: list[tuple[Source, Hint]], hint: Hint) -> None:
-        self.blocks, self.hint, self.source = blocks, hint, blocks[0][0]
-        self.container = hint.container or _natural_container(self.source)
-        if self.container not in _CLASS_NAMES:
+        self.blocks, self.source = blocks, blocks[0][0]
+        container = hint.container or _natural_container(self.source)
+        if container not in _CLASS_NAMES:
             raise StaleHintError
-        self.class_name, self.is_pandas = _CLASS_NAMES[self.container], self.container in PANDAS_CONTAINERS
-        self.described, self.levels = hint.row_index, hint.row_index.columns
+        self.class_name, self.is_pandas = _CLASS_NAMES[container], container in PANDAS_CONTAINERS
         self.slots = [
             Slot.of(block, member, own.columns.get(at), COLUMN if self.is_pandas else ARRAY)
             for block, own in blocks
             for at, member in enumerate(block.type.members if isinstance(block.type, types.CompoundType) else ())
         ]
-        # A crash between two blocks' appends leaves one longer.
-        self.rows: Shape = min(block.shape for block, _ in blocks)[: None if self.slots else 1]
+        rows = min(block.shape for block, _ in blocks)  # in a file of 1.0.0, a crash may have left a block longer
+        super().__init__(hint, rows if self.slots else rows[:1], [slot.name for slot in self.slots])
+        self.container = container
         self._check_hint()
-        self.shape = (*self.rows, len(self.data_slots)) if self.container == "frame" else self.rows
-        self.has_attrs = self.container in ("frame", "series")
+        if container != "frame":
+            self.shape, self.has_attrs = self.rows, container == "series"
 
     def _check_hint(self) -> None:
         width = len(self.slots) - self.levels
@@ -79,131 +76,93 @@ class TableView(View):
         return [block for block, _ in self.blocks]
 
     @property
-    def lazy_shape(self) -> Shape:
-        return self.rows
-
-    @property
-    def length(self) -> int:
-        return self.shape[1] if self.container == "frame" else prod(self.rows)
-
-    @property
     def data_slots(self) -> list[Slot]:
         return self.slots[self.levels :]
 
+    def spec_of(self, number: int) -> Spec:
+        return self.slots[number].spec
+
+    def type_of(self, number: int) -> types.StoredType:
+        return self.slots[number].type
+
+    def chunk_rows(self, number: int) -> int:
+        source = self.slots[number].source
+        return source.layout.shape[0] if isinstance(source, StoredDataset) and isinstance(source.layout, Chunked) else 1
+
+    @property
+    def stored_type(self) -> types.StoredType:
+        return self.source.type if len(self.blocks) == 1 else super().stored_type
+
+    @property
+    def length(self) -> int:
+        return super().length if self.container == "frame" else prod(self.rows)
+
     @property
     def dtype(self) -> DType:
-        if not self.is_pandas:
-            dtype: DType = (
-                self._read_records(Pick(tuple(range(0) for _ in self.rows)), NO_CHOICES, None).dtype
-                if self.rows
-                else self.read(None, NO_CHOICES).dtype
-            )
-            return dtype
-        dtypes = [own if isinstance(own := slot.empty().dtype, np.dtype) else object for slot in self.data_slots]
-        return np.dtype(
-            dtypes[0]
-            if self.container == "series"
-            else [(slot.name, own) for slot, own in zip(self.data_slots, dtypes)]
-        )
-
-    @cached_property
-    def labels(self) -> Any:
-        """The columns, as a pandas Index."""
-        if self.hint.column_index is not None:
-            labels = literals.index_from(self.hint.column_index)
-        else:
-            labels = text_index([slot.name for slot in self.data_slots], self.hint.column_text or PANDAS_DEFAULT)
-        if len(labels) != len(self.data_slots):
-            raise StaleHintError
-        return labels
+        if self.is_pandas:
+            return super().dtype[0] if self.container == "series" else super().dtype
+        dtype: DType = self._read_records(Pick(tuple(range(0) for _ in self.rows)), NO_CHOICES, None).dtype
+        return dtype
 
     def names(self) -> list[Any]:
         if self.container == "series":
-            return as_list(self._index(Pick.everything(self.rows)))
-        if self.is_pandas and self.hint.column_index is not None:
-            return as_list(self.labels)
-        return list(self.hint.layout.names or [slot.name for slot in self.data_slots])
+            return self.row_labels()
+        return super().names() if self.is_pandas else list(self.hint.layout.names or self.members)
 
     def dimnames(self) -> list[list[Any] | None]:
         if not self.is_pandas:
+            return View.dimnames(self)
+        if self.container == "frame":
             return super().dimnames()
-        has_labels = self.levels or self.described.numbering or scale_of(self.source, 0, self.rows[0])
-        rows = as_list(self._index(Pick.everything(self.rows))) if has_labels else None
-        return [rows, self.names()] if self.container == "frame" else [rows]
+        return [self.row_labels() if self.has_row_labels else None]
 
-    def _read_columns(self, wanted: list[tuple[Slot, Choice]], pick: Pick) -> list[Any]:
-        order = sorted(range(len(wanted)), key=lambda at: id(wanted[at][0].source))
-        values: list[Any] = [None] * len(wanted)
-        for _, group in groupby(order, key=lambda at: id(wanted[at][0].source)):
-            places = list(group)
-            for at, column in zip(places, read_slots([wanted[at] for at in places], pick)):
-                values[at] = column
-        return values
-
-    def _index(self, pick: Pick, levels: list[Any] | None = None) -> Any:
-        if levels is None:
-            levels = self._read_columns([(slot, AUTO) for slot in self.slots[: self.levels]], pick)
-        return read_index(self.source, self.described, self.rows[0], pick.kept(0), levels)
+    def read_columns(self, wanted: Sequence[tuple[int, Choice]], pick: Pick) -> list[Any]:
+        """Each block's chunks are decoded once for all its columns."""
+        values: dict[int, Any] = {}
+        slots = [(self.slots[number], choice) for number, choice in wanted]
+        for block in self.sources:
+            places = [at for at, (slot, _) in enumerate(slots) if slot.source is block]
+            if places:
+                values.update(zip(places, read_slots([slots[at] for at in places], pick)))
+        return [values[at] for at in range(len(wanted))]
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
-        pick = pick or Pick.everything(self.shape)
-        if not self.is_pandas:
-            values = self._read_records(pick, scope, columns)
-            if values is SKIPPED:
-                return values
-            values = pick.finish(values.view(np.recarray) if self.container == "recarray" else values, len(self.rows))
-            return values[()] if self.container == "scalar" else values
         if self.container == "frame":
-            return self._read_frame(pick, scope, columns)
-        refuse_columns(columns)
-        chosen = [
-            (slot, slot.choose(own if (own := scope.member(slot.name)).named else scope)) for slot in self.data_slots
-        ]
-        if any(choice.word == "skip" for _, choice in chosen):
-            return SKIPPED
-        arrays = self._read_columns([(slot, AUTO) for slot in self.slots[: self.levels]] + chosen, pick)
-        value = index = self._index(pick, arrays[: self.levels])
-        if self.container == "series":
-            value = as_series(arrays[-1], index, literals.from_literal(self.hint.name))
-        return next(iter(value)) if isinstance(pick.axes[0], int) else value
+            return super().read(pick, scope, columns)
+        pick = pick or Pick.everything(self.shape)
+        if self.is_pandas:
+            refuse_columns(columns)
+            return self._read_vector(pick, scope)
+        values = self._read_records(pick, scope, columns)
+        if values is SKIPPED:
+            return values
+        values = pick.finish(values.view(np.recarray) if self.container == "recarray" else values, len(self.rows))
+        return values[()] if self.container == "scalar" else values
 
-    def _read_frame(self, pick: Pick, scope: Scope, columns: list[Any] | None) -> Any:
-        import pandas as pd
-
-        labels, slots = self.labels, self.data_slots
-        if columns is not None:
-            places = column_positions(labels, columns)
+    def _read_vector(self, pick: Pick, scope: Scope) -> Any:
+        """A Series, or a MultiIndex."""
+        if self.container == "index":
+            value = self.read_with_index([], pick)[0]
         else:
-            places = list(map(int, pick.kept(1) if len(pick.axes) > 1 else range(len(slots))))
-        scopes = (
-            [scope.member(label, slot.name) for label, slot in zip(labels, slots)]
-            if scope.rules
-            else [scope] * len(slots)
-        )
-        chosen = [(at, choice) for at in places if (choice := slots[at].choose(scopes[at])).word != "skip"]
-        rows = Pick(pick.axes[:1])
-        arrays = self._read_columns(
-            [(slot, AUTO) for slot in self.slots[: self.levels]] + [(slots[at], choice) for at, choice in chosen], rows
-        )
-        index, arrays = self._index(rows, arrays[: self.levels]), arrays[self.levels :]
-        # A Series keeps pandas from guessing at what the objects are.
-        data = {at: as_series(array) if array.dtype == object else array for at, array in enumerate(arrays)}
-        frame = pd.DataFrame(data, pd.RangeIndex(len(index)), copy=len(data) > _MOST_BLOCKS)
-        places = [at for at, _ in chosen]
-        frame.index, frame.columns = index, labels if places == list(range(len(slots))) else labels.take(places)
-        return frame
+            own = scope.member(self.members[-1])
+            choice = self.choose(self.levels, own if own.named else scope)
+            if choice.word == "skip":
+                return SKIPPED
+            index, (values,) = self.read_with_index([(self.levels, choice)], pick)
+            value = as_series(values, index, literals.from_literal(self.hint.name))
+        return next(iter(value)) if isinstance(pick.axes[0], int) else value
 
     def _read_records(self, pick: Pick, scope: Scope, columns: list[Any] | None) -> Any:
         known = self.names()
         for name in columns or ():
             if name not in known:
                 raise not_found(f"column as {name!r}", str(name), known, "h5_names")
-        by_name = dict(zip(known, self.slots))
-        choices = {name: slot.choose(scope.member(name)) for name, slot in by_name.items()}
+        numbers = {name: number for number, name in enumerate(known)}
+        choices = {name: self.choose(number, scope.member(name)) for name, number in numbers.items()}
         wanted = [name for name in (known if columns is None else columns) if choices[name].word != "skip"]
         if not wanted:
             return SKIPPED
-        fields = self._read_columns([(by_name[name], choices[name]) for name in wanted], pick)
+        fields = self.read_columns([(numbers[name], choices[name]) for name in wanted], pick)
         shape = tuple(len(pick.kept(axis)) for axis in range(len(self.rows)))
         layout = self.hint.layout if wanted == known else RecordLayout()
         return build_record(layout, wanted, list(map(np.asarray, fields)), shape)

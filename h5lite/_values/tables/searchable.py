@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from h5lite._format.dtypes import Array
 
@@ -27,18 +26,3 @@ class Bounds:
     has_values: Array
     has_gaps: Array
     distinct: Any = None  # for a column of codes, a Series of what they stand for
-
-
-@runtime_checkable
-class Searchable(Protocol):
-    """A table that hands out single columns. They are numbered with the index's levels first."""
-
-    levels: int
-
-    def columns_to_search(self, numbers: Sequence[int], rows: range) -> list[Any]:
-        """An array or a `Coded` for each. It may be called on several threads at once."""
-
-    def bounds_of(self, number: int) -> Bounds | None: ...
-
-    def chunk_rows(self, number: int) -> int:
-        """How many of a column's rows are decoded together."""
