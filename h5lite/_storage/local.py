@@ -6,6 +6,7 @@ import errno
 import os
 import stat
 import sys
+import zlib
 from contextlib import suppress
 from io import FileIO
 
@@ -92,6 +93,13 @@ class LocalStore(_DiskStore):
         flag = WaitingFlag(path, self._file)
         self.claim = Claim(key, self._file, locking_policy(access), access.lock_timeout, flag)
 
+    def begin_call(self, exclusive: bool) -> int:
+        changes = super().begin_call(exclusive)
+        if exclusive and not platform.REPLACES_OPEN_FILES:
+            with suppress(OSError):
+                os.unlink(_replacement_of(self.path))
+        return changes
+
     def is_current(self) -> bool:
         try:
             if self._is_numbered:
@@ -106,6 +114,15 @@ def _stamp(file: FileIO) -> tuple[int, ...]:
     """What tells files apart where their numbers don't."""
     status = os.fstat(file.fileno())
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _replacement_of(path: str) -> str:
+    """Windows replaces only a closed file, so a writer could slip in before a repack's rename, and be lost.
+
+    So there the new file has a name that every writer knows. One that gets the lock deletes it, and the rename fails.
+    """
+    folder, name = os.path.split(real_name(path))
+    return os.path.join(folder, f".h5lite-{zlib.crc32(os.fsencode(name)):08x}.tmp")
 
 
 def _create(path: str, flags: int, mode: int) -> FileIO:
@@ -125,6 +142,8 @@ class DraftStore(_DiskStore):
     def open(self, *, replacing: bool) -> None:
         """A file that is replacing another gets its permissions, and is at no moment open to more people."""
         self._is_replacing = replacing
+        if replacing and not platform.REPLACES_OPEN_FILES:
+            self._hidden = _replacement_of(self.path)
         if replacing and os.stat(self.path).st_nlink > 1:
             raise permissions.cannot_keep("other names (hard links)")
         try:
@@ -177,11 +196,11 @@ class DraftStore(_DiskStore):
     def _replace(self) -> None:
         try:
             os.replace(self._hidden, self.path)
-        except PermissionError as error:
+        except (PermissionError, FileNotFoundError) as error:
             if platform.REPLACES_OPEN_FILES:
                 raise
             raise LockError(
-                "the file is open elsewhere, so Windows won't replace it. Close it there, or give `to_file`"
+                "the file is or was just open elsewhere, so Windows can't replace it. Close it there, or give `to_file`"
             ) from error
 
     def _name_without_replacing(self) -> None:
@@ -212,5 +231,5 @@ class DraftStore(_DiskStore):
     def close(self) -> None:
         if self._is_open:
             self._file.close()
-        if os.path.lexists(self._hidden):
+        with suppress(OSError):  # it has been named, or was never made
             os.unlink(self._hidden)

@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
-from h5lite import UnsupportedError, h5_read, h5_repack, h5_write
-from h5lite._storage import local
+from h5lite import LockError, UnsupportedError, h5_read, h5_repack, h5_write
+from h5lite._storage import local, platform
 from tests.storage.support import IS_WINDOWS
 
 posix_only = pytest.mark.skipif(IS_WINDOWS, reason="about POSIX modes")
@@ -98,6 +98,18 @@ def test_the_new_file_is_private_until_it_has_the_old_ones_permissions(file, mon
     file.chmod(0o664)
     h5_repack(file)
     assert (modes, stat.S_IMODE(file.stat().st_mode), h5_read(file)) == ([0o600], 0o664, {"x": 1})
+
+
+def test_a_write_just_before_the_rename_stops_a_repack_that_had_to_let_go(file, monkeypatch):
+    def replace(source, target, real=os.replace):
+        h5_write(2, file, "late")
+        real(source, target)
+
+    monkeypatch.setattr(platform, "REPLACES_OPEN_FILES", False)
+    monkeypatch.setattr(os, "replace", replace)
+    with pytest.raises(LockError, match="open elsewhere"):
+        h5_repack(file)
+    assert (h5_read(file), os.listdir(file.parent)) == ({"x": 1, "late": 2}, [file.name])
 
 
 @pytest.mark.skipif(sys.platform != "darwin", reason="needs macOS")
