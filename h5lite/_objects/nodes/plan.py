@@ -52,10 +52,20 @@ class DataPlan(NamedTuple):
     chunks: Shape | None = None
 
 
+class Pointer(NamedTuple):
+    """An attribute of object references, from a planned group or a member of it to objects that are planned earlier."""
+
+    holder: str | None  # a member's name, or None for the group
+    attribute: str
+    targets: tuple[tuple[str, ...], ...]  # paths from the group
+    is_scalar: bool = False
+
+
 class GroupPlan(NamedTuple):
     members: dict[str, Plan]
     hint: Hint
     attributes: dict[str, Elements]
+    pointers: tuple[Pointer, ...] = ()
 
 
 class OtherFile(Protocol):
