@@ -19,6 +19,7 @@ from h5lite._objects.nodes.source import Field, field_view
 _FEWEST_FOR_PLANEWISE = 512  # elements; for fewer, one transposing copy costs less than a call per plane
 _WIDEST_FOR_PLANEWISE = 32
 _FEWEST_FOR_CASTS = 8192
+_JOINED_BYTES = 1 << 18  # at a time. Larger scratch arrays leave the cache, and come fresh from the system each time
 
 
 class Part(NamedTuple):
@@ -59,6 +60,24 @@ def _join_by_casting(planes: Array, data: Array) -> None:
     data.view(planes.dtype)[1::2] = planes[1]
 
 
+def _join(planes: Array, target: Array) -> None:
+    """Interleave byte planes into the target's elements."""
+    table = _bytes_of(target)
+    if _suits_casts(target):
+        planes, table, step = (
+            planes.reshape(len(planes), -1),
+            table.reshape(target.size, -1),
+            _JOINED_BYTES // len(planes),
+        )
+        for start in range(0, target.size, step):
+            _join_by_casting(planes[:, start : start + step], table[start : start + step].reshape(-1))
+    elif target.size < _FEWEST_FOR_PLANEWISE or len(planes) > _WIDEST_FOR_PLANEWISE:
+        table[...] = planes.transpose(*range(1, planes.ndim), 0)
+    else:
+        for number, plane in enumerate(planes):
+            table[..., number] = plane
+
+
 def scatter(
     chunk: Array,
     shape: Shape,
@@ -79,17 +98,11 @@ def scatter(
         own = take(planes[offset : offset + dtype.itemsize], (slice(None), *inside))
         if dtype.itemsize == 1:
             target[...] = own[0].view(dtype)
-            continue
-        joined = target if dtype == result else np.empty(target.shape, dtype)
-        table = _bytes_of(joined)
-        if _suits_casts(joined):
-            _join_by_casting(own.reshape(len(own), -1), table.reshape(-1))
-        elif joined.size < _FEWEST_FOR_PLANEWISE or len(own) > _WIDEST_FOR_PLANEWISE:
-            table[...] = own.transpose(*range(1, own.ndim), 0)
+        elif dtype == result:
+            _join(own, target)
         else:
-            for number, plane in enumerate(own):
-                table[..., number] = plane
-        if joined is not target:
+            joined = np.empty(target.shape, dtype)
+            _join(own, joined)
             target[...] = joined
 
 
@@ -97,9 +110,8 @@ def unshuffled(data: Array, shuffled: bool, size: int) -> Array:
     """A new array of a chunk's bytes, as rows of elements."""
     if not shuffled:
         return data.copy()
-    dtype = np.dtype(f"V{size}")
-    rows = np.empty(len(data) // size, dtype)
-    scatter(data, rows.shape, True, (slice(None),), [Field(0, dtype, dtype)], [rows])
+    rows = np.empty(len(data) // size, f"V{size}")
+    _join(data.reshape(size, -1), rows)
     return rows.view(np.uint8)
 
 
