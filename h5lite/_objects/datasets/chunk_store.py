@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from h5lite._edit.chunk_index import Changes, is_keyed, update_index, write_index
 from h5lite._edit.transaction import Transaction
+from h5lite._filters.codec import as_bytes
 from h5lite._filters.pipeline import Pipeline
 from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.dtypes import Array
@@ -67,7 +68,7 @@ class ChunkStore:
         return elements
 
     def add(self, position: Shape, encoded: Encoded) -> None:
-        data = memoryview(encoded.data)
+        data = as_bytes(encoded.data).data
         self._replace(position, Chunk(self.edit.add(data), len(data), encoded.mask))
 
     def add_all(self, encode: Callable[[Job], tuple[Shape, Encoded]], jobs: Iterable[Job], count: int) -> None:

@@ -30,7 +30,7 @@ from h5lite._objects.datasets.planes import Part, blank_elements, corner_mask, w
 from h5lite._objects.datasets.runs import release_elements, release_replaced
 from h5lite._objects.datasets.translator import fill_copies
 from h5lite._objects.nodes.plan import Elements
-from h5lite._objects.nodes.selection import Selection, box_at, boxes, shape_of, slab_shape, subscript
+from h5lite._objects.nodes.selection import Selection, box_at, boxes, shape_of, slab_shape
 from h5lite._objects.nodes.source import field_view
 from h5lite._runtime.workers import in_order
 
@@ -132,7 +132,7 @@ class ChunkWriter:
         given, shape = elements.shape or (), shape_of(selection)
         numbers = np.broadcast_to(np.arange(prod(given)).reshape(given), shape)
         for _, box in boxes(shape, slab_shape(shape, 1, _MOST_BROADCAST)):
-            index = tuple(map(subscript, box))
+            index = tuple(slice(axis.start, axis.stop) for axis in box)
             self.put(tuple(axis[part] for axis, part in zip(selection, index)), picked(elements, numbers[index]))
 
     def _may_stream(self, values: _Values, count: int) -> bool:
