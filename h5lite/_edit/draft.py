@@ -1,25 +1,21 @@
-"""The next state of one object header. A header keeps its address for life."""
+"""The next state of one object header."""
 
 from __future__ import annotations
 
-from h5lite._edit.transaction import Patch, Transaction
+from h5lite._edit.headers import ChangedHeaders, write_behind_stub
+from h5lite._edit.transaction import Transaction
 from h5lite._errors import UnsupportedError
 from h5lite._format import header as codec
-from h5lite._format.checksum import sealed
 from h5lite._format.header import Header, Kind, Message, Style
 from h5lite._structures.headers import read_header, remember_header
 
 _OUR_STYLE = Style()
 
 
-def stub_size(edit: Transaction) -> int:
-    """Of one of our headers: the prefix, a continuation message and the checksum."""
-    return 17 + edit.widths.offsets + edit.widths.lengths
-
-
 def reserve_header(edit: Transaction) -> int:
     """The address of a header that others must point to before it can be written."""
-    return edit.allocate(stub_size(edit), stub_size(edit))
+    size = codec.stub_size(_OUR_STYLE, edit.widths)
+    return edit.allocate(size, size)
 
 
 class Draft:
@@ -27,17 +23,17 @@ class Draft:
 
     def __init__(self, edit: Transaction, address: int | None = None) -> None:
         self.edit = edit
-        self.old = None if address is None else read_header(edit.volume, address)
-        self.style = self.old.style if self.old else _OUR_STYLE
-        self.link_count = self.old.link_count if self.old else 1
-        self.messages = [_carried(message) for message in self.old.messages] if self.old else []
-        self.alongside: list[Patch] = []  # harmless whether or not the header's own write survives
-        self.afterwards: list[Patch] = []
+        self.old: Header | None = None
+        self.style, self.link_count, self.messages = _OUR_STYLE, 1, list[Message]()
+        if address is not None:
+            self.old = old = read_header(edit.volume, address)
+            self.style, self.link_count, self.messages = old.style, old.link_count, list(map(_carried, old.messages))
 
     @property
     def header(self) -> Header:
         """The draft as a reader would see it."""
-        return Header(self.old.address if self.old else 0, self.style, self.link_count, tuple(self.messages), ())
+        address, blocks = (self.old.address, self.old.blocks) if self.old else (0, ())
+        return Header(address, self.style, self.link_count, tuple(self.messages), blocks)
 
     def put(self, kind: int, body: bytes, flags: int = 0) -> None:
         for at, message in enumerate(self.messages):
@@ -49,49 +45,30 @@ class Draft:
     def drop(self, *kinds: int) -> None:
         self.messages = [message for message in self.messages if message.kind not in kinds]
 
-    def _all_messages(self) -> list[Message]:
-        return self.messages + codec.link_count_messages(self.link_count, self.style)
-
     def create(self, reserved: int | None = None) -> int:
         """Write a new header. Nothing leads to it until some other header is published."""
-        if reserved is None:
-            block, whole = codec.encode_first_block(self._all_messages(), self.style), stub_size(self.edit)
-            if len(block) + 4 >= whole:
-                return self.edit.add_sealed(block, whole=whole)
-            reserved = reserve_header(self.edit)
-        self.edit.write(reserved, self._write_behind_stub()[0])
-        return reserved
-
-    def create_stand_in(self) -> int:
-        """Write the draft as another header, which lasts until the end of this transaction."""
-        stub, place = self._write_behind_stub()
-        address = self.edit.allocate(len(stub), len(stub))
-        self.edit.write(address, stub)
-        self.edit.free([(address, len(stub)), place])
+        if reserved is not None:
+            return self._create_behind_stub(reserved)
+        edit, messages = self.edit, self.messages + codec.link_count_messages(self.link_count, self.style)
+        body, stub_size = codec.encode_first_block(messages, self.style), codec.stub_size(self.style, edit.widths)
+        if len(body) + 4 < stub_size:
+            return self._create_behind_stub(reserve_header(edit))
+        address = edit.add_sealed(body, whole=stub_size)
+        if edit.spans_calls:  # the next call is likely to be about it
+            blocks = ((address, len(body) + 4),)
+            remember_header(edit.volume, Header(address, self.style, self.link_count, tuple(self.messages), blocks))
         return address
 
-    def _write_behind_stub(self) -> tuple[bytes, tuple[int, int]]:
-        messages = self._all_messages()
-        block = codec.encode_continuation_block(messages, self.style)
-        is_sealed = self.style.version == 2
-        place = (self.edit.add_sealed(block), len(block) + 4) if is_sealed else (self.edit.add(block), len(block))
-        stub = codec.encode_stub(self.style, self.edit.widths, place, len(messages), self.link_count)
-        return sealed(stub) if is_sealed else stub, place
+    def _create_behind_stub(self, address: int) -> int:
+        self.edit.write(address, write_behind_stub(self.edit, self.header)[0])
+        return address
 
-    def publish(self, first: bool = False) -> None:
-        """Move all messages to a new block, and switch to it with one small write over the header's start."""
+    def publish(self) -> None:
+        """Make the draft the object's state in this transaction."""
         assert self.old is not None
-        stub, place = self._write_behind_stub()
-        (address, room), *continuations = self.old.blocks
-        if len(stub) > room:
-            raise UnsupportedError(
-                "this object's header is too small to edit in place. Rewrite the file with h5_repack"
-            )
-        self.edit.publish(*self.alongside, (address, stub), first=first)
-        for patch in self.afterwards:
-            self.edit.publish(patch)
-        self.edit.free([(address + len(stub), room - len(stub)), *continuations])
-        remember_header(self.edit.volume, self.header._replace(blocks=((address, len(stub)), place)))
+        new = self.header
+        self.edit.helper(ChangedHeaders).put(self.old, new)
+        self.old = new
 
 
 def _carried(message: Message) -> Message:
@@ -102,9 +79,9 @@ def _carried(message: Message) -> Message:
             f"this object has a message of the unknown type {message.kind} that forbids changes by programs that "
             "don't know it. Edit it with the program that wrote it"
         )
-    return (
-        message._replace(flags=message.flags | codec.WAS_UNKNOWN) if message.flags & codec.MARK_IF_UNKNOWN else message
-    )
+    if message.flags & codec.MARK_IF_UNKNOWN:
+        return message._replace(flags=message.flags | codec.WAS_UNKNOWN)
+    return message
 
 
 def change_link_count(edit: Transaction, address: int, change: int) -> None:

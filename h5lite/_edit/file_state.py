@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from h5lite._edit.draft import Draft
+from h5lite._edit.headers import replace_blocks
+from h5lite._edit.patches import Patch, Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import SettingError
 from h5lite._format.checksum import sealed
@@ -17,19 +19,20 @@ from h5lite._structures.extension import extension_message
 from h5lite._structures.volume import Volume
 
 _SUPERBLOCK_SIZE = 48
+_EMPTY_GROUP = [
+    Message(Kind.LINK_INFO, ListInfo().encode(STANDARD_WIDTHS, 8)),
+    Message(Kind.GROUP_INFO, GROUP_INFO, CONSTANT),
+]
+_EMPTY_ROOT = sealed(encode_first_block(_EMPTY_GROUP, Style()))
+EMPTY_FILE_SIZE = _SUPERBLOCK_SIZE + len(_EMPTY_ROOT)
 
 
 def write_empty_file(store: Store, barrier: Callable[[], None], user_block: bytes = b"") -> None:
     """Make the store an HDF5 file with an empty root. One write within a sector replaces whatever was there."""
-    messages = [
-        Message(Kind.LINK_INFO, ListInfo().encode(STANDARD_WIDTHS, 8)),
-        Message(Kind.GROUP_INFO, GROUP_INFO, CONSTANT),
-    ]
-    root = sealed(encode_first_block(messages, Style()))
-    superblock = Superblock(2, STANDARD_WIDTHS, 0, len(user_block), _SUPERBLOCK_SIZE + len(root), _SUPERBLOCK_SIZE)
-    image = user_block + superblock.encode() + root
+    superblock = Superblock(2, STANDARD_WIDTHS, 0, len(user_block), EMPTY_FILE_SIZE, _SUPERBLOCK_SIZE)
+    image = user_block + superblock.encode() + _EMPTY_ROOT
     is_longer = store.size() > len(image)
-    store.write(0, image + bytes(8 * is_longer))  # the zeros void any free list that lay there
+    store.write(0, image + bytes(8 * is_longer))  # the zeros void any free list or redo record that lay there
     barrier()
     if is_longer:
         store.truncate(len(image))
@@ -53,10 +56,11 @@ def clear_dead_marks(volume: Volume) -> None:
     set_marks(volume, 0)
 
 
-def forget_saved_free_space(edit: Transaction) -> None:
+def forget_saved_free_space(edit: Transaction) -> list[Patch]:
     """libhdf5 would trust the end of file that it saved with its free-space managers, and overwrite what lies past."""
     message = extension_message(edit.volume, Kind.FILE_SPACE)
-    if message and (body := without_saved_free_space(message.body, edit.widths)) != message.body:
-        draft = Draft(edit, edit.volume.superblock.extension)
-        draft.put(Kind.FILE_SPACE, body, message.flags)
-        draft.publish(first=True)
+    if message is None or (body := without_saved_free_space(message.body, edit.widths)) == message.body:
+        return []
+    draft = Draft(edit, edit.volume.superblock.extension)
+    draft.put(Kind.FILE_SPACE, body, message.flags)
+    return [Patch(Phase.HEAPS, draft.header.address, replace_blocks(edit, draft.header))]

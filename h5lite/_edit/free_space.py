@@ -10,6 +10,7 @@ from __future__ import annotations
 import struct
 import zlib
 from bisect import bisect_left, bisect_right
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +72,17 @@ class FreeSpace:
         count = _HEAD.unpack_from(stored)[2] if stored else 0
         extents = np.frombuffer(stored[_HEAD.size : -4], "<i8").reshape(-1, 2)
         self._take(extents[:count], extents[count:])
+        self._first_end, self._first_extents = end, extents
+
+    @cached_property
+    def _first_bounds(self) -> NDArray[np.int64]:
+        """Where each extent that was free at first starts and stops, in order."""
+        starts, sizes = self._first_extents.T
+        return np.sort(np.concatenate([starts, starts + sizes]))
+
+    def was_free(self, address: int) -> bool:
+        """Before anything was allocated."""
+        return address >= self._first_end or bool(self._first_bounds.searchsorted(address, "right") % 2)
 
     def _take(self, holes: Table, slack: Table) -> None:
         self._starts: list[int]
@@ -89,8 +101,7 @@ class FreeSpace:
     def _keep(self, address: int, size: int) -> None:
         if size >= _SMALLEST_HOLE:
             at = bisect_right(self._sizes, size)
-            self._starts.insert(at, address)
-            self._sizes.insert(at, size)
+            self._starts[at:at], self._sizes[at:at] = [address], [size]  # no call, so no Ctrl-C, comes between
         elif size > 0:
             self._new_slack.append((address, size))
 
@@ -121,7 +132,7 @@ class FreeSpace:
         self._keep(self.end, end - self.end)
         self.end = end
 
-    def release(self, freed: list[Extent]) -> None:
+    def release(self, freed: list[Extent], lowest_end: int = 0) -> None:
         """Merge what was freed with its neighbours, and cut off a free tail."""
         if not (freed or self._new_slack):
             return
@@ -129,7 +140,7 @@ class FreeSpace:
         runs, is_hole = _merged(extents, np.arange(len(extents)) < len(self._sizes) + len(freed))
         start, size = runs[-1].tolist()
         if self._reuse and start + size == self.end and size >= _WORTH_CUTTING:
-            self.end = min(self.end, round_up(start, self._page_size or 1))
+            self.end = min(self.end, round_up(max(start, lowest_end), self._page_size or 1))
             runs[-1, 1] = self.end - start
         is_hole &= runs[:, 1] >= _SMALLEST_HOLE
         self._take(runs[is_hole], runs[~is_hole & (runs[:, 1] > 0)])

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from h5lite._edit.free_space import straddles
-from h5lite._edit.transaction import Transaction
+from h5lite._edit.patches import Phase
+from h5lite._edit.transaction import Helper, Transaction
 from h5lite._errors import ConversionError, FormatError
 from h5lite._format import collection as codec
 from h5lite._format.collection import DEAD, HEAD, SMALLEST_COLLECTION
@@ -20,81 +22,96 @@ from h5lite._structures.global_heap import collection_size, read_collection
 # Small enough that a partial read stays cheap, and that a collection never reaches 65,535 objects.
 _LARGEST_COLLECTION = 1 << 18
 _LARGEST_RESUMED = 1 << 16
+_MOST_HELD_DEPARTURES = 1 << 19
 
 
-class _OpenCollection:
+class _OpenCollection(NamedTuple):
     """A collection with room, which the small values of one transaction share."""
 
-    def __init__(self, edit: Transaction, address: int, block: bytes, used: int, next_index: int) -> None:
-        self.address, self.block = address, bytearray(block)
-        self.start = self.used = used
-        self.next_index = next_index
-        edit.show(address, self.block)
+    address: int
+    size: int
+    used: int
+    next_index: int
+    is_live_head: bool = False  # whether the committed file has the head of its free space at `used`
 
     def has_room(self, size: int) -> bool:
-        return size <= len(self.block) - self.used and self.next_index + size // HEAD < 0xFFFF
-
-    def add(self, edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64]) -> int:
-        first, objects = self.next_index, codec.encode_objects(data, sizes, self.next_index).tobytes()
-        self.next_index += len(sizes)
-        end = self.used + len(objects)
-        if straddles(self.address + end, HEAD) and end + HEAD <= len(self.block):
-            objects += codec.object_head(self.next_index, 0, DEAD)  # so that a later append can overwrite the next head
-            self.next_index += 1
-        tail = objects + codec.free_space_head(len(self.block) - self.used - len(objects))
-        self.block[self.used : self.used + len(tail)] = tail
-        self.used += len(objects)
-        edit.volume.cache.forget(("collection", self.address))
-        return first
-
-    def extend_in_place(self, edit: Transaction) -> None:
-        """The new objects hide in the old free space, until one write replaces that space's head."""
-        if self.used > self.start:
-            edit.prepare(self.address + self.start + HEAD, bytes(self.block[self.start + HEAD : self.used + HEAD]))
-            edit.publish((self.address + self.start, bytes(self.block[self.start : self.start + HEAD])), first=True)
+        return size <= self.size - self.used and self.next_index + size // HEAD < 0xFFFF
 
 
-class _HeapState:
+class _Collections(Helper):
     """What one transaction has under way in the global heap."""
 
+    rank = 1
+
     def __init__(self, edit: Transaction) -> None:
-        self.edit = edit
-        self.resumed: _OpenCollection | None = None
-        self.fresh: list[_OpenCollection] = []
-        self.departed: dict[int, list[NDArray[np.int64]]] = {}  # (index, size) of objects, by collection
+        super().__init__(edit)
+        self._open: dict[None, _OpenCollection] = {}  # at most one
+        self._departed: dict[int, tuple[int, NDArray[np.int64]]] = {}  # a collection, and (index, size) of objects
+        self._serial = itertools.count()
+        self._unsettled = 0
+
+    def resume(self, address: int) -> None:
+        volume = self.edit.volume
+        if not self._open and collection_size(volume, address) <= _LARGEST_RESUMED:
+            block, contents = read_collection(volume, address)
+            if not straddles(address + contents.used, HEAD):
+                resumed = _OpenCollection(address, len(block), contents.used, len(contents.sizes), is_live_head=True)
+                self.edit.undo.put(self._open, None, resumed)
+
+    def with_room(self, size: int) -> _OpenCollection | None:
+        """None if objects of this size need collections of their own."""
+        current = self._open.get(None)
+        if current is not None and current.has_room(size):
+            return current
+        if size > SMALLEST_COLLECTION - HEAD:
+            return None
+        address = self.edit.add(codec.collection_head(SMALLEST_COLLECTION).ljust(SMALLEST_COLLECTION, b"\0"))
+        return _OpenCollection(address, SMALLEST_COLLECTION, HEAD, 1)
+
+    def add(self, collection: _OpenCollection, objects: bytes, count: int) -> None:
+        """The new objects hide in the old free space, until one write replaces that space's head."""
+        edit, at, next_index = self.edit, collection.address + collection.used, collection.next_index + count
+        room = collection.size - collection.used - len(objects)
+        if room >= HEAD and straddles(at + len(objects), HEAD):  # so that a later append can overwrite the next head
+            objects += codec.object_head(next_index, 0, DEAD)
+            next_index, room = next_index + 1, room - HEAD
+        tail = objects + codec.free_space_head(room)
+        if collection.is_live_head:
+            edit.patch(at, tail[:HEAD], Phase.HEAPS)
+            edit.patch(at + HEAD, tail[HEAD:], Phase.UNSEEN)
+        else:
+            edit.patch(at, tail, Phase.UNSEEN)
+        edit.volume.cache.forget(("collection", collection.address))
+        filled = _OpenCollection(collection.address, collection.size, collection.size - room, next_index)
+        edit.undo.put(self._open, None, filled)
+
+    def release(self, address: int, objects: NDArray[np.int64]) -> None:
+        self.edit.undo.put(self._departed, next(self._serial), (address, objects))
+        self._unsettled += len(objects) + 32
+
+    def trim(self) -> None:
+        if self._unsettled >= _MOST_HELD_DEPARTURES:
+            self.finish()
 
     def finish(self) -> None:
-        for collection in self.fresh:
-            self.edit.write(collection.address, collection.block)
-        if self.resumed:
-            self.resumed.extend_in_place(self.edit)
-        for address, parts in self.departed.items():
+        edit, by_address = self.edit, dict[int, list[NDArray[np.int64]]]()
+        for key, (address, objects) in list(self._departed.items()):
+            by_address.setdefault(address, []).append(objects)
+            edit.undo.pop(self._departed, key)
+        self._unsettled = 0
+        for address, parts in by_address.items():
             with suppress(FormatError):  # when unsure whether space is free, leave it
-                _settle(self.edit, address, np.concatenate(parts))
+                is_freed = _settle(edit, address, np.concatenate(parts))
+                if is_freed and any(current.address == address for current in self._open.values()):
+                    edit.undo.pop(self._open, None)
 
 
 def resume_collection(edit: Transaction, address: int) -> None:
     """Let the next small values go into an existing collection, so that one-row appends don't bloat the file."""
-    if collection_size(edit.volume, address) <= _LARGEST_RESUMED:
-        block, contents = read_collection(edit.volume, address)
-        if not straddles(address + contents.used, HEAD):
-            state = edit.helper(_HeapState)
-            state.resumed = state.resumed or _OpenCollection(edit, address, block, contents.used, len(contents.sizes))
+    edit.helper(_Collections).resume(address)
 
 
-def _shared_collection(edit: Transaction, size: int) -> _OpenCollection | None:
-    state = edit.helper(_HeapState)
-    current = state.fresh[-1] if state.fresh else state.resumed
-    if current is not None and current.has_room(size):
-        return current
-    if size > SMALLEST_COLLECTION - HEAD:
-        return None
-    block = codec.collection_head(SMALLEST_COLLECTION).ljust(SMALLEST_COLLECTION, b"\0")
-    state.fresh.append(_OpenCollection(edit, edit.allocate(len(block)), block, HEAD, 1))
-    return state.fresh[-1]
-
-
-def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
+def store_runs(edit: Transaction, runs: Ragged, item_size: int, checksummed: bool = False) -> NDArray[Any]:
     """Store each run as an object of its own, since libhdf5 frees one when it overwrites its pointer."""
     pointers = np.zeros(runs.lengths.size, codec.pointer_dtype(edit.widths))
     present = slice(None) if runs.missing is None else np.flatnonzero(~runs.missing)
@@ -103,27 +120,29 @@ def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
         if sizes.max() >> 32:
             raise ConversionError("one element is 4 GiB or more, which HDF5 can't point to. Split it, or use bytes")
         ends = np.cumsum(codec.footprints(sizes))
-        if shared := _shared_collection(edit, int(ends[-1])):
+        collections = edit.helper(_Collections)
+        if shared := collections.with_room(int(ends[-1])):
+            objects = codec.encode_objects(runs.data, sizes, shared.next_index, checksummed)
+            collections.add(shared, objects.tobytes(), len(sizes))
             addresses: Any = shared.address
-            indexes = shared.add(edit, runs.data, sizes) + np.arange(len(sizes))
+            indexes = shared.next_index + np.arange(len(sizes))
         else:
-            addresses, indexes = _write_collections(edit, runs.data, sizes, ends)
+            addresses, indexes = _write_collections(edit, runs.data, sizes, ends, checksummed)
         pointers["length"][present] = sizes if item_size == 1 else sizes // item_size
         pointers["address"][present], pointers["index"][present] = addresses, indexes
     return pointers.view(f"V{pointers.itemsize}").reshape(runs.shape)
 
 
 def _write_collections(
-    edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64], ends: NDArray[np.int64]
+    edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64], ends: NDArray[np.int64], checksummed: bool
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     cuts = np.searchsorted(ends, np.arange(0, ends[-1], _LARGEST_COLLECTION), "right")
     bounds = sorted({0, *cuts.tolist(), len(sizes)})
     offsets = [0, *np.cumsum(np.add.reduceat(sizes, bounds[:-1])).tolist()]
 
     def build(number: int) -> bytes:
-        objects = codec.encode_objects(
-            data[offsets[number] : offsets[number + 1]], sizes[bounds[number] : bounds[number + 1]], 1
-        )
+        own_data, own_sizes = data[offsets[number] : offsets[number + 1]], sizes[bounds[number] : bounds[number + 1]]
+        objects = codec.encode_objects(own_data, own_sizes, 1, checksummed)
         size = max(SMALLEST_COLLECTION, HEAD + len(objects))
         parts = codec.collection_head(size), objects.data, codec.free_space_head(size - HEAD - len(objects))
         return b"".join(parts).ljust(size, b"\0")
@@ -139,13 +158,12 @@ def release_runs(edit: Transaction, pointers: NDArray[Any], item_size: int) -> N
     pointers = pointers[np.argsort(pointers["address"], kind="stable")]
     addresses, starts = np.unique(pointers["address"], return_index=True)
     objects = np.stack([pointers["index"], pointers["length"].astype(np.int64) * item_size], axis=1)
-    departed = edit.helper(_HeapState).departed
     for address, part in zip(addresses.tolist(), np.split(objects, starts[1:])):
-        departed.setdefault(address, []).append(part)
+        edit.helper(_Collections).release(address, part)
 
 
-def _settle(edit: Transaction, address: int, objects: NDArray[np.int64]) -> None:
-    """Free a collection that holds nothing else. In one that does, mark these objects as dead."""
+def _settle(edit: Transaction, address: int, objects: NDArray[np.int64]) -> bool:
+    """Free a collection that holds nothing else, and say so. In one that does, mark these objects as dead."""
     block = edit.volume.read(address, collection_size(edit.volume, address), "global heap collection")
     indexes, sizes = objects.T
     is_full = HEAD + codec.footprints(sizes).sum() == len(block)
@@ -153,8 +171,17 @@ def _settle(edit: Transaction, address: int, objects: NDArray[np.int64]) -> None
         contents = read_collection(edit.volume, address, block)[1]
         leaving = contents.live.intersection(indexes.tolist())
         if leaving != contents.live:
-            marked = np.frombuffer(bytearray(block), "<u2", len(block) // 2)
-            marked[(contents.starts[list(leaving)] - HEAD) // 2 + 1] = DEAD
-            edit.tidy(address, marked.tobytes())
-            return
+            _mark_dead(edit, address, block, contents.starts[list(leaving)])
+            return False
     edit.free([(address, len(block))])
+    return True
+
+
+def _mark_dead(edit: Transaction, address: int, block: bytes, starts: NDArray[np.int64]) -> None:
+    if len(starts):
+        words = np.frombuffer(bytearray(block), "<u2", len(block) // 2)
+        counts = (starts - HEAD) // 2 + 1  # the reference count is the second word of an object's head
+        words[counts] = DEAD
+        first, last = int(counts.min()), int(counts.max())
+        edit.patch(address + 2 * first, words[first : last + 1].tobytes(), Phase.TIDY)
+        edit.volume.cache.forget(("collection", address))

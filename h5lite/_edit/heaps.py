@@ -1,34 +1,131 @@
-"""Writing the fractal heap of a dense list, in a form that can grow without rewriting a checksum over its objects.
+"""Writing the fractal heap of a dense list, in a form that is checksummed throughout and yet cheap to add to.
 
-The heap is one unchecksummed root direct block with no free-space manager. Its last 8 bytes hold "h5lt" and how much
-of it is filled. Once libhdf5 has changed a heap it is no longer in this form, and is rebuilt.
+All its direct blocks have one size, the smallest that holds its largest object, and its table is two wide. It has no
+free-space manager: objects only ever go at the end, and the last 8 bytes of a block hold "h5lt" and how much of it is
+filled. So the heap's next state holds all that this one does, and a block of one sector can be patched in place.
+Once libhdf5 has changed a heap it is no longer in this form, and is rebuilt.
 """
 
 from __future__ import annotations
 
-from h5lite._edit.draft import Draft
-from h5lite._edit.free_space import straddles
+from collections.abc import Sequence
+
+from h5lite._edit.free_space import SECTOR, Extent, straddles
+from h5lite._edit.patches import Patch, Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._edit.trees import TreeEditor, build_tree
-from h5lite._format.checksum import sealed
+from h5lite._format.checksum import lookup3_many, sealed
 from h5lite._format.cursor import uint
-from h5lite._format.heap import HUGE, HeapHeader, heap_header_size
+from h5lite._format.heap import (
+    CHECKSUMMED_BLOCKS,
+    HUGE,
+    LARGEST_MANAGED,
+    HeapHeader,
+    heap_header_size,
+    is_huge,
+    managed_place,
+)
 from h5lite._format.tree import HUGE_OBJECTS
-from h5lite._structures.fractal_heap import FractalHeap
+from h5lite._structures.fractal_heap import FractalHeap, HeapBlock, read_heap
 
 _MAGIC = b"h5lt"
 _TRAILER = 8
+_WIDTH = 2
+_DIRECT_ROWS = 2  # the first two rows of any table have blocks of the starting size
 _DIRECT_HUGE_OBJECTS = 3  # the B-tree type where an ID is wide enough to say where its object is
-LARGEST_MANAGED = 4096
-
-Block = tuple[int, int]
 
 
-def _managed_id(header: HeapHeader, offset: int, size: int) -> bytes:
-    return (offset << 8 | size << 8 + 8 * header.offset_bytes).to_bytes(header.id_size, "little")
+def _head_size(edit: Transaction, header: HeapHeader) -> int:
+    """Of a direct block, with its checksum."""
+    return 9 + edit.widths.offsets + header.offset_bytes
 
 
-def _huge_entry(edit: Transaction, id_size: int, number: int, block: Block) -> tuple[bytes, bytes]:
+class _Blocks:
+    """A heap's direct blocks from `first` on, as they are filled, and the tables that lead to them."""
+
+    def __init__(self, edit: Transaction, heap: int, header: HeapHeader, first: int = 0, filled: bytes = b"") -> None:
+        self._edit, self._heap, self._header, self._first = edit, heap, header, first
+        self._size, self._head_size = header.first_block_size, _head_size(edit, header)
+        self._contents = [bytearray(filled or self._head(b"FHDB", first) + bytes(4))]
+        self._added_count = self._added_bytes = 0
+
+    def _head(self, signature: bytes, number: int) -> bytes:
+        offset = uint(number * self._size, self._header.offset_bytes)
+        return signature + b"\0" + self._edit.widths.address(self._heap) + offset
+
+    @property
+    def _count(self) -> int:
+        return self._first + len(self._contents)
+
+    def add(self, item: bytes) -> bytes:
+        """Returns its ID."""
+        if len(self._contents[-1]) + len(item) > self._size - _TRAILER:
+            self._contents.append(bytearray(self._head(b"FHDB", self._count) + bytes(4)))
+        offset = (self._count - 1) * self._size + len(self._contents[-1])
+        self._contents[-1] += item
+        self._added_count += 1
+        self._added_bytes += len(item)
+        offset_bytes = self._header.offset_bytes
+        return b"\0" + uint(offset, offset_bytes) + uint(len(item), self._header.id_size - 1 - offset_bytes)
+
+    def encode(self) -> list[bytes]:
+        room, end = self._size - _TRAILER, self._head_size
+        blocks = [bytes(content).ljust(room, b"\0") + _MAGIC + uint(len(content), 4) for content in self._contents]
+        return [block[: end - 4] + uint(hashed, 4) + block[end:] for block, hashed in zip(blocks, lookup3_many(blocks))]
+
+    def store(self, block: bytes) -> int:
+        address = self._edit.allocate(len(block), SECTOR if len(block) == SECTOR else 0)
+        self._edit.write(address, block)
+        return address
+
+    def counted(self, header: HeapHeader) -> HeapHeader:
+        """The header with the totals that the added objects and blocks make."""
+        size, count = self._size, self._count
+        new_room = (count - header.allocated_bytes // size) * (size - self._head_size)
+        return header._replace(
+            free_bytes=max(0, header.free_bytes + new_room - self._added_bytes),
+            managed_bytes=size << (count - 1).bit_length(),
+            allocated_bytes=count * size,
+            iterator_offset=count * size if count > 1 else 0,
+            managed_count=header.managed_count + self._added_count,
+        )
+
+    def rooted(self, header: HeapHeader, addresses: list[int], old: FractalHeap | None) -> HeapHeader:
+        """The header with a root that leads to the blocks at these addresses. Only the tables above them are new."""
+        rows = (self._count - 1).bit_length()
+        if not rows:
+            return header._replace(root=addresses[0])
+        return header._replace(root=self._table(0, rows, addresses, old, old and old.root), root_rows=rows)
+
+    def _table(
+        self, number: int, rows: int, addresses: list[int], heap: FractalHeap | None, old: HeapBlock | None
+    ) -> int:
+        """Write the indirect block that starts at the direct block `number`, in place of `old`."""
+        parts, known = [self._head(b"FHIB", number)], self._replaced(heap, old)
+        for row in range(rows):
+            span = self._header.block_size(row) // self._size
+            for _ in range(_WIDTH):
+                if number >= self._count:
+                    child = None
+                elif number + span <= self._first:
+                    child = known[number].stored.address
+                elif row < _DIRECT_ROWS:
+                    child = addresses[number - self._first]
+                else:
+                    child = self._table(number, row - 1, addresses, heap, known.get(number))
+                parts.append(self._edit.widths.address(child))
+                number += span
+        return self._edit.add_sealed(b"".join(parts))
+
+    def _replaced(self, heap: FractalHeap | None, table: HeapBlock | None) -> dict[int, HeapBlock]:
+        """Free a table, and give its children by the number of their first direct block."""
+        if heap is None or table is None or not table.rows:
+            return {}
+        self._edit.free([heap.extent_of(table)])
+        return {child.offset // self._size: child for child in heap.children(table)}
+
+
+def _huge_entry(edit: Transaction, id_size: int, number: int, block: Extent) -> tuple[bytes, bytes]:
     """A huge object's heap ID, and its record in the heap's own B-tree."""
     place = edit.widths.address(block[0]) + edit.widths.length(block[1])
     if len(place) < id_size:
@@ -36,121 +133,139 @@ def _huge_entry(edit: Transaction, id_size: int, number: int, block: Block) -> t
     return b"%c" % HUGE + uint(number, id_size - 1), place + edit.widths.length(number)
 
 
+def _empty_header(edit: Transaction, id_size: int, offset_bits: int, largest: int) -> HeapHeader:
+    header = HeapHeader(id_size, flags=CHECKSUMMED_BLOCKS, offset_bits=min(offset_bits, 8 * edit.widths.lengths))
+    overhead = _head_size(edit, header) + _TRAILER
+    size = max(SECTOR, 1 << (largest + overhead - 1).bit_length())
+    largest_managed = min(LARGEST_MANAGED, size - overhead)
+    return header._replace(
+        width=_WIDTH, first_block_size=size, largest_block_size=size, largest_managed=largest_managed
+    )
+
+
 def build_heap(
-    edit: Transaction, id_size: int, offset_bits: int, objects: list[bytes | Block]
+    edit: Transaction, id_size: int, offset_bits: int, objects: Sequence[bytes | Extent]
 ) -> tuple[int, list[bytes]]:
-    """A new heap with about as much room again, and the ID of each object. A block is a huge object, already stored."""
-    widths = edit.widths
-    header = HeapHeader(id_size, offset_bits=min(offset_bits, 8 * widths.lengths))
-    address = edit.allocate(heap_header_size(widths), heap_header_size(widths))
-    parts = [b"FHDB\0" + widths.address(address) + bytes(header.offset_bytes)]
-    ids, huge, filled = [], list[tuple[Block, bytes]](), len(parts[0])
+    """A new heap, and the ID of each object. An extent is a huge object that is already stored."""
+    sizes = [len(item) for item in objects if isinstance(item, bytes) and len(item) <= LARGEST_MANAGED]
+    header = _empty_header(edit, id_size, offset_bits, max(sizes, default=0))
+    address = edit.allocate(heap_header_size(edit.widths), heap_header_size(edit.widths))
+    blocks, ids, huge = _Blocks(edit, address, header), [], list[tuple[Extent, bytes]]()
     for item in objects:
         if isinstance(item, bytes) and len(item) <= LARGEST_MANAGED:
-            ids.append(_managed_id(header, filled, len(item)))
-            parts.append(item)
-            filled += len(item)
+            ids.append(blocks.add(item))
         else:
-            block = (edit.add(item), len(item)) if isinstance(item, bytes) else item
-            heap_id, record = _huge_entry(edit, id_size, len(huge) + 1, block)
+            extent = (edit.add(item), len(item)) if isinstance(item, bytes) else item
+            heap_id, record = _huge_entry(edit, id_size, len(huge) + 1, extent)
             ids.append(heap_id)
-            huge.append((block, record))
-    size = max(512, 1 << (filled * 3 // 2 + _TRAILER).bit_length())
-    root = edit.allocate(size)
-    edit.write(root, b"".join(parts).ljust(size - _TRAILER, b"\0") + _MAGIC + uint(filled, 4))
-    header = header._replace(
-        root=root, first_block_size=size, largest_block_size=max(size, min(65536, 1 << header.offset_bits - 1))
-    )
-    header = header._replace(
-        managed_bytes=size, allocated_bytes=size, free_bytes=size - filled, managed_count=len(parts) - 1
-    )
+            huge.append((extent, record))
+    header = blocks.rooted(blocks.counted(header), list(map(blocks.store, blocks.encode())), None)
     if huge:
-        is_direct = sum(widths) < id_size
+        is_direct = sum(edit.widths) < id_size
         records = [record for _, record in (sorted(huge) if is_direct else huge)]
         tree = build_tree(edit, _DIRECT_HUGE_OBJECTS if is_direct else HUGE_OBJECTS, len(records[0]), records)
-        total = sum(block[1] for block, _ in huge)
+        total = sum(size for (_, size), _ in huge)
         header = header._replace(huge_tree=tree, last_huge_id=len(huge), huge_count=len(huge), huge_bytes=total)
-    edit.write_sealed(address, header.encode(widths))
+    edit.write_sealed(address, header.encode(edit.widths))
     return address, ids
 
 
+def can_change(edit: Transaction, heap: FractalHeap, added: Sequence[bytes]) -> bool:
+    """Whether the heap is in our form, can take these objects, and is not mostly filled with removed ones."""
+    header, size = heap.header, heap.header.first_block_size
+    is_ours = (header.flags, header.width, header.largest_block_size) == (CHECKSUMMED_BLOCKS, _WIDTH, size)
+    if not is_ours or header.free_space_manager is not None or header.root is None or heap.filters:
+        return False
+    if heap.has_direct_ids or straddles(heap.address, heap.header_size):
+        return False
+    if any(header.largest_managed < len(item) <= LARGEST_MANAGED for item in added):
+        return False
+    is_mostly_removed = 3 * (header.free_bytes - size) > 2 * header.allocated_bytes
+    return not is_mostly_removed and heap.direct(_last_block(heap))[-_TRAILER:].startswith(_MAGIC)
+
+
+def _last_block(heap: FractalHeap) -> HeapBlock:
+    return heap.block_at(heap.header.allocated_bytes - 1)
+
+
 class HeapEditor:
-    """Adds objects past the fill mark. Removed ones stay where they are until the heap is rebuilt."""
+    """Changes a heap that `can_change` allows. Removed objects stay where they are until the heap is rebuilt."""
 
-    def __init__(self, draft: Draft, heap: FractalHeap, filled: int) -> None:
-        self._draft, self._edit, self._heap, self._filled = draft, draft.edit, heap, filled
-        self._header = heap.header
-        self._removed_huge: list[bytes] = []
+    def __init__(self, edit: Transaction, heap: FractalHeap) -> None:
+        self._edit, self._heap, self._header = edit, heap, heap.header
 
-    @classmethod
-    def open(cls, draft: Draft, heap: FractalHeap, additions: list[bytes]) -> HeapEditor | None:
-        """None unless the heap is in our form and has room."""
-        header = heap.header
-        if header.root is None or header.root_rows or header.flags or heap.filters or heap.has_direct_ids:
-            return None
-        if draft.edit.is_one_step and (header.huge_count or any(len(item) > LARGEST_MANAGED for item in additions)):
-            return None  # huge objects take several publishes, none of which may be skipped
-        end = header.root + header.first_block_size
-        if header.free_space_manager is not None or straddles(heap.address, heap.header_size) or straddles(end - 4, 4):
-            return None
-        trailer = draft.edit.volume.read(end - _TRAILER, _TRAILER, "fractal heap")
-        filled = int.from_bytes(trailer[4:], "little")
-        needed = sum([len(item) for item in additions if len(item) <= LARGEST_MANAGED])
-        has_room = heap.block_head <= filled <= header.first_block_size - _TRAILER - needed
-        return cls(draft, heap, filled) if trailer[:4] == _MAGIC and has_room else None
+    def change(self, added: Sequence[bytes], removed: Sequence[bytes]) -> list[bytes]:
+        """Add objects, and discount the managed ones among the IDs in `removed`. Returns the new IDs."""
+        old = self._header
+        managed = iter(self._add_managed([item for item in added if len(item) <= LARGEST_MANAGED]))
+        ids = [next(managed) if len(item) <= LARGEST_MANAGED else self._add_huge(item) for item in added]
+        sizes = [managed_place(old, heap_id)[1] for heap_id in removed if heap_id and not is_huge(heap_id)]
+        new = self._header = self._header._replace(
+            free_bytes=self._header.free_bytes + sum(sizes),
+            managed_count=max(0, self._header.managed_count - len(sizes)),
+        )
+        leads_to_new_blocks = (new.root, new.huge_tree) != (old.root, old.huge_tree)
+        self._patch_header(Phase.HEAPS if leads_to_new_blocks else Phase.UNSEEN)
+        return ids
 
-    def add(self, item: bytes) -> bytes:
-        header = self._header
-        if len(item) > LARGEST_MANAGED:
-            return self._add_huge(item)
-        heap_id = _managed_id(header, self._filled, len(item))
-        self._edit.prepare((header.root or 0) + self._filled, item)
-        self._filled += len(item)
-        self._header = header._replace(managed_count=header.managed_count + 1)
-        return heap_id
+    def _patch_header(self, phase: Phase) -> None:
+        edit, address = self._edit, self._heap.address
+        edit.patch(address, sealed(self._header.encode(edit.widths)), phase)
+        edit.volume.cache.forget(("heap", address))
+
+    def _add_managed(self, items: list[bytes]) -> list[bytes]:
+        if not items:
+            return []
+        edit, heap, last = self._edit, self._heap, _last_block(self._heap)
+        data, address = heap.direct(last), last.stored.address
+        filled = bytearray(data[: int.from_bytes(data[-4:], "little")])
+        filled[heap.block_head : heap.block_head + 4] = bytes(4)
+        blocks = _Blocks(edit, heap.address, self._header, last.offset // last.size, bytes(filled))
+        ids = list(map(blocks.add, items))
+        refilled, *more = blocks.encode()
+        if straddles(address, last.size):
+            edit.free([(address, last.size)])
+            address = blocks.store(refilled)
+        else:
+            edit.patch(address, refilled, Phase.UNSEEN)
+            edit.volume.cache.forget(("heap block", address))
+        self._header = blocks.counted(self._header)
+        if more or address != last.stored.address:
+            self._header = blocks.rooted(self._header, [address, *map(blocks.store, more)], heap)
+        return ids
 
     def _add_huge(self, item: bytes) -> bytes:
-        header, number = self._header, self._header.last_huge_id + 1
-        heap_id, record = _huge_entry(self._edit, header.id_size, number, (self._edit.add(item), len(item)))
+        edit, header, number = self._edit, self._header, self._header.last_huge_id + 1
+        heap_id, record = _huge_entry(edit, header.id_size, number, (edit.add(item), len(item)))
         if header.huge_tree is None:
-            tree = build_tree(self._edit, HUGE_OBJECTS, len(record), [record])
+            tree = build_tree(edit, HUGE_OBJECTS, len(record), [record])
         else:
-            editor = TreeEditor(self._edit, self._heap.huge_tree())
+            editor = TreeEditor(edit, self._heap.huge_tree(header.huge_tree))
             editor.put(self._heap.huge_search(heap_id), record)
             tree = editor.write()
-        counts = {"huge_count": header.huge_count + 1, "huge_bytes": header.huge_bytes + len(item)}
-        self._header = self._heap.header = header._replace(huge_tree=tree, last_huge_id=number, **counts)
-        self._edit.publish(self._patch())  # the object must be findable before any index names it
+        self._header = header._replace(
+            huge_tree=tree,
+            last_huge_id=number,
+            huge_count=header.huge_count + 1,
+            huge_bytes=header.huge_bytes + len(item),
+        )
         return heap_id
 
-    def remove(self, heap_id: bytes) -> None:
-        if heap_id and heap_id[0] == HUGE:
-            self._removed_huge.append(heap_id)
-        elif heap_id:
-            self._header = self._header._replace(managed_count=max(0, self._header.managed_count - 1))
-
-    def _patch(self) -> tuple[int, bytes]:
-        header = self._header._replace(free_bytes=self._header.first_block_size - self._filled)
-        return self._heap.address, sealed(header.encode(self._edit.widths))
-
-    def finish(self) -> None:
-        self._edit.prepare((self._header.root or 0) + self._header.first_block_size - 4, uint(self._filled, 4))
-        self._draft.alongside.append(self._patch())
-        if self._removed_huge:
-            self._forget_removed_huge()
-            self._draft.afterwards.append(self._patch())
-        self._heap.header = self._header
-
-    def _forget_removed_huge(self) -> None:
-        header, tree = self._header, self._heap.huge_tree()
-        blocks = [self._heap.huge_place(heap_id)[0][:2] for heap_id in self._removed_huge]
-        self._edit.free(blocks)
-        if len(blocks) == len(tree):  # libhdf5 deletes an empty index whenever it closes a heap, and fails if read-only
-            self._edit.free(tree.blocks())
+    def remove_huge(self, heap_ids: Sequence[bytes]) -> None:
+        """They stay findable for as long as an index names them. So this must be the heap's last change."""
+        edit, header = self._edit, self._header
+        heap = read_heap(edit.volume, self._heap.address)
+        if not edit.is_new(heap.address):
+            edit.interim.append(Patch(Phase.HEAPS, heap.address, sealed(header.encode(edit.widths))))
+        tree, extents = heap.huge_tree(header.huge_tree), [heap.huge_place(heap_id)[0][:2] for heap_id in heap_ids]
+        edit.free(extents)
+        count, size = len(tree) - len(extents), header.huge_bytes - sum(size for _, size in extents)
+        if count:
+            editor = TreeEditor(edit, tree)
+            for heap_id in heap_ids:
+                editor.remove(heap.huge_search(heap_id))
+            self._header = header._replace(huge_tree=editor.write(), huge_count=count, huge_bytes=size)
+        else:  # libhdf5 deletes an empty index whenever it closes a heap, and fails if read-only
+            edit.free(tree.blocks())
             self._header = header._replace(huge_tree=None, last_huge_id=0, huge_count=0, huge_bytes=0)
-            return
-        editor = TreeEditor(self._edit, tree)
-        for heap_id in self._removed_huge:
-            editor.remove(self._heap.huge_search(heap_id))
-        size = header.huge_bytes - sum(size for _, size in blocks)
-        self._header = header._replace(huge_tree=editor.write(), huge_count=len(tree) - len(blocks), huge_bytes=size)
+        self._patch_header(Phase.COUNTS_DOWN)

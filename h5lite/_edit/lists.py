@@ -1,32 +1,30 @@
-"""Changing an object's links or attributes: in its header while they are few, and in dense storage after that."""
+"""Changing an object's links or attributes: in its header while they are few, and in dense storage after that.
+
+Changes to a dense list are held in memory, where lookups see them, and are written together.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import Any
 
+from h5lite._edit.dense_lists import build_dense, change_dense
 from h5lite._edit.draft import Draft
-from h5lite._edit.heaps import LARGEST_MANAGED, Block, HeapEditor, build_heap
-from h5lite._edit.trees import TreeEditor, build_tree
+from h5lite._edit.transaction import Helper, Transaction
 from h5lite._errors import ConversionError
-from h5lite._format.checksum import lookup3_many
-from h5lite._format.cursor import from_text
-from h5lite._format.header import (
-    CONSTANT,
-    DONT_SHARE,
-    INDEXES_ORDER,
-    LARGEST_MESSAGE,
-    SHARED,
-    TRACKS_ORDER,
-    Kind,
-    Style,
-)
+from h5lite._format.header import CONSTANT, DONT_SHARE, INDEXES_ORDER, LARGEST_MESSAGE, TRACKS_ORDER, Kind, Style
+from h5lite._format.heap import LARGEST_MANAGED
 from h5lite._format.links import GROUP_INFO, ListInfo
-from h5lite._structures.lists import DenseList, Entry, Item, ListForm, NamedList
-from h5lite._structures.tree import Search
+from h5lite._structures.dense_list import DenseList, Unwritten
+from h5lite._structures.list_forms import ATTRIBUTES, LINKS, Entry, Item, ListForm
+from h5lite._structures.lists import NamedList
 
 _MOST_COMPACT = 8  # libhdf5's default
 _MOST_IN_OLD_HEADER = 64  # attributes. More need a version 2 header, which costs the file its oldest readers
 _MOST_ORDERED_ATTRIBUTES = 65535
+_MOST_HELD_BYTES = 1 << 24
+_RECORD_BYTES = 500  # roughly what an entry's records cost beyond their bytes
+_FORMS: dict[int, ListForm[Any]] = {Kind.LINK: LINKS, Kind.ATTRIBUTE: ATTRIBUTES}
 
 
 def change_list(
@@ -34,34 +32,20 @@ def change_list(
 ) -> None:
     """Add, replace and (with None) remove entries. A replacement keeps its place in the creation order.
 
-    Call it at most once for each list of a draft.
+    The draft must be published, or the call must fail.
     """
     current = NamedList(draft.edit.volume, draft.header, form)
     info = current.info or _first_info(draft, form.kind, current.table is not None)
     is_out_of_numbers = form.kind == Kind.ATTRIBUTE and info.next_order + len(changes) > _MOST_ORDERED_ATTRIBUTES
-    if current.dense and not (rebuild or is_out_of_numbers) and _change_in_place(draft, current.dense, changes):
+    if current.dense is not None and draft.old and not (rebuild or is_out_of_numbers):
+        draft.edit.helper(_HeldLists).hold(draft, current.dense, changes)
         return
-    widths, dense = draft.edit.widths, current.dense
-    entries = {entry.item.name: entry for entry in current.entries()}
-    if current.table:
-        entries = {name: form.new_entry(entry.item, None, widths) for name, entry in entries.items()}
-        draft.edit.free(current.table.blocks() if draft.link_count == 1 else ())  # other parents may cache the table
-    next_order = info.next_order
-    for name, item in changes.items():
-        old = entries.pop(name, None) if item is None else entries.get(name)
-        if old and dense:
-            draft.edit.free(filter(None, [dense.huge_block(old)]))
-        if item is not None:
-            order = old.message.order if old else next_order
-            entries[name] = form.new_entry(item, order if info.tracked else None, widths)
-            next_order += old is None
-    kept = list(entries.values())
+    entries, next_order = _changed_entries(draft, current, info, changes)
     if is_out_of_numbers and info.tracked:
-        if len(kept) > _MOST_ORDERED_ATTRIBUTES:
-            raise ConversionError("an object can't have over 65,535 ordered attributes. Store them as a group")
-        kept = [entry._replace(message=entry.message._replace(order=order)) for order, entry in enumerate(kept)]
-        next_order = len(kept)
-    _write_whole(draft, form, ListInfo(info.tracked, info.indexed, next_order), kept, dense)
+        entries, next_order = _renumbered(entries), len(entries)
+    if current.table is not None and draft.link_count == 1:  # other parents may cache the table
+        draft.edit.free(current.table.blocks())
+    _write_whole(draft, form, ListInfo(info.tracked, info.indexed, next_order), entries, current.dense)
 
 
 def _first_info(draft: Draft, kind: int, has_table: bool) -> ListInfo:
@@ -70,94 +54,112 @@ def _first_info(draft: Draft, kind: int, has_table: bool) -> ListInfo:
     return ListInfo(bool(draft.style.flags & TRACKS_ORDER), bool(draft.style.flags & INDEXES_ORDER))
 
 
+def _changed_entries(
+    draft: Draft, current: NamedList[Item], info: ListInfo, changes: Mapping[str, Item | None]
+) -> tuple[list[Entry[Item]], int]:
+    """All the entries, and the next number in the creation order."""
+    form, widths, next_order = current.form, draft.edit.widths, info.next_order
+    entries = {entry.item.name: entry for entry in current.entries()}
+    if current.table is not None:
+        entries = {name: form.new_entry(entry.item, None, widths) for name, entry in entries.items()}
+    for name, item in changes.items():
+        if item is None:
+            entries.pop(name, None)
+            continue
+        old = entries.get(name)
+        order = old.message.order if old else next_order
+        entries[name] = form.new_entry(item, order if info.tracked else None, widths)
+        next_order += old is None
+    return list(entries.values()), next_order
+
+
+def _renumbered(entries: list[Entry[Item]]) -> list[Entry[Item]]:
+    if len(entries) > _MOST_ORDERED_ATTRIBUTES:
+        raise ConversionError("an object can't have over 65,535 ordered attributes. Store them as a group")
+    return [entry._replace(message=entry.message._replace(order=order)) for order, entry in enumerate(entries)]
+
+
+def _put_info(draft: Draft, form: ListForm[Item], info: ListInfo) -> None:
+    flags = 0 if form.kind == Kind.LINK else DONT_SHARE
+    draft.put(form.info_kind, info.encode(draft.edit.widths, form.order_bytes), flags)
+
+
 def _write_whole(
     draft: Draft, form: ListForm[Item], info: ListInfo, entries: list[Entry[Item]], old: DenseList[Item] | None
 ) -> None:
+    edit = draft.edit
     is_old_header = form.kind == Kind.ATTRIBUTE and draft.style.version == 1
     most, largest = (_MOST_IN_OLD_HEADER, LARGEST_MESSAGE) if is_old_header else (_MOST_COMPACT, LARGEST_MANAGED)
     is_dense = len(entries) > most or any([len(entry.message.body) > largest for entry in entries])
-    draft.drop(form.kind, *([Kind.SYMBOL_TABLE] if form.kind == Kind.LINK else []))
+    kept_huge = old.reusable_huge(entries) if old is not None and is_dense else {}
     if is_dense:
-        info = _build_dense(draft, form, info, entries, old)
+        info = build_dense(edit, form, info, entries, kept_huge)
         draft.style = Style(2, 0) if is_old_header else draft.style
-    if old:
-        draft.edit.free(old.blocks())
-        draft.edit.free(filter(None, map(old.huge_block, entries)) if not is_dense or old.heap.filters else ())
-    if form.kind == Kind.LINK or (entries and draft.style.version == 2):
-        draft.put(
-            form.info_kind, info.encode(draft.edit.widths, form.order_bytes), DONT_SHARE * (form.kind != Kind.LINK)
-        )
+    if old is not None:
+        edit.free(sorted(set(old.blocks()).difference(kept_huge.values())))
+        edit.undo.pop(edit.volume.unwritten_lists, old.key)
+    inline = [] if is_dense else entries
+    if form.kind == Kind.LINK:
+        draft.drop(Kind.LINK, Kind.SYMBOL_TABLE)
+        _put_info(draft, form, info)
+        if not any([message.kind == Kind.GROUP_INFO for message in draft.messages]):
+            draft.put(Kind.GROUP_INFO, GROUP_INFO, CONSTANT)
+        draft.messages += [entry.message._replace(order=0) for entry in inline]  # a link has its order in its body
+        return
+    draft.drop(Kind.ATTRIBUTE)
+    if entries and draft.style.version == 2:
+        _put_info(draft, form, info)
     else:
         draft.drop(form.info_kind)
-    if form.kind == Kind.LINK and draft.header.find(Kind.GROUP_INFO) is None:
-        draft.put(Kind.GROUP_INFO, GROUP_INFO, CONSTANT)
-    if not is_dense:  # only an attribute's message has its order in its frame
-        draft.messages += [e.message._replace(order=0) if form.kind == Kind.LINK else e.message for e in entries]
+    draft.messages += [entry.message for entry in inline]
 
 
-def _build_dense(
-    draft: Draft, form: ListForm[Item], info: ListInfo, entries: list[Entry[Item]], old: DenseList[Item] | None
-) -> ListInfo:
-    edit = draft.edit
-    own = [entry for entry in entries if not entry.message.flags & SHARED]
-    keeps_huge = old if old and not old.heap.filters else None
-    objects: list[bytes | Block] = [
-        (keeps_huge and keeps_huge.huge_block(entry)) or entry.message.body for entry in own
-    ]
-    heap, ids = build_heap(edit, form.id_size, form.heap_offset_bits, objects)
-    next_id = iter(ids).__next__
-    entries = [
-        entry if entry.message.flags & SHARED else Entry(entry.item, entry.message, next_id()) for entry in entries
-    ]
-    names = [from_text(entry.item.name) for entry in entries]
-    hashes = lookup3_many(names)
-    by_name, by_order = zip(*map(form.records, entries, hashes))
-    records = [record for _, _, record in sorted(zip(hashes, names, by_name))]
-    info = info._replace(heap=heap, by_name=build_tree(edit, form.name_tree, form.name_record_size, records))
-    if info.indexed:
-        records = sorted(by_order, key=form.order_in)
-        info = info._replace(by_order=build_tree(edit, form.order_tree, form.order_record_size, records))
-    return info
+class _HeldLists(Helper):
+    """The changes to dense lists that are yet to be written."""
 
+    rank = 2
 
-def _change_in_place(draft: Draft, dense: DenseList[Item], changes: Mapping[str, Item | None]) -> bool:
-    """False, with nothing done, if the list has to be rebuilt."""
-    edit, form, info = draft.edit, dense.form, dense.info
-    steps, next_order, count = (
-        list[tuple[str, Entry[Item] | None, Entry[Item] | None]](),
-        info.next_order,
-        len(dense.by_name),
-    )
-    for name, item in changes.items():
-        old, new = dense.find(name), None
-        if item is not None:
-            new = form.new_entry(
-                item, (old.message.order if old else next_order) if info.tracked else None, edit.widths
-            )
-            next_order += old is None
-        count += (new is not None) - (old is not None)
-        steps.append((name, old, new))
-    heap = HeapEditor.open(draft, dense.heap, [new.message.body for _, _, new in steps if new])
-    if heap is None or count == 0:
-        return False
-    order_tree = dense.by_order
-    by_name, by_order = TreeEditor(edit, dense.by_name), None if order_tree is None else TreeEditor(edit, order_tree)
-    for name, old, new in steps:
-        search = dense.name_search(name)
-        if old:
-            heap.remove(old.heap_id)
-        if new:
-            name_record, order_record = form.records(new._replace(heap_id=heap.add(new.message.body)), search.target[0])
-            by_name.put(search, name_record)
-            if by_order:
-                by_order.put(Search(new.message.order, form.order_in), order_record)
-        elif old:
-            by_name.remove(search)
-            if by_order:
-                by_order.remove(Search(old.message.order, form.order_in))
-    heap.finish()
-    info = info._replace(
-        next_order=next_order, by_name=by_name.write(), by_order=by_order.write() if by_order else None
-    )
-    draft.put(form.info_kind, info.encode(edit.widths, form.order_bytes), DONT_SHARE * (form.kind != Kind.LINK))
-    return True
+    def __init__(self, edit: Transaction) -> None:
+        super().__init__(edit)
+        self._lists: dict[tuple[int, int], Unwritten] = edit.volume.unwritten_lists
+        self._held_bytes = 0
+
+    def hold(self, draft: Draft, dense: DenseList[Item], changes: Mapping[str, Item | None]) -> None:
+        edit, form, info = self.edit, dense.form, dense.info
+        entries, growth, next_order = dense.unwritten.entries, dense.unwritten.growth, info.next_order
+        for name, item in changes.items():
+            old, new = dense.find(name), None
+            if item is not None:
+                order = old.message.order if old else next_order
+                new = form.new_entry(item, order if info.tracked else None, edit.widths)
+                next_order += old is None
+                self._held_bytes += 2 * len(new.message.body)
+            edit.undo.put(entries, name, new)
+            growth += (new is not None) - (old is not None)
+        self._held_bytes += _RECORD_BYTES * len(changes)
+        edit.undo.put(self._lists, dense.key, Unwritten(info.heap, entries, growth))
+        _put_info(draft, form, info._replace(next_order=next_order))
+
+    def forget(self, address: int) -> None:
+        for kind in _FORMS:
+            self.edit.undo.pop(self._lists, (address, kind))
+
+    def trim(self) -> None:
+        if self._held_bytes >= _MOST_HELD_BYTES:
+            self._write_all(is_last=False)
+
+    def finish(self) -> None:
+        self._write_all(is_last=True)
+
+    def _write_all(self, is_last: bool) -> None:
+        for address, kind in list(self._lists):
+            draft, form = Draft(self.edit, address), _FORMS[kind]
+            current = NamedList(self.edit.volume, draft.header, form)
+            if current.dense is not None:
+                if info := change_dense(self.edit, current.dense, is_last):
+                    _put_info(draft, form, info)
+                else:
+                    _write_whole(draft, form, ListInfo(*current.dense.info[:3]), current.entries(), current.dense)
+                draft.publish()
+            self.edit.undo.pop(self._lists, (address, kind))
+        self._held_bytes = 0

@@ -3,46 +3,64 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Container, Iterator
+from operator import itemgetter
 
 from h5lite._edit.free_space import MAGIC
 from h5lite._format.checksum import lookup3_many
 from h5lite._storage.buffers import Overlay
-from h5lite._storage.store import Bytes, Store
+from h5lite._storage.store import Bytes, Store, StoreWrapper
 
 _BATCH_BYTES = 1 << 20
 _LARGE_WRITE = 1 << 17
 
 
-class Staging(Overlay):
-    """Writes are new blocks, in unused space. They go out in batches, whenever that suits."""
+class Staging(StoreWrapper):
+    """Writes are to unused space. They go out in batches, whenever that suits. Pool threads may read meanwhile."""
 
     def __init__(self, inner: Store, list_offset: int | None) -> None:
         super().__init__(inner)
         self.has_written = False
+        self.overlay = Overlay(inner)
         self._list_offset = list_offset
-        self._blocks: list[tuple[int, Bytes]] = []
+        self._blocks: list[tuple[int, bytes]] = []
         self._unsealed: list[tuple[int, bytes, int]] = []
+        self._amendments: list[tuple[int, bytes]] = []
         self._held = self._low = self._high = 0
         self._guard = threading.RLock()
 
     def write_now(self, offset: int, data: Bytes) -> None:
-        if not self.has_written:
-            self.has_written = True
-            if self._list_offset is not None:  # from here on the list would name space that is in use
-                self.inner.write(self._list_offset, bytes(len(MAGIC)))
+        if not self.has_written and self._list_offset is not None:
+            self.inner.write(self._list_offset, bytes(len(MAGIC)))  # the list would name space that is in use
+        self.has_written = True
         self.inner.write(offset, data)
 
     def write(self, offset: int, data: Bytes) -> None:
+        """Fill space for the first time."""
         if len(data) >= _LARGE_WRITE:
             self.write_now(offset, data)
-        else:
+            return
+        with self._guard:
             self._blocks.append((offset, bytes(data)))
             self._note(offset, len(data))
 
     def write_sealed(self, offset: int, body: bytes, size: int) -> None:
         """Write `body`, its checksum, and zeros up to `size`. Checksums are cheaper in batches."""
-        self._unsealed.append((offset, body, size))
-        self._note(offset, size)
+        with self._guard:
+            self._unsealed.append((offset, body, size))
+            self._note(offset, size)
+
+    def amend(self, offset: int, data: bytes) -> None:
+        """Overwrite what has been filled."""
+        with self._guard:
+            self._amendments.append((offset, data))
+            self._note(offset, len(data))
+
+    def drop(self, offsets: Container[int]) -> None:
+        """Don't write the blocks that start there, if they are still held."""
+        with self._guard:
+            self._blocks = [block for block in self._blocks if block[0] not in offsets]
+            self._unsealed = [block for block in self._unsealed if block[0] not in offsets]
 
     def _note(self, offset: int, size: int) -> None:
         if offset < self._low or not self._held:
@@ -54,24 +72,34 @@ class Staging(Overlay):
 
     def flush(self) -> None:
         with self._guard:
-            blocks, checksums = self._blocks, lookup3_many([body for _, body, _ in self._unsealed])
-            for (offset, body, size), checksum in zip(self._unsealed, checksums):
-                blocks.append((offset, (body + checksum.to_bytes(4, "little")).ljust(size, b"\0")))
-            blocks.sort(key=lambda block: block[0])
-            run: list[Bytes] = []
-            start = stop = 0
-            for offset, data in blocks:
-                if offset != stop:
-                    if run:
-                        self.write_now(start, b"".join(run))
-                    run, start = [], offset
-                run.append(data)
-                stop = offset + len(data)
-            if run:
-                self.write_now(start, b"".join(run))
-            self._blocks, self._unsealed, self._held, self._high = [], [], 0, 0
+            checksums = lookup3_many([body for _, body, _ in self._unsealed])
+            sealed = [
+                (offset, (body + checksum.to_bytes(4, "little")).ljust(size, b"\0"))
+                for (offset, body, size), checksum in zip(self._unsealed, checksums)
+            ]
+            for offset, data in _joined(self._blocks + sealed):
+                self.write_now(offset, data)
+            for offset, data in self._amendments:
+                self.write_now(offset, data)
+            self._blocks, self._unsealed, self._amendments, self._held, self._high = [], [], [], 0, 0
 
     def read(self, offset: int, size: int) -> bytes:
         if offset < self._high and offset + size > self._low:
             self.flush()
-        return super().read(offset, size)
+        return self.overlay.read(offset, size)
+
+
+def _joined(blocks: list[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:
+    """Blocks that touch make one write."""
+    run: list[bytes] = []
+    start = stop = 0
+    for offset, data in sorted(blocks, key=itemgetter(0)):
+        if run and offset != stop:
+            yield start, b"".join(run)
+            run = []
+        if not run:
+            start = offset
+        run.append(data)
+        stop = offset + len(data)
+    if run:
+        yield start, b"".join(run)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,9 @@ def collection_head(size: int) -> bytes:
     return SIGNATURE + struct.pack("<3xQ", size)
 
 
-def encode_objects(data: NDArray[np.uint8], sizes: NDArray[np.int64], first_index: int) -> NDArray[np.uint8]:
+def encode_objects(
+    data: NDArray[np.uint8], sizes: NDArray[np.int64], first_index: int, checksummed: bool
+) -> NDArray[np.uint8]:
     ends = np.cumsum(footprints(sizes))
     starts = ends - footprints(sizes)
     block = np.zeros(int(ends[-1]), np.uint8)
@@ -58,7 +61,24 @@ def encode_objects(data: NDArray[np.uint8], sizes: NDArray[np.int64], first_inde
     words[starts >> 3] = np.arange(first_index, first_index + len(sizes))
     words[(starts >> 3) + 1] = sizes
     block[run_mask(starts + HEAD, sizes, len(block))] = data
+    if checksummed:
+        block.view("<u4")[(starts >> 2) + 1] = _checksums(block.data, starts + HEAD, sizes)
     return block
+
+
+def _checksums(block: bytes | memoryview, starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> list[int]:
+    """They go in the four reserved bytes of each object's head, which libhdf5 zeroes, ignores and carries along."""
+    return [zlib.crc32(block[start : start + size]) or 1 for start, size in zip(starts.tolist(), sizes.tolist())]
+
+
+def verify_objects(block: bytes, starts: NDArray[np.int64], sizes: NDArray[np.int64], address: int) -> None:
+    """Of the objects whose data starts there, check those that have a checksum."""
+    words = np.frombuffer(block, "<u4", len(block) // 4)
+    stored = words[(starts >> 2) - 3]
+    if stored.any():
+        is_checked = stored != 0
+        if _checksums(block, starts[is_checked], sizes[is_checked]) != stored[is_checked].tolist():
+            raise damaged("variable-length data fails its checksum", address)
 
 
 class Contents(NamedTuple):

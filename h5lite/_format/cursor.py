@@ -35,6 +35,11 @@ def bytes_for(value: int) -> int:
     return max(1, (value.bit_length() + 7) // 8)
 
 
+def size_code(value: int) -> int:
+    """0, 1, 2 or 3: the flag bits for a field of 1, 2, 4 or 8 bytes that holds `value`."""
+    return (bytes_for(value) - 1).bit_length()
+
+
 def round_up(value: int, step: int) -> int:
     return -(-value // step) * step
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from h5lite._errors import UnsupportedError, damaged
-from h5lite._format.cursor import Cursor, Widths, round_up, uint
+from h5lite._format.cursor import Cursor, Widths, round_up, size_code, uint
 
 
 class Kind:
@@ -48,7 +49,9 @@ class Style(NamedTuple):
 
     @property
     def frame(self) -> struct.Struct:
-        return _OLD_FRAME if self.version == 1 else _ORDERED_FRAME if self.flags & TRACKS_ORDER else _FRAME
+        if self.version == 1:
+            return _OLD_FRAME
+        return _ORDERED_FRAME if self.flags & TRACKS_ORDER else _FRAME
 
 
 class Header(NamedTuple):
@@ -113,7 +116,7 @@ def _framed(messages: Iterable[Message], style: Style) -> bytes:
 def encode_first_block(messages: Iterable[Message], style: Style) -> bytes:
     """A version 2 header that holds these messages, still without its checksum."""
     body = _encode_messages(messages, style)
-    width = 0 if len(body) < 1 << 8 else 1 if len(body) < 1 << 16 else 2
+    width = size_code(len(body))
     return b"OHDR\x02%c%b%b%b" % (style.flags | width, style.extras, uint(len(body), 1 << width), body)
 
 
@@ -129,6 +132,12 @@ def encode_stub(style: Style, widths: Widths, block: tuple[int, int], message_co
         return encode_first_block(pointer, style)
     body = _encode_messages(pointer, style)
     return _OLD_PREFIX.pack(1, message_count + 1, link_count, len(body)) + body
+
+
+@lru_cache(64)
+def stub_size(style: Style, widths: Widths) -> int:
+    """With the checksum that version 2 needs."""
+    return len(encode_stub(style, widths, (0, 0), 0, 0)) + (4 if style.version == 2 else 0)
 
 
 def link_count_messages(count: int, style: Style) -> list[Message]:

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from h5lite._format.cursor import Cursor, Widths, bytes_for
 
 CHECKSUMMED_BLOCKS = 2
 MANAGED, HUGE, TINY = 0x00, 0x10, 0x20  # the first byte of a heap ID
+LARGEST_MANAGED = 4096  # as in libhdf5. The format has no checksum for a larger, "huge", object
 
 
 class HeapHeader(NamedTuple):
@@ -16,7 +20,7 @@ class HeapHeader(NamedTuple):
     id_size: int
     filters_size: int = 0
     flags: int = 0
-    largest_managed: int = 4096
+    largest_managed: int = LARGEST_MANAGED
     last_huge_id: int = 0
     huge_tree: int | None = None
     free_bytes: int = 0
@@ -60,6 +64,33 @@ class HeapHeader(NamedTuple):
 _FIELD_SIZES = "2214LOLOLLLLLLLL2LL22O2"  # bytes, or O for an address and L for a length
 
 
+def is_huge(heap_id: bytes) -> bool:
+    return bool(heap_id) and heap_id[0] & 0xF0 == HUGE
+
+
+def managed_place(header: HeapHeader, heap_id: bytes) -> tuple[int, int]:
+    """A managed object's offset in the heap, and its size."""
+    middle = 1 + header.offset_bytes
+    size = heap_id[middle : middle + header.length_bytes]
+    return int.from_bytes(heap_id[1:middle], "little"), int.from_bytes(size, "little")
+
+
+def managed_places(
+    header: HeapHeader, heap_ids: list[bytes]
+) -> tuple[NDArray[np.bool_], NDArray[np.int64], NDArray[np.int64]]:
+    """Whether each object is managed and, if so, its offset and its size. The IDs have one length."""
+    table = np.frombuffer(b"".join(heap_ids), np.uint8).reshape(len(heap_ids), -1)
+    middle = 1 + header.offset_bytes
+
+    def numbers(columns: NDArray[np.uint8]) -> NDArray[np.int64]:
+        padded = np.zeros((len(table), 8), np.uint8)
+        padded[:, : columns.shape[1]] = columns
+        return padded.view("<i8")[:, 0]
+
+    sizes = numbers(table[:, middle : middle + header.length_bytes])
+    return table[:, 0] & 0xF0 == MANAGED, numbers(table[:, 1:middle]), sizes
+
+
 def heap_header_size(widths: Widths) -> int:
     """With the checksum, for a heap without filters."""
     return 26 + 3 * widths.offsets + 12 * widths.lengths
@@ -67,9 +98,9 @@ def heap_header_size(widths: Widths) -> int:
 
 def decode_heap_header(cursor: Cursor) -> HeapHeader:
     cursor.signature(b"FRHP\0")
+    of_file_width = {"O": cursor.optional_address, "L": cursor.length}
     header = HeapHeader._make(
-        cursor.optional_address() if size == "O" else cursor.length() if size == "L" else cursor.uint(int(size))
-        for size in _FIELD_SIZES
+        [of_file_width[size]() if size in of_file_width else cursor.uint(int(size)) for size in _FIELD_SIZES]
     )
     powers = header.width, header.first_block_size, header.largest_block_size
     if any(power.bit_count() != 1 for power in powers) or not header.root_rows <= header.offset_bits <= 64:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from h5lite._format.cursor import Cursor, Widths, from_text, to_text, uint
+from h5lite._format.cursor import Cursor, Widths, from_text, size_code, to_text, uint
 
 HARD, SOFT, EXTERNAL = 0, 1, 64
 GROUP_INFO = b"\0\0"  # all defaults. Without this message libhdf5 can't add a link
@@ -54,9 +54,20 @@ def decode_link(body: bytes, widths: Widths) -> Link:
     return Link(name, 0, kind, cursor.take(cursor.uint(2)), order)
 
 
+def link_names(bodies: list[bytes], widths: Widths, is_tracked: bool) -> list[str]:
+    """The names of these links: in creation order if that is tracked, and sorted otherwise."""
+    end = -widths.offsets
+    if not is_tracked:
+        return sorted([to_text(b[3:end]) if b[:2] == b"\1\0" else decode_link(b, widths).name for b in bodies])
+    if all([body[:2] == b"\1\4" for body in bodies]):  # hard links with short ASCII names
+        return [to_text(body[11:end]) for body in sorted(bodies, key=lambda body: body[9:1:-1])]
+    links = [decode_link(body, widths) for body in bodies]
+    return [link.name for link in sorted(links, key=lambda link: link.order or 0)]
+
+
 def encode_link(link: Link, widths: Widths) -> bytes:
     name = from_text(link.name)
-    width = 0 if len(name) < 1 << 8 else 1 if len(name) < 1 << 16 else 2
+    width = size_code(len(name))
     kind = b"" if link.kind == HARD else bytes([link.kind])
     order = b"" if link.order is None else uint(link.order, 8)
     charset = b"" if name.isascii() else b"\1"

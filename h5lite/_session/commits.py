@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 
-from h5lite._edit.file_state import forget_saved_free_space, write_empty_file
+from h5lite._edit.commit import Commit
+from h5lite._edit.file_state import EMPTY_FILE_SIZE, write_empty_file
 from h5lite._edit.transaction import Transaction
-from h5lite._errors import FormatError, UnsupportedError
+from h5lite._errors import About, FormatError, UnsupportedError
 from h5lite._format.superblock import SWMR_MARK
 from h5lite._runtime.interrupts import guarded
 from h5lite._session.connection import Connection
@@ -29,7 +30,8 @@ def build(location: Location, access: Access, change: Change, user_block: bytes,
     def work() -> None:
         draft.open(replacing=replacing is not None)
         write_empty_file(draft, _no_barrier, user_block)
-        _run(Volume(draft, *find_superblock(draft), location, access, _NO_OTHERS), _no_barrier, change)
+        volume = Volume(draft, *find_superblock(draft), location, access, _NO_OTHERS)
+        _run(Commit(Transaction(volume), _no_barrier), change)
         if replacing and not platform.REPLACES_OPEN_FILES:
             draft.sync()  # now, so that the file is without its lock only for an instant
             replacing.let_go()
@@ -60,28 +62,57 @@ def fill_blank(connection: Connection, change: Change, user_block: bytes = b"") 
         raise
 
 
-def run_in_place(connection: Connection, change: Change) -> Transaction:
-    connection.raise_marks()
-    volume = connection.writable_volume()
-    connection.note_change()
-    edit = _run(volume, connection.barrier, change)
+def run_in_place(connection: Connection, change: Change) -> Commit:
+    commit = _begin(connection, spans_calls=False)
+    _run(commit, change)
     connection.note_change()  # the change may have read the file through this connection
-    return edit
+    return commit
 
 
-def _run(volume: Volume, barrier: Callable[[], None], change: Change) -> Transaction:
-    edit = Transaction(volume, barrier)
+@contextmanager
+def spanning_calls(connection: Connection, is_new: bool) -> Iterator[Transaction]:
+    """A transaction that commits when the block ends. If it fails, a file that was made for it goes too."""
+    size, commit = connection.view.size(), None
     try:
-        change(edit)
-        if edit.has_changes:
-            forget_saved_free_space(edit)
-            edit.commit()
-        else:
-            edit.abandon()
+        if not size:
+            make_empty(connection)
+        commit = _begin(connection, spans_calls=True)
+        yield commit.edit
+        with About(file=connection.location.label):
+            commit.run()
     except BaseException:
-        edit.abandon()
+        if commit:
+            commit.abandon()
+        if not (commit and commit.is_decided):
+            _put_back(connection, size, is_new)
         raise
-    return edit
+    finally:
+        connection.note_change()
+
+
+def _put_back(connection: Connection, size: int, is_new: bool) -> None:
+    """Undo the making of a file. Nobody else has written to one that is still of the empty size."""
+    with suppress(OSError):
+        if not size and not connection.marks:
+            connection.view.truncate(0)
+        elif is_new and size == EMPTY_FILE_SIZE:
+            connection.remove_file()
+
+
+def _begin(connection: Connection, spans_calls: bool) -> Commit:
+    connection.raise_marks()
+    volume = connection.mended_volume()
+    connection.note_change()
+    return Commit(Transaction(volume, spans_calls), connection.barrier)
+
+
+def _run(commit: Commit, change: Change) -> None:
+    try:
+        change(commit.edit)
+        commit.run()
+    except BaseException:
+        commit.abandon()
+        raise
 
 
 class _NoOtherFiles:

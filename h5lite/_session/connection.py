@@ -5,19 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 from typing import TypeVar
 
+from h5lite._edit.commit import finish_interrupted
 from h5lite._edit.file_state import set_marks
-from h5lite._errors import About, FileMarkedInUseError, FormatError, SettingError, UnsupportedError
+from h5lite._errors import About, FileMarkedInUseError, FormatError, SettingError
 from h5lite._format.superblock import SWMR_MARK, WRITE_MARK
 from h5lite._runtime.interrupts import guarded
 from h5lite._storage import platform
 from h5lite._storage.access import Access
 from h5lite._storage.buffers import Mirror, PageBuffer
+from h5lite._storage.linked import Shelf
 from h5lite._storage.location import Location
+from h5lite._storage.locks import nested_write_error
 from h5lite._storage.store import Store
 from h5lite._structures.cache_image import with_cache_image
 from h5lite._structures.extension import file_space
+from h5lite._structures.redo import with_redo
 from h5lite._structures.volume import Volume, find_superblock
 
 Result = TypeVar("Result")
@@ -43,16 +48,20 @@ class Connection:
 
     def call(self, exclusive: bool, use: Callable[[Connection], Result]) -> Result:
         """Use the file in this thread's turn, under the lock."""
+        if exclusive:
+            self.check_idle()
         if self._is_in_call:  # as when a handle's dataset is written through the same handle
-            if exclusive and not self._is_exclusive:
-                raise UnsupportedError("this handle is in the middle of a read. Write once that has returned")
             return use(self)
 
         def work() -> Result:
             self.begin_call(exclusive)
             return use(self)
 
-        return guarded(work, self._end_call if self._is_kept else self.close)
+        return guarded(work, self.end_call)
+
+    def check_idle(self) -> None:
+        if self._is_in_call:
+            raise nested_write_error()
 
     def begin_call(self, exclusive: bool) -> None:
         if self._is_exclusive or (self.access.swmr and not self.marks):
@@ -71,14 +80,21 @@ class Connection:
             self._changes = changes
 
     def _open(self, writable: bool) -> None:
-        store = self.location.open(writable, self.access)  # first, so that a refusal costs a block nothing
+        # First, so that a refusal costs a block nothing.
+        if self._root:
+            store = self._root._shelf.open(self.location, self.access)
+        else:
+            store = self.location.open(writable, self.access)
         if self._raw is not _CLOSED:
             self.let_go()
         is_mirrored = self.access.memory == "mirrored" or store.is_write_only
         self._mirror = Mirror(store) if is_mirrored else None
         self._raw, self.view, self._opened_for = store, self._mirror or store, writable
 
-    def _end_call(self) -> None:
+    def end_call(self) -> None:
+        if not self._is_kept:
+            self.close()
+            return
         self._close_others()
         if self._raw.claim:
             self._raw.claim.end_call()
@@ -114,6 +130,18 @@ class Connection:
         self._raw.close()
         self._raw = self.view = _CLOSED
 
+    def remove_file(self) -> None:
+        """Under the lock, so that a writer that waits finds it gone."""
+        assert self.location.path is not None
+        if not platform.REPLACES_OPEN_FILES:
+            self.let_go()
+        os.unlink(os.path.realpath(self.location.path))
+        self.let_go()
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        return Shelf()
+
     def barrier(self) -> None:
         if self.access.sync == "always":
             self.view.sync()
@@ -139,7 +167,7 @@ class Connection:
                     f"the file is truncated: it has {volume.end + volume.base:,} of its "
                     f"{superblock.end + volume.base:,} bytes. Copy or download it again"
                 )
-            volume = with_cache_image(volume)
+            volume = with_cache_image(with_redo(volume))
             volume.chunk_caches = {} if self._is_kept else None
             self._volume = volume
         return self._volume
@@ -150,6 +178,16 @@ class Connection:
         if volume.superblock.marks and not self.marks:
             raise _marked(volume.superblock.marks)
         return volume
+
+    def mended_volume(self) -> Volume:
+        """The file, once any commit that a crash interrupted is finished. Needs an exclusive call."""
+        if self.writable_volume().has_redo_record:
+            self.finish_interrupted_commit()
+        return self.writable_volume()
+
+    def finish_interrupted_commit(self) -> None:
+        self.note_change()
+        finish_interrupted(self.unchecked_volume(), self.barrier)
 
     def note_change(self) -> None:
         self._volume, self._is_unsynced = None, True
@@ -165,7 +203,7 @@ class Connection:
         if not (access.swmr or access.page_buffer):
             return
         assert claim is not None
-        volume = self.writable_volume()
+        volume = self.mended_volume()
         if not volume.superblock.marks:
             space = file_space(volume)
             if space.is_paged and 0 < access.page_buffer < space.page_size:

@@ -9,14 +9,17 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from types import TracebackType
 from typing import TypeVar
 
 from h5lite._edit.file_state import clear_dead_marks
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError, FormatError, SettingError, UnsupportedError
-from h5lite._session.commits import Change, build, fill_blank, make_empty, run_in_place
+from h5lite._runtime.interrupts import guarded
+from h5lite._session.commits import Change, build, fill_blank, make_empty, run_in_place, spanning_calls
 from h5lite._session.connection import Connection
+from h5lite._session.open_transaction import OpenTransaction, open_transaction
 from h5lite._storage.access import DEFAULT_ACCESS, Access, for_one_call, setting_that_needs_a_block
 from h5lite._storage.location import Location
 from h5lite._structures.volume import Volume
@@ -32,25 +35,36 @@ class Session:
         self._needs_block = None if access is DEFAULT_ACCESS else setting_that_needs_a_block(access, read_only)
         self._one_call = for_one_call(access, read_only) if self._needs_block else access
         self._block: _Block | None = None
-        self._has_written = False
+        self._has_written = self._must_exist = False
 
     def beside(self, location: Location) -> Session:
         """For a second file that one call on this one writes to. It gets the same settings."""
         return Session(location, for_one_call(self.access, False))
 
     def _call(self, exclusive: bool, use: Callable[[Connection], Result]) -> Result:
-        with About(file=self.location.label):
+        with _Telling(file=self.location.label):
             if exclusive:
                 self._begin_writing()
-            try:
-                block = self._block
-                if block and block.process == os.getpid():  # a forked child is not in its parent's block
-                    with block.guard:
-                        if block.depth:
-                            return block.connection.call(exclusive, use)
-                return Connection(self.location, self._one_call).call(exclusive, use)
-            except MemoryError as error:
-                raise _out_of_memory() from error
+            is_in_transaction = open_transaction(self.location) is not None
+            if exclusive and is_in_transaction:
+                raise UnsupportedError("this can't be part of a transaction. Do it before or after the transaction")
+            while (block := self._own_block()) and not is_in_transaction:
+                with block.guard:
+                    if not block.depth:
+                        break
+                    if not block.is_lent:
+                        return block.connection.call(exclusive, use)
+                self._await_transaction()
+            return Connection(self.location, self._one_call).call(exclusive, use)
+
+    def _own_block(self) -> _Block | None:
+        """A forked child is not in its parent's block."""
+        block = self._block
+        return block if block and block.process == os.getpid() else None
+
+    def _await_transaction(self) -> None:
+        """Another thread has one on the block's connection. Wait as for any writer."""
+        Connection(self.location, self._one_call).call(False, lambda connection: None)
 
     def _begin_writing(self) -> None:
         if self.read_only:
@@ -64,12 +78,17 @@ class Session:
 
     def read(self, look: Callable[[Volume], Result]) -> Result:
         """Look at the file under the shared lock. A SWMR reader may have to look again."""
-        self._check_block()
-        return self._patiently(lambda connection: look(connection.own_volume()))
+        if self.access.swmr and self.read_only and not open_transaction(self.location):
+            self._check_block()
+            return self._patiently(lambda connection: look(connection.own_volume()))
+        return self.read_once(look)
 
     def read_once(self, look: Callable[[Volume], Result]) -> Result:
         """Like `read`, for a look that can't be repeated."""
         self._check_block()
+        if transaction := open_transaction(self.location):
+            with _Telling(file=self.location.label):
+                return transaction.read(look)
         return self._call(False, lambda connection: look(connection.own_volume()))
 
     def _patiently(self, use: Callable[[Connection], Result]) -> Result:
@@ -87,32 +106,95 @@ class Session:
             yield connection.own_volume()
 
     def edit(
-        self, change: Change, *, create: bool = True, settle: Callable[[Transaction, int], None] | None = None
+        self,
+        change: Change,
+        *,
+        create: bool = True,
+        user_block: bytes = b"",
+        settle: Callable[[Transaction, int], None] | None = None,
     ) -> None:
         """Make one atomic change. It may be run twice, if another writer creates the file meanwhile.
 
-        If the change's own new blocks alone keep free space from being cut off, `settle` is asked to move them.
+        `user_block` starts the file if this creates it. If the change's own new blocks alone keep free space from being
+        cut off, `settle` is asked to move them.
         """
 
         def edit(connection: Connection) -> None:
             if create and not connection.view.size():
-                fill_blank(connection, change)
+                fill_blank(connection, change, user_block)
                 return
-            done = run_in_place(connection, change)
-            if settle and (stranded := done.stranded_bytes):
+            stranded = run_in_place(connection, change).stranded_bytes
+            if settle and stranded:
                 with suppress(OSError):
                     run_in_place(connection, lambda edit: settle(edit, stranded))
 
         self._check_block()
-        if not (create and self._create(change)):
-            self._call(True, edit)
+        if transaction := open_transaction(self.location):
+            with _Telling(file=self.location.label):
+                self._begin_writing()
+                transaction.change(change)
+            return
+        while not (create and self._create(change, user_block)):
+            try:
+                self._call(True, edit)
+                return
+            except FileNotFoundError:  # a failed transaction removes the file that it made
+                if not (create and self.is_yet_to_be_created):
+                    raise
 
-    def _create(self, change: Change) -> bool:
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make one commit of all that this thread does to the file meanwhile. Within another, it is a savepoint."""
+        self._check_block()
+        with ExitStack() as stack:
+            with _Telling(file=self.location.label):
+                self._begin_writing()
+                if outer := open_transaction(self.location):
+                    stack.enter_context(outer.nested())
+                else:
+                    edit = stack.enter_context(spanning_calls(*self._hold(stack)))
+                    stack.enter_context(OpenTransaction(edit).joinable())
+            yield
+
+    def _hold(self, stack: ExitStack) -> tuple[Connection, bool]:
+        """Create the file if need be, and be its writer until the stack unwinds. Also says whether it was created."""
+        while True:
+            is_new = self._create(_no_change)
+            try:
+                with ExitStack() as attempt:
+                    connection = self._borrow_connection(attempt)
+                    attempt.callback(guarded, lambda: None, connection.end_call)
+                    connection.begin_call(True)
+                    stack.push(attempt.pop_all())
+                    return connection, is_new
+            except FileNotFoundError:
+                if not self.is_yet_to_be_created:
+                    raise
+
+    def _borrow_connection(self, stack: ExitStack) -> Connection:
+        while block := self._own_block():
+            with block.guard:
+                if not block.depth:
+                    break
+                if not block.is_lent:
+                    block.connection.check_idle()
+                    stack.callback(self._give_back, block)
+                    block.is_lent = True
+                    return block.connection
+            self._await_transaction()
+        return Connection(self.location, self._one_call)
+
+    def _give_back(self, block: _Block) -> None:
+        block.is_lent = False
+        if not block.depth:  # the handle was closed meanwhile
+            self.leave_block(every=True)
+
+    def _create(self, change: Change, user_block: bytes = b"") -> bool:
         """False if the file exists."""
         if not self.is_yet_to_be_created:
             return False
         try:
-            self._build(change)
+            self._build(change, user_block)
         except FileExistsError:
             return False
         if self._block:
@@ -120,12 +202,9 @@ class Session:
         return True
 
     def _build(self, change: Change, user_block: bytes = b"", replacing: Connection | None = None) -> None:
-        with About(file=self.location.label):
+        with _Telling(file=self.location.label):
             self._begin_writing()
-            try:
-                build(self.location, self.access, change, user_block, replacing)
-            except MemoryError as error:
-                raise _out_of_memory() from error
+            build(self.location, self.access, change, user_block, replacing)
 
     def rebuild(self, target: Session, fill: Callable[[Volume, Transaction], None]) -> None:
         """Make `target` a new file with this one's user block, filled from this one. It may be this one."""
@@ -144,6 +223,9 @@ class Session:
                 raise ExistsError(f"{target.location.label} exists. Remove it, or choose another name for `to_file`")
 
         self._check_block()
+        if open_transaction(self.location):
+            error = UnsupportedError("a file can't be repacked in a transaction. Repack it after the transaction")
+            raise About(file=self.location.label).tell(error)
         self._call(is_in_place, rebuild)
         if is_in_place and self._block:
             self._call(True, lambda connection: None)  # lock the new file
@@ -179,6 +261,7 @@ class Session:
             if mode == "w" or not connection.view.size():
                 make_empty(connection)
 
+        self._must_exist = mode == "r+"
         if mode == "r":
             self._patiently(Connection.own_volume)
         elif mode == "x":
@@ -191,9 +274,9 @@ class Session:
     def clear_marks(self) -> None:
         def clear(connection: Connection) -> None:
             connection.check_no_live_writer()
-            volume = connection.unchecked_volume()
-            if volume.superblock.marks:
-                clear_dead_marks(volume)
+            if connection.unchecked_volume().superblock.marks:
+                connection.finish_interrupted_commit()
+                clear_dead_marks(connection.unchecked_volume())
 
         self._call(True, clear)
 
@@ -203,9 +286,10 @@ class Session:
 
     def enter_block(self, will_write: bool) -> None:
         needs_marks = will_write and bool(self.access.swmr or self.access.page_buffer)
-        if not (self._block and self._block.process == os.getpid()):
+        if not self._own_block():
             self._block = _Block(Connection(self.location, self.access, is_kept=True))
         block = self._block
+        assert block is not None
         try:
             block.depth += 1
             if not self.is_yet_to_be_created:
@@ -220,7 +304,7 @@ class Session:
         if block is None:
             return
         block.depth = 0 if every else max(0, block.depth - 1)
-        if block.depth:
+        if block.depth or (block.is_lent and block.process == os.getpid()):
             return
         if block.process == os.getpid():  # a forked child mustn't write out its parent's buffers
             with block.guard, About(file=self.location.label):
@@ -233,7 +317,9 @@ class Session:
 
     @property
     def is_yet_to_be_created(self) -> bool:
-        return not self.read_only and self.location.path is not None and not os.path.exists(self.location.path)
+        if self.read_only or self._must_exist:
+            return False
+        return self.location.path is not None and not os.path.exists(self.location.path)
 
 
 class _Block:
@@ -241,6 +327,7 @@ class _Block:
 
     def __init__(self, connection: Connection) -> None:
         self.connection, self.depth = connection, 0
+        self.is_lent = False  # to a transaction
         self.guard, self.process = threading.RLock(), os.getpid()
 
 
@@ -252,5 +339,13 @@ def _no_change(edit: Transaction) -> None:
     pass
 
 
-def _out_of_memory() -> UnsupportedError:
-    return UnsupportedError("there is not enough memory for this, within max_read_bytes. Work on a part at a time")
+class _Telling(About):
+    """Also turns a lack of memory into an error that names the file."""
+
+    __slots__ = ()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        if isinstance(error, MemoryError):
+            cause = "there is not enough memory for this, within max_read_bytes. Work on a part at a time"
+            raise self.tell(UnsupportedError(cause)) from error
+        super().__exit__(kind, error, traceback)

@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from h5lite._errors import damaged
+from h5lite._errors import FormatError, damaged
 from h5lite._filters.pipeline import ChunkSpec, Pipeline
-from h5lite._format.checksum import lookup3, verified
+from h5lite._format.checksum import lookup3_many
 from h5lite._format.cursor import Cursor
 from h5lite._format.filters import Filter, decode_filters
-from h5lite._format.heap import CHECKSUMMED_BLOCKS, HUGE, MANAGED, TINY, decode_heap_header, heap_header_size
+from h5lite._format.heap import (
+    CHECKSUMMED_BLOCKS,
+    HUGE,
+    MANAGED,
+    TINY,
+    decode_heap_header,
+    heap_header_size,
+    managed_place,
+    managed_places,
+)
 from h5lite._format.layout import Chunk
 from h5lite._structures.tree import Search, Tree
 from h5lite._structures.volume import Volume
 
 _WHAT = "fractal heap"
 _LARGEST_FILTERED = 1 << 26
+_FEW = 8  # fewer objects than this are fetched faster without numpy
+_OFFSET = attrgetter("offset")
 
 
-class _Block(NamedTuple):
+class HeapBlock(NamedTuple):
     """A direct block, or, if it has rows, an indirect one."""
 
     stored: Chunk
@@ -49,30 +62,51 @@ class FractalHeap:
         stored = (cursor.length(), cursor.uint(4)) if filters_size else (header.first_block_size, 0)
         self.filters: tuple[Filter, ...] = decode_filters(cursor.take(filters_size)) if filters_size else ()
         self.block_head = 5 + widths.offsets + header.offset_bytes
-        self._id_fields = 1 + header.offset_bytes, 1 + header.offset_bytes + header.length_bytes
-        self._root = None
+        self.root = None
         if header.root is not None:
-            self._root = _Block(Chunk(header.root, *stored), 0, header.first_block_size, header.root_rows)
+            self.root = HeapBlock(Chunk(header.root, *stored), 0, header.first_block_size, header.root_rows)
 
     def get(self, heap_id: bytes) -> bytes:
         kind = heap_id[0] & 0xF0
         if kind == MANAGED:
-            middle, end = self._id_fields
-            return self._managed(
-                int.from_bytes(heap_id[1:middle], "little"), int.from_bytes(heap_id[middle:end], "little")
-            )
+            offset, size = managed_place(self.header, heap_id)
+            block = self.block_at(offset)
+            start = self._start_in(block, offset, size)
+            if self.filters or self.header.flags & CHECKSUMMED_BLOCKS:
+                return self.direct(block)[start : start + size]
+            return self.volume.read(block.stored.address + start, size, _WHAT)
         if kind == HUGE:
             return self._unfiltered(*self.huge_place(heap_id))
         if kind == TINY:
             return heap_id[1 : 2 + (heap_id[0] & 15)]
         raise damaged("a heap ID is of an unknown kind", self.address)
 
-    def huge_tree(self) -> Tree:
-        """The index of huge objects, where their IDs are too short to say where they are."""
-        if self.header.huge_tree is None:
+    def get_many(self, heap_ids: list[bytes]) -> list[bytes]:
+        """Each block is found and read once, and their checksums are verified together."""
+        if len(heap_ids) < _FEW or self.header.offset_bytes > 7:
+            return list(map(self.get, heap_ids))
+        is_managed, offsets, sizes = managed_places(self.header, heap_ids)
+        blocks = self._blocks_holding(np.sort(offsets[is_managed]).tolist())
+        if not blocks:
+            return list(map(self.get, heap_ids))
+        data = b"".join(self._read_direct(blocks))
+        block_offsets, block_sizes = np.array([(block.offset, block.size) for block in blocks]).T
+        which = np.searchsorted(block_offsets, offsets, "right") - 1
+        within = offsets - block_offsets[which]
+        if (is_managed & ((within < self.block_head) | (within + sizes > block_sizes[which]))).any():
+            raise self._outside()
+        starts = (np.cumsum(block_sizes) - block_sizes)[which] + within
+        objects = [data[start:stop] for start, stop in zip(starts.tolist(), (starts + sizes).tolist())]
+        for at in np.flatnonzero(~is_managed).tolist():
+            objects[at] = self.get(heap_ids[at])
+        return objects
+
+    def huge_tree(self, address: int | None) -> Tree:
+        """The index of huge objects, which the header says is at this address."""
+        if address is None:
             raise damaged("a fractal heap lacks its index of huge objects", self.address)
         size = self._huge_fields() + (0 if self.has_direct_ids else self.volume.widths.lengths)
-        return Tree(self.volume, self.header.huge_tree, size)
+        return Tree(self.volume, address, size)
 
     def _huge_fields(self) -> int:
         offsets, lengths = self.volume.widths
@@ -88,7 +122,11 @@ class FractalHeap:
 
     def huge_place(self, heap_id: bytes) -> tuple[Chunk, int]:
         """Where a huge object is stored, and its size once unfiltered."""
-        record = heap_id[1:] if self.has_direct_ids else self.huge_tree().find(self.huge_search(heap_id))
+        if self.has_direct_ids:
+            return self._place_in(heap_id[1:])
+        return self._place_in(self.huge_tree(self.header.huge_tree).find(self.huge_search(heap_id)))
+
+    def _place_in(self, record: bytes | None) -> tuple[Chunk, int]:
         cursor = Cursor(record or b"", self.volume.widths, "index of huge objects", self.address)
         address, size = cursor.address(), cursor.length()
         return (Chunk(address, size, cursor.uint(4)), cursor.length()) if self.filters else (Chunk(address, size), size)
@@ -101,27 +139,54 @@ class FractalHeap:
             raise damaged(f"a fractal heap has a filtered block of {size} bytes", stored.address)
         return np.asarray(Pipeline(self.filters, ChunkSpec((size,), 1)).decode(data, stored.mask)[0]).tobytes()
 
-    def _managed(self, offset: int, size: int) -> bytes:
-        block = self._root
-        while block is not None and block.rows:
-            block = next((child for child in self._children(block) if 0 <= offset - child.offset < child.size), None)
-        if block is None or not self.block_head <= offset - block.offset <= block.size - size:
-            raise damaged("a heap ID points outside its fractal heap", self.address)
-        start = offset - block.offset
-        if not (self.filters or self.header.flags & CHECKSUMMED_BLOCKS):
-            return self.volume.read(block.stored.address + start, size, _WHAT)
-        return self._direct(block)[start : start + size]
+    def _outside(self) -> FormatError:
+        return damaged("a heap ID points outside its fractal heap", self.address)
 
-    def _direct(self, block: _Block) -> bytes:
-        address, at = block.stored.address, self.block_head
-        data: bytes | None = self.volume.cache.get(("heap block", address))
-        if data is None:
-            data = self._unfiltered(block.stored, block.size)
-            blanked, checksum = data[:at] + bytes(4) + data[at + 4 :], int.from_bytes(data[at : at + 4], "little")
-            if data[:4] != b"FHDB" or (self.header.flags & CHECKSUMMED_BLOCKS and lookup3(blanked) != checksum):
-                raise damaged("a fractal heap block fails its checksum", address)
-            self.volume.cache.put(("heap block", address), data, len(data))
+    def _start_in(self, block: HeapBlock, offset: int, size: int) -> int:
+        if not self.block_head <= offset - block.offset <= block.size - size:
+            raise self._outside()
+        return offset - block.offset
+
+    def block_at(self, offset: int) -> HeapBlock:
+        """The direct block that holds this offset."""
+        block = self.root
+        while block is not None and block.rows:
+            children = self.children(block)
+            at = bisect_right(children, offset, key=_OFFSET)
+            block = children[at - 1] if at else None
+        if block is None or not 0 <= offset - block.offset < block.size:
+            raise self._outside()
+        return block
+
+    def _blocks_holding(self, offsets: list[int]) -> list[HeapBlock]:
+        """For offsets in ascending order."""
+        blocks, at = [], 0
+        while at < len(offsets):
+            blocks.append(self.block_at(offsets[at]))
+            at = bisect_left(offsets, blocks[-1].offset + blocks[-1].size, at)
+        return blocks
+
+    def direct(self, block: HeapBlock) -> bytes:
+        key = "heap block", block.stored.address
+        data: bytes | None = self.volume.cache.get(key)
+        if data is None or len(data) != block.size:
+            (data,) = self._read_direct([block])
+            self.volume.cache.put(key, data, len(data))
         return data
+
+    def _read_direct(self, blocks: list[HeapBlock]) -> list[bytes]:
+        self.volume.afford(sum([block.size for block in blocks]), "a fractal heap")
+        self.volume.prefetch(block.stored[:2] for block in blocks)
+        found, at = [self._unfiltered(block.stored, block.size) for block in blocks], self.block_head
+        for block, data in zip(blocks, found):
+            if len(data) != block.size or not data.startswith(b"FHDB"):
+                raise damaged("a fractal heap block is not where the file says it is", block.stored.address)
+        if self.header.flags & CHECKSUMMED_BLOCKS:
+            checksums = lookup3_many([data[:at] + bytes(4) + data[at + 4 :] for data in found])
+            for block, data, checksum in zip(blocks, found, checksums):
+                if checksum != int.from_bytes(data[at : at + 4], "little"):
+                    raise damaged("a fractal heap block fails its checksum", block.stored.address)
+        return found
 
     def _indirect_size(self, rows: int) -> int:
         header, (offsets, lengths) = self.header, self.volume.widths
@@ -129,37 +194,45 @@ class FractalHeap:
         filtered = direct_rows * (lengths + 4) if self.filters else 0
         return self.block_head + header.width * (rows * offsets + filtered) + 4
 
-    def _children(self, block: _Block) -> list[_Block]:
-        header, address = self.header, block.stored.address
-        children: list[_Block] | None = self.volume.cache.get(("heap table", address, block.rows))
+    def extent_of(self, block: HeapBlock) -> tuple[int, int]:
+        return block.stored.address, self._indirect_size(block.rows) if block.rows else block.stored.size
+
+    def children(self, block: HeapBlock) -> list[HeapBlock]:
+        key = "heap table", block.stored.address, block.offset, block.rows
+        children: list[HeapBlock] | None = self.volume.cache.get(key)
         if children is None:
-            data = verified(self.volume.read(address, self._indirect_size(block.rows), _WHAT), _WHAT, address)
-            cursor, children, offset = Cursor(data, self.volume.widths, _WHAT, address), [], block.offset
-            cursor.signature(b"FHIB\0")
-            cursor.at = self.block_head
-            for row in range(block.rows):
-                size = header.block_size(row)
-                # An indirect block has fewer rows than its parent, so every descent ends.
-                rows = max(1, row - header.width.bit_length() + 1) if size > header.largest_block_size else 0
-                if rows >= block.rows:
-                    raise cursor.damaged("has impossible sizes")
-                for _ in range(header.width):
-                    child = cursor.optional_address()
-                    stored = (cursor.length(), cursor.uint(4)) if self.filters and not rows else (size, 0)
-                    if child is not None:
-                        children.append(_Block(Chunk(child, *stored), offset, size, rows))
-                    offset += size
-            self.volume.cache.put(("heap table", address, block.rows), children, 200 * len(children))
+            children = self._decode_table(self.volume.checked(*self.extent_of(block), _WHAT), block)
+            self.volume.cache.put(key, children, 200 * len(children))
+        return children
+
+    def _decode_table(self, cursor: Cursor, block: HeapBlock) -> list[HeapBlock]:
+        header, children, offset = self.header, [], block.offset
+        cursor.signature(b"FHIB\0")
+        cursor.at = self.block_head
+        for row in range(block.rows):
+            size = header.block_size(row)
+            # An indirect block has fewer rows than its parent, so every descent ends.
+            rows = max(1, row - header.width.bit_length() + 1) if size > header.largest_block_size else 0
+            if rows >= block.rows:
+                raise cursor.damaged("has impossible sizes")
+            for _ in range(header.width):
+                child = cursor.optional_address()
+                stored = (cursor.length(), cursor.uint(4)) if self.filters and not rows else (size, 0)
+                if child is not None:
+                    children.append(HeapBlock(Chunk(child, *stored), offset, size, rows))
+                offset += size
         return children
 
     def blocks(self) -> Iterator[tuple[int, int]]:
-        """Its own blocks. Huge objects are their owner's to free, and a free-space manager is left alone."""
+        """With its huge objects. A free-space manager is left alone."""
         yield self.address, self.header_size
         if self.header.huge_tree is not None:
-            yield from self.huge_tree().blocks()
-        pending, seen = [self._root] if self._root else [], set()
+            tree = self.huge_tree(self.header.huge_tree)
+            yield from tree.blocks()
+            yield from (self._place_in(record)[0][:2] for record in tree.records())
+        pending, seen = [self.root] if self.root else [], set()
         for block in pending:
             if block.stored.address not in seen:
                 seen.add(block.stored.address)
-                yield block.stored.address, self._indirect_size(block.rows) if block.rows else block.stored.size
-                pending += self._children(block) if block.rows else []
+                yield self.extent_of(block)
+                pending += self.children(block) if block.rows else []

@@ -8,7 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from h5lite._errors import damaged
-from h5lite._format.collection import HEAD, SIGNATURE, Contents, decode_contents, guess_starts, pointer_dtype
+from h5lite._format.collection import (
+    HEAD,
+    SIGNATURE,
+    Contents,
+    decode_contents,
+    guess_starts,
+    pointer_dtype,
+    verify_objects,
+)
 from h5lite._format.ragged import Ragged, byte_table, gather
 from h5lite._runtime.workers import in_order
 from h5lite._structures.volume import Volume
@@ -38,7 +46,10 @@ def read_object(volume: Volume, address: int, index: int, size: int | None = Non
     if index >= len(contents.sizes) or contents.sizes[index] < (size or 0):
         raise damaged(f"the {_WHAT} lacks object {index}, or it is too short", address)
     start = int(contents.starts[index])
-    return block[start : start + (int(contents.sizes[index]) if size is None else size)]
+    size = int(contents.sizes[index]) if size is None else size
+    if any(block[start - 12 : start - 8]):
+        verify_objects(block, np.array([start]), np.array([size]), address)
+    return block[start : start + size]
 
 
 def as_pointers(volume: Volume, raw: NDArray[Any]) -> NDArray[Any]:
@@ -89,6 +100,7 @@ def _read_sorted(
             if indexes[run].max() >= len(contents.sizes) or (contents.sizes[indexes[run]] < sizes[run]).any():
                 raise damaged(f"the {_WHAT} lacks an object, or one is too short", address)
             starts = contents.starts[indexes[run]]
+        verify_objects(block, starts, sizes[run], address)
         return gather(np.frombuffer(block, np.uint8), starts, sizes[run])
 
     return np.concatenate(list(in_order(read, runs, len(runs), int(sizes.sum()) // len(runs))))

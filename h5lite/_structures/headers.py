@@ -17,7 +17,7 @@ _PARSED_OVERHEAD = 900  # roughly what the records cost beyond their bytes
 
 
 def read_header(volume: Volume, address: int) -> Header:
-    header: Header | None = volume.cache.get(address)
+    header: Header | None = volume.unwritten_headers.get(address) or volume.cache.get(address)
     if header is None:
         block, start, style, link_count = _first_block(volume, address)
         if style.version == 2:

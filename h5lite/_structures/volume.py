@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from h5lite._errors import FormatError, UnsupportedError, damaged
 from h5lite._format.checksum import verified
 from h5lite._format.cursor import Cursor
+from h5lite._format.header import Header
 from h5lite._format.superblock import LARGEST_SIZE, SIGNATURE, Superblock, decode_superblock
 from h5lite._storage.access import Access
 from h5lite._storage.cache import Cache
@@ -49,7 +50,7 @@ class OtherFiles(Protocol):
 
 
 class Volume:
-    """Valid for as long as nobody changes the file."""
+    """Valid for as long as nobody changes the file, other than through the transaction whose volume it is."""
 
     def __init__(
         self,
@@ -67,6 +68,14 @@ class Volume:
         self.cache = Cache(access.metadata_cache)
         self.chunk_caches: dict[object, Cache] | None = None  # only where they can outlive a call
         self.memo: dict[str, Any] = {}  # whole-file findings that must not be evicted, such as the paths of objects
+        self.has_redo_record = False
+        # What a transaction holds in memory. These are empty in any other volume.
+        self.unwritten_headers: dict[int, Header] = {}
+        self.unwritten_lists: dict[tuple[int, int], Any] = {}  # by the owner's address and the kind of message
+        self.helpers: dict[object, Any] = {}
+
+    def empty_cache(self) -> None:
+        self.cache = Cache(self.access.metadata_cache)
 
     def check_range(self, address: int, size: int, what: str) -> None:
         if address + size > self.end and self.access.swmr:

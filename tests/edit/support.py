@@ -164,7 +164,7 @@ def _pointers(volume, raw, stored):
         yield from ((at, index) for _, at, index in as_pointers(volume, raw).tolist() if at)
 
 
-def _survey(volume):
+def survey(volume):
     """The blocks in use, each with its owner, and how many users each object has."""
     blocks, users, pointers = [], Counter([volume.superblock.root]), set()
     if volume.superblock.extension is not None:
@@ -193,7 +193,7 @@ def audit(file, *, interrupted=False):
     An interrupted call may leave a count too high, which only leaks.
     """
     with Target.of(file).session.reading() as volume:
-        blocks, users = _survey(volume)
+        blocks, users = survey(volume)
         end = volume.superblock.end
         listed = read_list(volume.store, volume.base, end)
         blocks += [(*extent, "free") for extent in struct.iter_unpack("<QQ", listed[24:-4])]

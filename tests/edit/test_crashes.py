@@ -13,12 +13,8 @@ import pytest
 import h5lite
 from h5lite import h5_append, h5_copy, h5_delete, h5_link, h5_move, h5_write
 from h5lite._api.target import Target
-from h5lite._filters.compression import as_compression
 from h5lite._storage.store import FileObjectStore
-from h5lite._values.arrays.writer import Context
-from h5lite._values.changes.append import append_value
-from h5lite._values.choices import Scope
-from tests.edit.support import THOROUGH, Memory, assert_libhdf5_can_edit, audit, contents, libhdf5, new_file
+from tests.edit.support import THOROUGH, Memory, assert_libhdf5_can_edit, audit, contents, libhdf5, new_file, survey
 
 BARRIER = None
 FRAME = pd.DataFrame({"n": [1, 2]}, index=["p", "q"])
@@ -51,6 +47,10 @@ class Recorder(Memory):
 @pytest.fixture(autouse=True)
 def _record_barriers(monkeypatch):
     monkeypatch.setattr(FileObjectStore, "sync", lambda store: getattr(store.file, "note", id)(BARRIER))
+
+
+def transaction(file):
+    return Target.of(file).session.transaction()
 
 
 def applied(image, steps):
@@ -124,16 +124,10 @@ def _appended(file):
 
 
 def _in_pieces(file):
-    """Lazy values are appended a piece at a time. These widen the dataset, and so replace its huge hint."""
-    pieces = [WIDE.assign(text="x" * size, n=size**3) for size in (9, 999)]
-    scope, context = Scope.of("auto", is_reading=False), Context(as_compression("gzip"), ("wide",), growing=True)
-
-    def change(edit):
-        with edit.as_one_step():
-            for rows in pieces:
-                append_value(edit, rows, scope, context)
-
-    Target.of(file).session.edit(change)
+    """These widen the dataset, and so replace its huge hint."""
+    with transaction(file):
+        for size in (9, 999):
+            h5_append(WIDE.assign(text="x" * size, n=size**3), file, "wide")
 
 
 def _categories(*names):
@@ -141,40 +135,40 @@ def _categories(*names):
 
 
 TREE = {"x": 0, "g": {"a": 5, "h": {"b": 6, "new": TEXT}}, "k": {"m1": 7, "d": 8}}
-# What to do first, the call, and the paths and attribute names that may change ahead of the rest or after it.
+# What to do first, and the call.
 CALLS = {
-    "write": (None, lambda f: h5_write({"v": TEXT, "w": FRAME}, f, "g/new/deep"), ()),
-    "replace": (None, lambda f: h5_write(TEXT, f, "g"), ()),
-    "replace labelled": (_labelled, lambda f: h5_write(SERIES * 2, f, "frame"), ()),
-    "merge": (None, lambda f: h5_write(TREE, f, if_exists="merge"), ()),
-    "merge dense": (_dense, lambda f: h5_write(TREE, f, if_exists="merge"), ()),
-    "become dense": (None, _dense, ()),
-    "dense link": (_dense, lambda f: h5_write(TEXT, f, "k/m3"), ()),
-    "attribute": (None, lambda f: h5_write(TEXT, f, "g", "note"), ()),
-    "dense attribute": (_dense, lambda f: h5_write(TEXT, f, "k", "a3"), ()),
-    "huge attribute": (None, _huge, ()),
-    "replace huge": (_huge, lambda f: h5_write(np.arange(0.5, 900), f, "x", "huge"), ()),
-    "delete huge": (_huge, lambda f: h5_delete(f, "x", "huge"), ()),
-    "first append": (None, lambda f: h5_append([8, 9], f, "rows"), ()),
-    "raw tail": (_appended, lambda f: h5_append([8, 9], f, "rows"), ()),
-    "complete chunk": (lambda f: h5_append(np.arange(8188), f, "rows"), lambda f: h5_append([8, 9], f, "rows"), ()),
-    "text heap": (_appended, lambda f: h5_append(["more", "text"], f, "text"), ()),
-    "rechunk": (None, lambda f: h5_append([8, 9], f, "x"), ()),
-    "widen": (lambda f: h5_write([1, 2], f, "x"), lambda f: h5_append([2**40], f, "x"), ()),
-    "labels": (_labelled, lambda f: h5_append(SERIES.rename(str.upper), f, "series"), ("/series_names",)),
-    "categories": (_categories("a"), _categories("b"), ()),
-    "listed categories": (_categories(*range(0, 10**6, 99)), _categories(1), ("/kinds_levels",)),
-    "pieces": (lambda f: h5_write(WIDE, f, "wide"), _in_pieces, ()),
-    "pieces onto nothing": (lambda f: h5_write(pd.DataFrame(), f, "wide"), _in_pieces, ()),
-    "delete": (None, lambda f: h5_delete(f, "g"), ()),
-    "delete tail": (lambda f: h5_write(np.arange(9000.5), f, "k/z", compress=None), lambda f: h5_delete(f, "k/z"), ()),
-    "delete linked": (lambda f: h5_link(f, "y", "g/h", kind="hard"), lambda f: h5_delete(f, "g"), ()),
-    "delete scaled": (_shared_scale, lambda f: h5_delete(f, "x"), ("REFERENCE_LIST",)),
-    "rename": (_labelled, lambda f: h5_move(f, "frame", "renamed"), ()),
-    "copy": (None, lambda f: h5_copy(f, "g", "k/g"), ()),
-    "copy scaled": (_shared_scale, lambda f: h5_copy(f, "x", "k/x"), ("REFERENCE_LIST",)),
-    "hard link": (None, lambda f: h5_link(f, "k/y", "g", kind="hard"), ()),
-    "soft link": (None, lambda f: h5_link(f, "k/y", "g"), ()),
+    "write": (None, lambda f: h5_write({"v": TEXT, "w": FRAME}, f, "g/new/deep")),
+    "replace": (None, lambda f: h5_write(TEXT, f, "g")),
+    "replace labelled": (_labelled, lambda f: h5_write(SERIES * 2, f, "frame")),
+    "merge": (None, lambda f: h5_write(TREE, f, if_exists="merge")),
+    "merge dense": (_dense, lambda f: h5_write(TREE, f, if_exists="merge")),
+    "become dense": (None, _dense),
+    "dense link": (_dense, lambda f: h5_write(TEXT, f, "k/m3")),
+    "attribute": (None, lambda f: h5_write(TEXT, f, "g", "note")),
+    "dense attribute": (_dense, lambda f: h5_write(TEXT, f, "k", "a3")),
+    "huge attribute": (None, _huge),
+    "replace huge": (_huge, lambda f: h5_write(np.arange(0.5, 900), f, "x", "huge")),
+    "delete huge": (_huge, lambda f: h5_delete(f, "x", "huge")),
+    "first append": (None, lambda f: h5_append([8, 9], f, "rows")),
+    "raw tail": (_appended, lambda f: h5_append([8, 9], f, "rows")),
+    "complete chunk": (lambda f: h5_append(np.arange(8188), f, "rows"), lambda f: h5_append([8, 9], f, "rows")),
+    "text heap": (_appended, lambda f: h5_append(["more", "text"], f, "text")),
+    "rechunk": (None, lambda f: h5_append([8, 9], f, "x")),
+    "widen": (lambda f: h5_write([1, 2], f, "x"), lambda f: h5_append([2**40], f, "x")),
+    "labels": (_labelled, lambda f: h5_append(SERIES.rename(str.upper), f, "series")),
+    "categories": (_categories("a"), _categories("b")),
+    "listed categories": (_categories(*range(0, 10**6, 99)), _categories(1)),
+    "pieces": (lambda f: h5_write(WIDE, f, "wide"), _in_pieces),
+    "pieces onto nothing": (lambda f: h5_write(pd.DataFrame(), f, "wide"), _in_pieces),
+    "delete": (None, lambda f: h5_delete(f, "g")),
+    "delete tail": (lambda f: h5_write(np.arange(9000.5), f, "k/z", compress=None), lambda f: h5_delete(f, "k/z")),
+    "delete linked": (lambda f: h5_link(f, "y", "g/h", kind="hard"), lambda f: h5_delete(f, "g")),
+    "delete scaled": (_shared_scale, lambda f: h5_delete(f, "x")),
+    "rename": (_labelled, lambda f: h5_move(f, "frame", "renamed")),
+    "copy": (None, lambda f: h5_copy(f, "g", "k/g")),
+    "copy scaled": (_shared_scale, lambda f: h5_copy(f, "x", "k/x")),
+    "hard link": (None, lambda f: h5_link(f, "k/y", "g", kind="hard")),
+    "soft link": (None, lambda f: h5_link(f, "k/y", "g")),
 }
 FOREIGN = {
     "old": ["write", "replace", "merge", "huge attribute", "first append", "text heap", "delete", "hard link"],
@@ -198,13 +192,24 @@ def recorded(form, prepare, call):
     return file, recorder
 
 
-def without(found, loose):
-    return {key: value for key, value in found.items() if (key if isinstance(key, str) else key[1]) not in loose}
+def assert_each_is_old_or_new(found, old, new):
+    """libhdf5 knows no redo record, so it may find some objects changed and others not yet."""
+    missing = object()
+    for key in {*found, *old, *new}:
+        if key[1:] in (("REFERENCE_LIST",), ("DIMENSION_LIST",)):  # they are whole, but their targets may have no name
+            continue
+        assert found.get(key, missing) in (old.get(key, missing), new.get(key, missing)), key
+
+
+def mended(file):
+    """A copy, after a writer that changes nothing has been at it."""
+    h5lite.h5_create_file(copy := Memory(file.getvalue()))
+    return copy
 
 
 def assert_usable(file):
     audit(file, interrupted=True)
-    before = contents(file)
+    before = contents(mended(file))
     h5_write({"later": {"text": TEXT}, "k": {"later": 1}}, file, if_exists="merge")
     audit(file, interrupted=True)
     after = contents(file)
@@ -213,17 +218,20 @@ def assert_usable(file):
 
 @pytest.mark.parametrize(("name", "form"), CASES)
 def test_a_crash_leaves_the_old_or_the_new_state(name, form):
-    prepare, call, loose = CALLS[name]
-    old, new = recorded(form, prepare, call)
-    states = [without(contents(file), loose) for file in (old, new)]
+    old, new = recorded(form, *CALLS[name])
+    states = [contents(file) for file in (old, new)]
     values = [repr(h5lite.h5_read(file)) for file in (old, new)]
     assert states[0] != states[1]
     audit(new)
     for image, is_at_barrier in crash_images(old.getvalue(), new.log).items():
         file = Memory(image)
-        state = states.index(without(contents(file), loose))
-        if is_at_barrier or THOROUGH:
+        found = contents(file)
+        has_record = b"h5liteRD" in image[-4096:]
+        assert_each_is_old_or_new(found, *states)
+        state = states.index(contents(mended(file)) if has_record else found)
+        if has_record or is_at_barrier or THOROUGH:
             assert repr(h5lite.h5_read(file)) == values[state]
+        if is_at_barrier or THOROUGH:
             assert_libhdf5_can_edit(file)
             assert_usable(file)
         else:
@@ -240,16 +248,17 @@ def test_an_interrupted_move_leaves_one_name_or_both(form):
         seen.add(names)
         audit(file, interrupted=True)
         for name in names if is_at_barrier else ():  # deleting one name must not harm the other
-            pd.testing.assert_frame_equal(h5lite.h5_read(file, name), FRAME)
-            h5_delete(file, name)
-            assert_usable(file)
+            with libhdf5(file) as oracle:
+                assert oracle[name]["n"].tolist() == [1, 2]
+                del oracle[name]
+            audit(file, interrupted=True)
     assert seen == {("frame",), ("frame", "k/moved"), ("k/moved",)}
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
 @pytest.mark.parametrize("name", ["replace", "merge dense", "replace huge", "text heap", "delete tail"])
 def test_an_exception_at_any_write_leaves_the_old_or_the_new_state(name, error):
-    prepare, call, _ = CALLS[name]
+    prepare, call = CALLS[name]
     old, new = recorded("ours", prepare, call)
     states = [contents(old), contents(new)]
     for step in range(len(new.log)):
@@ -266,19 +275,16 @@ def test_an_exception_at_any_write_leaves_the_old_or_the_new_state(name, error):
 
 
 def test_every_write_to_live_bytes_fits_one_sector():
-    """Between the first barrier and the last a call only publishes, and a power cut mustn't be able to tear that."""
+    """A power cut mustn't be able to tear one. Past the old end, and in the old holes, nothing is live."""
     file = Memory(starting_image("ours"))
     for number in range(100):
+        with Target.of(file).session.reading() as volume:
+            live = {address for address, _, _ in survey(volume)[0]}
         file = Recorder(file.getvalue())
         h5_write({"t": "x" * number}, file, f"k/{number % 40}", attrs={"n": number}, if_exists="merge")
-        file, first = Recorder(file.getvalue()), file.log
-        h5_append(["y" * number], file, "text")
-        with h5py.File(file) as oracle:  # new rows lie past the extent
-            rows = oracle["text"].id.get_chunk_info(0)
-        for log in (first, file.log):
-            last_barrier = len(log) - log[::-1].index(BARRIER)
-            for offset, data in filter(None, log[log.index(BARRIER) : last_barrier]):
-                assert offset % 512 + len(data) <= 512 or 0 <= offset - rows.byte_offset < rows.size
+        patches = [(offset, data) for offset, data in filter(None, file.log) if data and offset in live]
+        assert patches
+        assert all(offset % 512 + len(data) <= 512 for offset, data in patches)
 
 
 def test_libhdf5_can_grow_text_after_an_interrupted_append():

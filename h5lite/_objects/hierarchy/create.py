@@ -9,10 +9,9 @@ from h5lite._edit.draft import Draft, reserve_header
 from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, H5Error
-from h5lite._format.dataspace import Dataspace
 from h5lite._format.links import Link
-from h5lite._objects.datasets.growing import store_growable
-from h5lite._objects.datasets.storing import describe_dataset, fitted_type, store_elements
+from h5lite._objects.datasets.creation import store_dataset
+from h5lite._objects.datasets.parts import fitted_type, raw_bytes
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.removal import change_attributes
 from h5lite._objects.nodes import labels
@@ -77,14 +76,8 @@ def create_label(edit: Transaction, label: Label, owner: int) -> int:
 
 def _create_dataset(edit: Transaction, plan: DataPlan) -> tuple[int, Companions]:
     draft, elements = Draft(edit), plan.elements
-    stored = fitted_type(edit, elements.type)
-    if plan.growable:
-        space, chunked, pipeline = store_growable(edit, elements, stored, plan.compression)
-        describe_dataset(draft, stored, space, chunked, pipeline.filters)
-    else:
-        describe_dataset(
-            draft, stored, Dataspace(elements.shape), *store_elements(edit, elements, stored, plan.compression)
-        )
+    fill = b"" if plan.fill is None else raw_bytes(edit, plan.fill, fitted_type(edit, elements.type))
+    store_dataset(draft, elements, plan.compression, plan.growable, fill, plan.chunks)
     if not plan.labels:
         change_attributes(draft, None, plan.attributes, plan.hint)
         return draft.create(), []

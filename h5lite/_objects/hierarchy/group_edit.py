@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from h5lite._edit.draft import Draft
 from h5lite._edit.lists import change_list
+from h5lite._edit.patches import Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, NotAGroupError, UnsupportedError
 from h5lite._format.links import HARD, Link
@@ -17,7 +18,7 @@ from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import OwnLabel
 from h5lite._objects.nodes.node import Node
-from h5lite._objects.nodes.plan import Elements
+from h5lite._objects.nodes.plan import Elements, GroupPlan
 from h5lite._structures.lists import LINKS
 
 
@@ -32,7 +33,7 @@ class GroupEdit:
     def __init__(self, edit: Transaction, group: Node, removal: Removal, *, inside_table: bool = False) -> None:
         require_own_file(edit, group).require_group()
         self.edit, self.group, self.removal = edit, group, removal
-        self.hint = read_hint(group)
+        self.hint = self._old_hint = read_hint(group)
         if self.hint.is_split_table and not inside_table:
             raise group.about.tell(NotAGroupError("this is a frame, stored in blocks of columns. Write it as a whole"))
         self.changes: dict[str, Link | None] = {}
@@ -106,20 +107,21 @@ class GroupEdit:
     def forget_key(self, name: str) -> None:
         self.hint = self.hint._replace(keys=self.hint.keys.without(name))
 
-    @property
-    def has_changes(self) -> bool:
-        return bool(self.changes or self.attributes) or self.hint != read_hint(self.group)
-
-    def draft(self, more: Mapping[str, Link] | None = None) -> Draft:
-        draft = Draft(self.edit, self.group.address)
-        if self.changes or more:
-            relink(draft, self.group, self.changes | dict(more or {}))
-        change_attributes(draft, self.group, self.attributes, self.hint, self.removal)
-        return draft
+    def set_attributes(self, plan: GroupPlan) -> None:
+        if plan.attributes:
+            self.attributes |= plan.attributes
+            self.hint = self.hint.with_attrs({name: plan.hint.of_attribute(name) for name in plan.attributes})
 
     def publish(self) -> None:
-        if self.has_changes:
-            self.draft().publish()
+        has_new_attributes = bool(self.attributes) or self.hint != self._old_hint
+        if not (self.changes or has_new_attributes):
+            return
+        draft = Draft(self.edit, self.group.address)
+        if self.changes:
+            relink(draft, self.group, self.changes)
+        if has_new_attributes:
+            change_attributes(draft, self.group, self.attributes, self.hint, self.removal)
+        draft.publish()
 
 
 def relink(draft: Draft, group: Node, changes: Mapping[str, Link | None], rebuild: bool = False) -> None:
@@ -127,5 +129,5 @@ def relink(draft: Draft, group: Node, changes: Mapping[str, Link | None], rebuil
     if group.links.table:  # it is about to go, so nothing may point to it
         cache_at = superblock.root_cache_at if group.address == superblock.root else group.link and group.link.cache_at
         if cache_at:
-            edit.prepare(cache_at, bytes(4))
+            edit.patch(cache_at, bytes(4), Phase.UNSEEN)
     change_list(draft, LINKS, changes, rebuild=rebuild)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from h5lite._edit.draft import Draft, change_link_count
+from h5lite._edit.moves import Moves
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotFoundError
 from h5lite._format.links import HARD, Link
@@ -16,7 +17,7 @@ from h5lite._objects.hierarchy.merge import name_taken
 from h5lite._objects.hierarchy.removal import Removal, update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import companions
-from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve
+from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve, root
 from h5lite._objects.nodes.plan import ExistingPlan, GroupPlan, Plan
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
@@ -52,7 +53,7 @@ def settle_group(edit: Transaction, path: Path, stranded: int) -> None:
     except NotFoundError:  # the path led through the deleted link
         return
     draft = Draft(edit, group.address)
-    if stranded >= _SETTLING_BYTES * (len(group.links) if group.links.dense else 1):
+    if stranded >= _SETTLING_BYTES * (len(group.links) if group.links.dense is not None else 1):
         relink(draft, group, {}, rebuild=True)
         draft.publish()
 
@@ -118,17 +119,33 @@ def move(edit: Transaction, source: Path, target: Path) -> None:
             ConversionError("this can't be moved to a path that leads through it. Choose another target")
         )
     destination = _add_new(edit, target, lambda: (link, [(own.suffix, own.link.address) for own in owned]), origin)
+    _note_route(edit, source, origin)
     if destination is origin:
         origin.publish()
-        return
-    # Each count covers both names for as long as both may exist.
-    moved = [each.address for each in (link, *(own.link for own in owned)) if each.kind == HARD]
-    for address in moved:
-        change_link_count(edit, address, 1)
-    destination.publish()
-    origin.publish()
-    for address in moved:
-        change_link_count(edit, address, -1)
+    else:
+        # Each count covers both names for as long as both may exist.
+        moved = [each.address for each in (link, *(own.link for own in owned)) if each.kind == HARD]
+        for address in moved:
+            change_link_count(edit, address, 1)
+            change_link_count(edit, address, -1)
+        destination.publish()
+        origin.publish()
+    _note_route(edit, target, destination)
+
+
+def _note_route(edit: Transaction, path: Path, change: GroupEdit | None = None) -> None:
+    """Have the commit keep the links on this path, and those in the change, in an order that loses no object."""
+    moves, node = edit.helper(Moves), root(edit.volume)
+    if change:
+        for name in change.changes:
+            moves.note(change.group.address, name)
+    for name in path:
+        if node.volume is not edit.volume or node.kind != "group" or (link := node.links.find(name)) is None:
+            return
+        moves.note(node.address, name)
+        if link.kind != HARD:
+            return
+        node = node.follow(link)
 
 
 def add_symbolic_link(edit: Transaction, path: Path, link: Link) -> None:
@@ -142,6 +159,8 @@ def add_hard_link(edit: Transaction, path: Path, target: Path) -> None:
     for address in (node.address, *(address for _, address in owned)):
         change_link_count(edit, address, 1)
     change.publish()
+    _note_route(edit, target)  # deleting the old name would make this a move
+    _note_route(edit, path, change)
 
 
 def copy(edit: Transaction, volume: Volume | None, source: Path, target: Path) -> None:

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
-from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError
-from h5lite._format.links import HARD, Link
+from h5lite._format.links import Link
 from h5lite._hints.hint import NO_HINT
 from h5lite._hints.keys import key_identity
 from h5lite._hints.specs import Literal
 from h5lite._objects.hierarchy.create import create, free_name
-from h5lite._objects.hierarchy.group_edit import GroupEdit, relink
+from h5lite._objects.hierarchy.group_edit import GroupEdit
 from h5lite._objects.hierarchy.removal import Removal
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path, resolve
+from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path
 from h5lite._objects.nodes.plan import GroupPlan, Plan
 
 
@@ -37,20 +34,45 @@ def place(edit: Transaction, path: Path, plan: Plan, if_exists: str, into: bool 
 
 
 def _place_in(edit: Transaction, group: Node, plan: GroupPlan, if_exists: str, by_key: bool) -> None:
-    removal = Removal(edit)
     with group.about:
-        top = _Merge(GroupEdit(edit, group, removal), plan, if_exists, by_key)
+        removal = Removal(edit)
+        target = GroupEdit(edit, group, removal)
+        members = _named_by_key(target, plan) if by_key else plan.members
+        target.set_attributes(plan)
+        merged = _put_members(target, members, if_exists)
         removal.detach()
-        top.publish()
+        target.publish()
         removal.finish()
-    # These can't have stand-ins. Each path is followed afresh, since the steps before may have changed its end.
-    for path, inner in [shared for part in top.parts() for shared in part.shared]:
-        parent = resolve(edit.volume, path[:-1])
-        link = parent.links.find(path[-1])
+    for name, inner in merged.items():  # each is looked up afresh, since several paths may lead to one group
+        parent = Node(edit.volume, group.address, group.path, group.link)
+        link = parent.links.find(name)
         if link and (node := _group_to_merge_into(parent, link)):
             _place_in(edit, node, inner, "merge", by_key=True)
         else:
-            place(edit, path, inner, "replace")
+            _place_in(edit, parent, GroupPlan({name: inner}, NO_HINT, {}), "replace", by_key=False)
+
+
+def _put_members(target: GroupEdit, members: dict[str, Plan], if_exists: str) -> dict[str, GroupPlan]:
+    """Returns those that are yet to be merged into the groups that have their names."""
+    edit, group = target.edit, target.group
+    target.reserved.update(members)
+    merged: dict[str, GroupPlan] = {}
+    for name, member in members.items():
+        link = target.make_way(name)
+        if link is None:
+            continue
+        if if_exists == "error":
+            raise name_taken((*group.path, name), "Choose another, or pass if_exists='replace'")
+        is_mapping = isinstance(member, GroupPlan) and member.hint.is_plain_mapping
+        if isinstance(member, GroupPlan) and is_mapping and if_exists == "merge" and _group_to_merge_into(group, link):
+            merged[name] = member
+        else:
+            target.remove(link)
+            edit.space.is_roomy = True
+    for name, member in members.items():
+        if name not in merged:
+            target.add(*create(edit, member, (*group.path, name)))
+    return merged
 
 
 def _group_to_merge_into(parent: Node, link: Link) -> Node | None:
@@ -59,93 +81,6 @@ def _group_to_merge_into(parent: Node, link: Link) -> Node | None:
     except BrokenLinkError:
         return None
     return node if node.kind == "group" and not read_hint(node).is_split_table else None
-
-
-class _Merge:
-    """The changes to one existing group, and to the existing groups in it that are merged into."""
-
-    def __init__(self, target: GroupEdit, plan: GroupPlan, if_exists: str, by_key: bool = True) -> None:
-        self.target, self.inner = target, dict[str, _Merge]()
-        self.shared: list[tuple[Path, GroupPlan]] = []  # groups that other paths lead to as well
-        edit, group = target.edit, target.group
-        members = _named_by_key(target, plan) if by_key else plan.members
-        target.reserved.update(members)
-        target.attributes |= plan.attributes
-        target.hint = target.hint.with_attrs({name: plan.hint.of_attribute(name) for name in plan.attributes})
-        new = {}
-        for name, member in members.items():
-            link = target.make_way(name)
-            if link and if_exists == "error":
-                raise name_taken((*group.path, name), "Choose another, or pass if_exists='replace'")
-            if not (link and if_exists == "merge" and self._merge_into(link, member)):
-                new[name] = member
-                if link:
-                    target.remove(link)
-                    edit.space.is_roomy = True
-        for name, member in new.items():
-            target.add(*create(edit, member, (*group.path, name)))
-
-    def _merge_into(self, link: Link, plan: Plan) -> bool:
-        if not isinstance(plan, GroupPlan) or not plan.hint.is_plain_mapping:
-            return False
-        node = _group_to_merge_into(self.target.group, link)
-        if node is None:
-            return False
-        if link.kind == HARD and node.header.link_count == 1:
-            self.inner[link.name] = _Merge(GroupEdit(self.target.edit, node, self.target.removal), plan, "merge")
-        else:
-            self.shared.append((node.path, plan))
-        return True
-
-    def parts(self) -> Iterator[_Merge]:
-        yield self
-        for inner in self.inner.values():
-            yield from inner.parts()
-
-    @property
-    def _changed(self) -> dict[str, _Merge]:
-        return {
-            name: inner for name, inner in self.inner.items() if any(part.target.has_changes for part in inner.parts())
-        }
-
-    def publish(self) -> None:
-        """Several headers change, yet paths must switch at once, and headers must keep their addresses.
-
-        So the top group first switches to stand-ins, new headers that hold the inner groups' next states. Out of
-        sight, the real headers catch up. Then each parent switches back.
-        """
-        changed = self._changed
-        if not changed:
-            self.target.publish()
-        elif len(changed) == 1 and not self.target.has_changes:
-            next(iter(changed.values())).publish()
-        else:
-            steps: list[tuple[_Merge, Draft, list[str]]] = []
-            self._draft_with_stand_ins(steps).publish()
-            for merge, draft, names in steps:
-                if merge is not self:
-                    draft.publish()
-                if names:
-                    merge._switch_back(names)
-
-    def _draft_with_stand_ins(self, steps: list[tuple[_Merge, Draft, list[str]]]) -> Draft:
-        links = {
-            name: Link(name, inner._draft_with_stand_ins(steps).create_stand_in())
-            for name, inner in self._changed.items()
-        }
-        draft = self.target.draft(links)
-        steps.append((self, draft, list(links)))
-        return draft
-
-    def _switch_back(self, names: list[str]) -> None:
-        edit, address = self.target.edit, self.target.group.address
-        draft = Draft(edit, address)
-        relink(
-            draft,
-            Node(edit.volume, address),
-            {name: Link(name, self.inner[name].target.group.address) for name in names},
-        )
-        draft.publish()
 
 
 def _named_by_key(target: GroupEdit, plan: GroupPlan) -> dict[str, Plan]:

@@ -6,55 +6,27 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 
-import numpy as np
-
 from h5lite._edit.draft import Draft, change_link_count
-from h5lite._edit.global_heap import release_runs
+from h5lite._edit.headers import ChangedHeaders
 from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError, warn
-from h5lite._format import datatypes as types
 from h5lite._format.attribute import AttributeRecord
-from h5lite._format.dtypes import Array, raw_dtype, viewed
 from h5lite._format.header import SHARED, Kind
-from h5lite._format.layout import Virtual
 from h5lite._format.links import HARD
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.storing import attribute_record
+from h5lite._objects.datasets.description import has_runs
+from h5lite._objects.datasets.parts import attribute_record
+from h5lite._objects.datasets.runs import release_elements, release_values
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import HINT, hint_record, read_hint
 from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plan import Elements
-from h5lite._objects.nodes.source import Source, field_view
+from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.extension import extension_message
-from h5lite._structures.global_heap import as_pointers, read_runs
 from h5lite._structures.lists import ATTRIBUTES
-
-
-def _has_runs(stored: types.StoredType) -> bool:
-    return any(map(types.is_variable, types.parts(stored)))
-
-
-def release_elements(edit: Transaction, raw: Array, stored: types.StoredType) -> None:
-    """Free the variable-length data behind these elements."""
-    if isinstance(stored, types.CompoundType):
-        for _, offset, member in stored.members:
-            if _has_runs(member):
-                release_elements(edit, field_view(raw, offset, raw_dtype(member)), member)
-    elif isinstance(stored, types.ArrayType):
-        release_elements(edit, viewed(raw, stored.base, stored.shape), stored.base)
-    elif isinstance(stored, types.SequenceType):
-        if _has_runs(stored.base):
-            release_elements(
-                edit,
-                np.array(read_runs(edit.volume, raw, stored.base.size).data).view(raw_dtype(stored.base)),
-                stored.base,
-            )
-        release_runs(edit, as_pointers(edit.volume, raw), stored.base.size)
-    else:
-        release_runs(edit, as_pointers(edit.volume, raw), 1)
 
 
 class Removal:
@@ -96,15 +68,15 @@ class Removal:
             dataset = StoredDataset(node)
             edit.free(dataset.storage_blocks())
             linked.append(self._release_values(dataset))
+        edit.forget(node.address)
+        edit.helper(ChangedHeaders).discard(node.address)
         return [address for address in linked if address is not None]
 
     def _release_values(self, source: Source) -> int | None:
-        if _has_runs(source.type) and source.space.size:
-            if not isinstance(source, StoredDataset):
-                release_elements(self._edit, source.read_raw(), source.type)
-            elif not isinstance(source.layout, Virtual) and source.external_files is None:
-                for _, box in source.stored_boxes():
-                    release_elements(self._edit, source.read_raw(box), source.type)
+        if isinstance(source, StoredDataset):
+            release_values(self._edit, source)
+        elif has_runs(source.type):
+            release_elements(self._edit, source.read_raw(), source.type)
         return source.committed
 
     def drop_attribute(self, node: Node, name: str) -> None:
