@@ -2,10 +2,24 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import warnings
 from types import FrameType, TracebackType
 from typing import Self
+
+_LONGEST_PLACE, _LONGEST_CAUSE = 300, 1000  # characters
+_LONG_WORD = re.compile(rf"\S{{{_LONGEST_PLACE},}}")
+
+
+def shortened(text: str, most: int) -> str:
+    """Without its middle, if it has over `most` characters."""
+    return text if len(text) <= most else f"{text[: most // 2]}...{text[-(most // 2) :]}"
+
+
+def _brief(cause: str) -> str:
+    """A name or a value in a message may be of any length."""
+    return shortened(_LONG_WORD.sub(lambda word: shortened(word[0], _LONGEST_PLACE // 2), cause), _LONGEST_CAUSE)
 
 
 def printable(text: str) -> str:
@@ -49,8 +63,9 @@ class H5Error(Exception):
         return globals()[kind.__name__] if kind.__module__ == "h5lite" else kind, self.args, self.__dict__
 
     def __str__(self) -> str:
-        place = ", ".join(filter(None, (self._path, *self._parts)))
-        return printable(": ".join(filter(None, (self._file, place, *map(str, self.args)))))
+        place = shortened(", ".join(filter(None, (self._path, *self._parts))), _LONGEST_PLACE)
+        causes = [_brief(str(cause)) for cause in self.args]
+        return printable(": ".join(filter(None, (shortened(self._file, _LONGEST_CAUSE), place, *causes))))
 
 
 class NotFoundError(H5Error, KeyError):
@@ -135,6 +150,15 @@ class SettingError(UnsupportedError, ValueError):
     """An access setting that can't be honoured."""
 
 
+class BadIndexError(H5Error, IndexError):
+    """To users it is Python's IndexError, with the file and the object named."""
+
+    __module__, __qualname__ = "builtins", "IndexError"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return IndexError, (str(self),)
+
+
 class LockError(H5Error, TimeoutError):
     """Another program held the file for longer than `Access.lock_timeout`.
 
@@ -213,4 +237,4 @@ def warn(message: str) -> None:
     level = 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("h5lite."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(printable(message), H5Warning, stacklevel=level)
+    warnings.warn(printable(_brief(message)), H5Warning, stacklevel=level)

@@ -2,38 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import copy
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from h5lite._api.handle import Handle, Result
+from h5lite._api.change import h5_append
+from h5lite._api.handle import Handle, Result, refuse_pandas
+from h5lite._api.read import _as_list, h5_read
+from h5lite._api.subscript import is_table, row_labels, subscript_of
 from h5lite._api.target import OpenFile, Target
 from h5lite._errors import ConversionError, NotADatasetError
-from h5lite._format.datatypes import type_name
 from h5lite._format.layout import Chunked
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.heap_sizes import rows_within
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._session.session import Session
 from h5lite._storage.access import Access
 from h5lite._storage.location import Location
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.groups import descriptions
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.groups.reader import with_view
-from h5lite._values.picks import pick_of
+from h5lite._values.picks import Pick, Subscript
 from h5lite._values.view import View
 
-_ITERATED_BYTES = 1 << 20
+_ITERATED_BYTES = 1 << 22
+_SIZED = ("list", "tuple", "bytes", "bytearray")  # true unless they are empty
 
 
 class Dataset(Handle):
     """A dataset that is read only as far as it is indexed: with ints, slices, `...`, and one list or mask.
 
-    For a table, `shape` is `(rows,)`, and a column's name, or a list of names, is an index too.
+    For a table, `shape` is `(rows,)`, and a column's label, or a list of labels, is an index too. `bool`, `==` and
+    `in` speak of the stored value.
 
     >>> matrix = h5_open("example.h5", "r")["matrix"]
     >>> matrix.shape, matrix.dtype
@@ -80,60 +86,113 @@ class Dataset(Handle):
         return shape[0]
 
     def __bool__(self) -> bool:
-        return not self._file._is_closed
+        shape, kind = self._view(lambda view: (view.shape, view.value_class()))
+        if shape and kind in _SIZED:
+            return shape[0] > 0
+        if prod(shape) > 1 or kind in ("DataFrame", "Series"):
+            raise ValueError(
+                f"{self._name} holds a {kind}, which is neither true nor false. "
+                "Read it, and use any() or all(); or ask whether its name is `in` the group"
+            )
+        return bool(self[...])
 
-    def __getitem__(self, key: Any) -> Any:
-        keys = key if isinstance(key, tuple) else (key,)
-        named = [part for part in keys if _is_columns(part)]
-        columns = [name for part in named for name in ([part] if isinstance(part, str) else part)] or None
-        keys = tuple(part for part in keys if not _is_columns(part))
+    def __contains__(self, item: object) -> bool:
+        kind, has_rows, has_columns = self._view(
+            lambda view: (view.value_class(), bool(view.lazy_shape), is_table(view))
+        )
+        if kind == "Series":
+            return item in self._view(row_labels)
+        if kind == "DataFrame":
+            return item in self[:0]
+        if has_columns and isinstance(item, str):
+            return item in (self.dtype.names or ())
+        if not has_rows or kind in ("bytes", "bytearray"):
+            return item in self[...]
+        return any(item in block for block in self._blocks())
 
-        def read(node: Node, view: View) -> Any:
+    def _read(self, read: Callable[[View], Any]) -> Any:
+        """A part of the value, with the `.attrs` that the whole would have."""
+
+        def use(node: Node, view: View) -> Any:
             for source in view.sources:
                 source.chunk_cache = self._chunk_cache
-            value = view.read(pick_of(keys, view.lazy_shape), NO_CHOICES, columns)
-            if len(named) == 1 and isinstance(named[0], str):
-                value = value[named[0]]
+            value = read(view)
             if view.has_attrs and is_pandas(value, "DataFrame", "Series"):
                 value.attrs = read_attributes(node, NO_CHOICES, for_pandas=True)
-            return _with_list_axis_placed(value, keys, len(view.lazy_shape))
+            return value
 
-        return self._look(lambda node: with_view(node, None, lambda view: read(node, view)))
+        return self._look(lambda node: with_view(node, None, partial(use, node)))
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._read(lambda view: _read_part(view, subscript_of(key, view)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         with self._about():
             raise NotADatasetError("h5lite changes no single elements. Use h5_append, or write the whole value anew")
 
+    def append(self, rows: Any, **options: Any) -> None:
+        """`h5_append` on this dataset."""
+        h5_append(rows, self._file, self._name, **options)
+
+    def batches(
+        self,
+        rows: int,
+        *,
+        columns: Iterable[Any] | None = None,
+        where: str | None = None,
+        params: Mapping[str, Any] | None = None,
+    ) -> Iterator[Any]:
+        """The value in pieces of `rows` rows, in bounded memory. The other arguments are those of `h5_read`.
+
+        >>> [len(batch) for batch in h5_open("example.h5")["cars"].batches(2)]
+        [2, 1]
+        """
+        from h5lite._values.queries.batches import Batches
+        from h5lite._values.queries.search import Query
+
+        with self._about():
+            batches = Batches(rows, None if columns is None else _as_list(columns), Query.of(where, params))
+
+        def each() -> Iterator[Any]:
+            while not batches.is_done:
+                yield from batches.split(self._read(batches.read_block))
+
+        return each()
+
+    def _blocks(self) -> Iterator[Any]:
+        """The rows that there are now, a bounded number of bytes at a time."""
+        rest = range(len(self))
+        while rest:
+            rows = self._view(partial(_first_rows, rest))
+            yield self[rows.start : rows.stop]
+            rest = rest[len(rows) :]
+
     def __iter__(self) -> Iterator[Any]:
         """What each index would give, read a block at a time."""
-        count, *others = len(self), *self.shape[1:]
-        step = max(1, _ITERATED_BYTES // max(1, prod(others) * self.dtype.itemsize))
-        for start in range(0, count, step):
-            block = self[start : start + step]
+        is_matrix = self.ndim > 1
+        for block in self._blocks():
             if is_pandas(block, "DataFrame"):
-                yield from (block.iloc[at if others else slice(at, at + 1)] for at in range(len(block)))
+                yield from (block.iloc[at if is_matrix else slice(at, at + 1)] for at in range(len(block)))
             else:
                 yield from block.array if is_pandas(block, "Series") else block
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("a Dataset is read from its file, which makes a copy. Leave out copy=False")
+        if self._view(lambda view: view.has_attrs or is_table(view)):
+            refuse_pandas(f"the labels of {self._name}", "Read it first, with [...]")
         value = self[...]
         if np.ma.is_masked(value):
-            if value.dtype.kind not in "fc":
-                with self._about():
-                    raise ConversionError(
-                        f"a plain {value.dtype} array can't hold its masked values. Read it with [...]"
-                    )
-            value = value.filled(np.nan)
+            with self._about():
+                value = _unmasked(value)
         if is_pandas(value, "DataFrame") and (own := self.dtype).names:
             record = np.empty(len(value), own)
             for at, name in enumerate(own.names):
                 record[name] = value.iloc[:, at].to_numpy(own[name])
             value = record
-        return np.asarray(
-            np.frombuffer(bytearray(value), "V1") if isinstance(value, bytes | bytearray) else value, dtype
-        )
+        if isinstance(value, bytes | bytearray):
+            value = np.frombuffer(bytearray(value), "V1")
+        return np.asarray(value, dtype)
 
     def with_chunk_cache(self, n: int) -> Dataset:
         """The same dataset with a cache of `n` bytes of its own, which lasts for the file's `with` block."""
@@ -143,16 +202,21 @@ class Dataset(Handle):
 
     def to_dask(self) -> Any:
         """A Dask array aligned to the chunks, or a Dask DataFrame for a table. Its tasks open the file themselves."""
-        from h5lite._api.to_dask import to_dask
+        from h5lite._interop.to_dask import Origin, to_dask
 
-        return to_dask(self)
+        detached = copy.copy(self)
+        return to_dask(self, Origin(detached, partial(_read_rows, detached), self._about()))
 
     def __reduce__(self) -> tuple[Callable[..., Dataset], tuple[Any, ...]]:
         session = Target.of(self._file).session
         return _reopened, (session.location, session.access, session.read_only, self._path)
 
     def _details(self) -> str:
-        return f", shape {self.shape}, {self._view(lambda view: type_name(descriptions.joined_type(view.sources)))}"
+        def details(view: View) -> str:
+            kind = view.value_class()
+            return f", shape {view.lazy_shape}, {view.dtype if kind == 'ndarray' else kind}"
+
+        return self._view(details)
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self.dtype.names or ())
@@ -168,15 +232,49 @@ def _reopened(location: Location, access: Access, read_only: bool, path: Path) -
     return Dataset(file, path)
 
 
-def _is_columns(key: Any) -> bool:
-    return isinstance(key, str) or (isinstance(key, list) and bool(key) and all(isinstance(name, str) for name in key))
+def _read_rows(dataset: Dataset, **options: Any) -> Any:
+    return h5_read(dataset._file, dataset._name, **options)
 
 
-def _with_list_axis_placed(value: Any, keys: tuple[Any, ...], rank: int) -> Any:
-    """numpy moves a list's axis to the front if a slice stands between the list and an int."""
-    fancy = [at for at, key in enumerate(keys) if not isinstance(key, slice) and key is not ...]
-    lists = [at for at in fancy if np.ndim(keys[at])]
-    if not (lists and isinstance(value, np.ndarray)) or fancy[-1] - fancy[0] == len(fancy) - 1:
-        return value
-    axis = sum(rank - len(keys) + 1 if key is ... else isinstance(key, slice) for key in keys[: lists[0]])
-    return np.moveaxis(value, axis, 0)
+def _first_rows(rows: range, view: View) -> range:
+    """As many of the rows as make a block."""
+    row_bytes = prod(view.lazy_shape[1:]) * max(view.dtype.itemsize, sum(source.type.size for source in view.sources))
+    rows = rows[: max(1, _ITERATED_BYTES // max(1, row_bytes))]
+    return rows if view.is_transposed else rows_within(view.sources, rows, _ITERATED_BYTES)
+
+
+def _read_part(view: View, subscript: Subscript) -> Any:
+    if subscript.mask is not None:
+        return _read_masked(view, subscript.mask)
+    value = view.read(subscript.pick, NO_CHOICES, subscript.columns)
+    if subscript.columns and subscript.is_one_column:
+        return _one_column(value, subscript.columns[0])
+    if subscript.list_axis and isinstance(value, np.ndarray):
+        return np.moveaxis(value, subscript.list_axis, 0)
+    return value
+
+
+def _one_column(table: Any, label: Any) -> Any:
+    """A label may also be given as the text that `h5_names` shows."""
+    if is_pandas(table, "DataFrame") and label not in table.columns:
+        label = table.columns[0]
+    return table[label]
+
+
+def _read_masked(view: View, mask: np.ndarray[Any, Any]) -> Any:
+    """Only the rows in which the mask selects something are read, a block at a time."""
+    rows = np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))
+    step = max(1, 8 * _ITERATED_BYTES // max(1, prod(mask.shape[1:]) * view.dtype.itemsize))
+    parts = []
+    for start in range(0, max(1, len(rows)), step):
+        some = rows[start : start + step]
+        block = view.read(Pick((some, *map(range, mask.shape[1:]))), NO_CHOICES)
+        block = block if isinstance(block, np.ndarray) else np.asarray(block, view.dtype)
+        parts.append(block.reshape(len(some), *mask.shape[1:])[mask[some]])
+    return np.ma.concatenate(parts) if np.ma.isMaskedArray(parts[0]) else np.concatenate(parts)
+
+
+def _unmasked(value: Any) -> Any:
+    if value.dtype.kind not in "fc":
+        raise ConversionError(f"a plain {value.dtype} array can't hold its masked values. Read it with [...]")
+    return value.filled(np.nan)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import builtins
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -60,7 +61,7 @@ class File(OpenFile, Group):
     """An HDF5 file, from `h5_open`: every verb as a method, and a mutable mapping of its working group.
 
     Outside a `with` block it holds no lock and no descriptor between calls. Inside one it holds the lock, shared
-    until it writes, and keeps its caches. A block is not a transaction: each call commits.
+    until it writes, and keeps its caches. Each call commits, unless it is in a `transaction` block.
 
     >>> with h5_open("example.h5") as file:
     ...     file.cd("run")
@@ -75,6 +76,13 @@ class File(OpenFile, Group):
     @property
     def _file(self) -> OpenFile:  # type: ignore[override]
         return self
+
+    def __bool__(self) -> bool:
+        """Whether it is open."""
+        return not self._is_closed
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self._session.location.key)
 
     write = _storing_method(h5_write)
     append = _storing_method(h5_append)
@@ -120,6 +128,20 @@ class File(OpenFile, Group):
         """The memory strategy in use: "bounded" or "mirrored"."""
         return "mirrored" if self._session.access.memory == "mirrored" else "bounded"
 
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Make one commit of the calls in a `with` block. An exception that leaves the block drops them all.
+
+        The calls see each other's changes, and other threads and programs wait. A nested block joins the outer one.
+
+        >>> file = h5_open("example.h5")
+        >>> with file.transaction():
+        ...     file["run/seed"] = 8
+        ...     file.append(0.5, "run/loss")
+        """
+        with Target.of(self).session.transaction():
+            yield
+
     def sync(self) -> None:
         """Make everything that was written so far durable, whatever `Access.sync` says."""
         Target.of(self).session.sync()
@@ -142,11 +164,18 @@ class File(OpenFile, Group):
             raise
 
 
-def h5_open(file: FileLike, mode: str | None = None, *, access: Access = DEFAULT_ACCESS) -> File:
+def h5_open(
+    file: FileLike,
+    mode: str | None = None,
+    *,
+    access: Access = DEFAULT_ACCESS,
+    storage_options: Mapping[str, Any] | None = None,
+) -> File:
     """Open a handle on a file, for lazy indexing, a working group, or settings other than the defaults.
 
     With no mode it behaves as the verbs do: the file is created at the first write. The modes are h5py's, and act
     once, now: "r" (read only), "r+" (must exist), "a" (create if missing), "w" (empty it) and "x" (must be new).
+    `storage_options` are fsspec's, for a URL: headers, credentials, an endpoint.
 
     >>> file = h5_open("example.h5", "r")
     >>> file["cars"]["hp"].tolist()
@@ -155,7 +184,7 @@ def h5_open(file: FileLike, mode: str | None = None, *, access: Access = DEFAULT
     check_option("mode", mode, (None, "r", "r+", "a", "w", "x"))
     if not isinstance(access, Access):
         raise TypeError(f"`access` must be an Access, not {type(access).__name__}")
-    location = Target.of(file).session.location
+    location = Target.of(file).session.location.with_storage_options(storage_options)
     is_read_only = mode == "r" or (mode is None and location.url is not None)
     with About(file=location.label):
         check_combination(access, is_read_only, location.path is not None)

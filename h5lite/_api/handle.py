@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, MutableMapping
+import sys
+from collections.abc import Callable, ItemsView, Iterator, MutableMapping, ValuesView
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from h5lite._api import describe, organise, read, write
 from h5lite._api.target import Name, OpenFile, Target
+from h5lite._display.stdout import for_stdout
 from h5lite._errors import About, H5Error, printable
 from h5lite._objects.nodes.node import Node, Path, join_path
+from h5lite._values.choices import NO_CHOICES
+from h5lite._values.groups.attribute_reader import attribute_names, read_attributes
 
 Result = TypeVar("Result")
 _INSTEAD_OF_H5PYS = {
@@ -16,10 +20,18 @@ _INSTEAD_OF_H5PYS = {
     **dict.fromkeys(("create_group", "require_group"), "Use h5_create_group. Writing makes missing groups too"),
     **dict.fromkeys(("visit", "visititems"), "h5_ls lists every name, and h5_str draws the tree"),
     **dict.fromkeys(("asstr", "astype"), "Indexing gives text as str. For another type, use h5_read with as_"),
-    "resize": "h5_append adds rows",
     "size": "Use h5_length, or shape",
     "flush": "Each call is durable when it returns",
 }
+
+
+def refuse_pandas(lost: str, way_out: str) -> None:
+    """For a protocol method that pandas' constructors call.
+
+    They take whatever is not pandas' own, or a dict, as a bare array. No protocol lets a value tell them otherwise.
+    """
+    if sys._getframe(2).f_globals.get("__name__", "").startswith("pandas.core."):
+        raise TypeError(f"pandas would lose {lost}. {way_out}")
 
 
 class Handle:
@@ -52,11 +64,21 @@ class Handle:
         """The object's attributes, as a mutable mapping."""
         return Attributes(self._file, self._path)
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and isinstance(other, Handle) and self._identity == other._identity
+    def _value(self) -> Any:
+        return read.h5_read(self._file, self._name)
 
-    def __hash__(self) -> int:
-        return hash(self._identity[0])
+    def __eq__(self, other: object) -> Any:
+        """As the stored values compare. Two handles on one path are equal without being read."""
+        if not isinstance(other, Handle):
+            return self._value() == other
+        return self._identity == other._identity or self._value() == other._value()
+
+    def __ne__(self, other: object) -> Any:
+        if not isinstance(other, Handle):
+            return self._value() != other
+        return self._identity != other._identity and self._value() != other._value()
+
+    __hash__ = None  # type: ignore[assignment]  # as for a list, a dict or an array: the value can change
 
     @property
     def _identity(self) -> tuple[object, Path]:
@@ -70,9 +92,8 @@ class Handle:
             details = ", closed" if self._file._is_closed else self._details()
         except (H5Error, OSError):
             details = ", not readable now"
-        return printable(
-            f"<h5lite.{type(self).__name__} {self._name!r} in {self._file._session.location.label!r}{details}>"
-        )
+        label = self._file._session.location.label
+        return for_stdout(printable(f"<h5lite.{type(self).__name__} {self._name!r} in {label!r}{details}>"))
 
     def _repr_html_(self) -> str | None:
         from h5lite._display.html import MOST_ITEMS, outline_to_html
@@ -107,14 +128,43 @@ class Attributes(MutableMapping[str, Any]):
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str) and describe.h5_exists(self._file, self._name, key)
 
-    def _ipython_key_completions_(self) -> list[str]:
+    def _names(self) -> list[str]:
         return describe.h5_attr_names(self._file, self._name)
 
+    _ipython_key_completions_ = _names
+
     def __iter__(self) -> Iterator[str]:
-        return iter(self._ipython_key_completions_())
+        return iter(self._names())
 
     def __len__(self) -> int:
-        return len(self._ipython_key_completions_())
+        return len(self._names())
+
+    def _by_name(self) -> dict[str, Any]:
+        """All of them, from one look at the file."""
+
+        def by_name(node: Node) -> dict[str, Any]:
+            return dict(zip(attribute_names(node), read_attributes(node, NO_CHOICES).values(), strict=True))
+
+        return Target.of(self._file).look(self._name, None, by_name)
+
+    def update(self, other: Any = (), /, **more: Any) -> None:
+        """Set all of these attributes, or, after an error, none."""
+        changes = dict(other.items() if isinstance(other, Attributes) else other, **more)
+        with Target.of(self._file).session.transaction():
+            for key, value in changes.items():
+                self[key] = value
+
+    def clear(self) -> None:
+        """Delete all attributes, in one commit."""
+        with Target.of(self._file).session.transaction():
+            for key in self._names():
+                del self[key]
+
+    def items(self) -> ItemsView[str, Any]:
+        return self._by_name().items()
+
+    def values(self) -> ValuesView[Any]:
+        return self._by_name().values()
 
     def __repr__(self) -> str:
         return repr(self())

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from h5lite._display.stdout import for_stdout
 from h5lite._errors import printable
 from h5lite._filters.pipeline import describe_filters
 from h5lite._format.datatypes import type_name
 from h5lite._format.layout import Chunked, Compact
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.heap_sizes import has_pointers, heap_sizes
 from h5lite._objects.nodes.node import Node
 from h5lite._values.groups.descriptions import joined_type, stored_sources
+
+_HEAP_OBJECT_HEAD, _HEAP_ALIGNMENT = 16, 8  # III.E
 
 
 def byte_count(size: float) -> str:
@@ -26,7 +31,7 @@ class DatasetInfo:
     """How a dataset is stored, from `h5_inspect`.
 
     `layout` is "compact", "contiguous", "chunked", "external" or "virtual". `filters` names each step of the
-    pipeline. The sizes are in bytes, and leave out the heap that holds variable-length data.
+    pipeline. The sizes are in bytes, and include variable-length text.
 
     >>> info = h5_inspect("example.h5", "matrix")
     >>> info.layout, info.chunk_dims, info.filters, info.uncompressed_size
@@ -41,11 +46,9 @@ class DatasetInfo:
     uncompressed_size: int
 
     def _rows(self) -> list[tuple[str, str]]:
-        ratio = (
-            f" ({self.uncompressed_size / self.storage_size:.2f}× compression)"
-            if self.filters and self.storage_size
-            else ""
-        )
+        ratio = ""
+        if self.filters and self.storage_size:
+            ratio = f" ({self.uncompressed_size / self.storage_size:.2f}× compression)"
         chunks = [("Chunks", " × ".join(map(str, self.chunk_dims)))] if self.chunk_dims else []
         return [
             ("Type", self.type),
@@ -57,7 +60,7 @@ class DatasetInfo:
         ]
 
     def __repr__(self) -> str:
-        return "\n".join(f"{name + ':':9}{printable(value)}" for name, value in self._rows())
+        return for_stdout("\n".join(f"{name + ':':9}{printable(value)}" for name, value in self._rows()))
 
     def _repr_html_(self) -> str:
         from h5lite._display.html import facts_to_html
@@ -65,7 +68,25 @@ class DatasetInfo:
         return facts_to_html("DatasetInfo", self._rows())
 
 
-def storage_size(dataset: StoredDataset) -> int:
+class Sizes(NamedTuple):
+    on_disk: int
+    uncompressed: int
+
+
+def sizes_of(datasets: list[StoredDataset]) -> Sizes:
+    """This reads the pointers to variable-length data, a piece at a time, but not that data."""
+    on_disk, uncompressed = sum(map(_element_bytes, datasets)), sum(dataset.data_bytes for dataset in datasets)
+    for dataset in datasets:
+        if has_pointers(dataset.type) and dataset.holds_its_elements:
+            for _, box in dataset.stored_boxes():
+                for sizes in heap_sizes(dataset, box):
+                    padded = sizes + -sizes % _HEAP_ALIGNMENT
+                    on_disk += int(padded.sum()) + _HEAP_OBJECT_HEAD * int((sizes > 0).sum())
+                    uncompressed += int(sizes.sum())
+    return Sizes(on_disk, uncompressed)
+
+
+def _element_bytes(dataset: StoredDataset) -> int:
     if isinstance(dataset.layout, Compact):
         return len(dataset.layout.data)
     return dataset.data_bytes if dataset.external_files else sum(size for _, size in dataset.data_blocks())
@@ -81,6 +102,5 @@ def inspect(node: Node) -> DatasetInfo:
         "external" if first.external_files else type(first.layout).__name__.lower(),
         first.layout.shape if isinstance(first.layout, Chunked) else None,
         steps,
-        sum(map(storage_size, datasets)),
-        sum(dataset.data_bytes for dataset in datasets),
+        *sizes_of(datasets),
     )

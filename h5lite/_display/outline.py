@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from h5lite._display.info import byte_count, storage_size
+from h5lite._display.info import byte_count, sizes_of
 from h5lite._errors import H5Error
 from h5lite._format import datatypes as types
 from h5lite._format.layout import Chunked
@@ -64,7 +64,7 @@ def _sizes(datasets: list[StoredDataset]) -> str:
         or prod(grid(first.shape, first.layout.shape)) > _MOST_CHUNKS_COUNTED
     ):
         return byte_count(size)
-    stored = sum(map(storage_size, datasets))
+    stored = sizes_of(datasets).on_disk
     ratio = f" ({size / stored:.1f}×)" if 0 < stored < size else ""
     return f"{byte_count(size)}, {byte_count(stored)} on disk{ratio}"
 

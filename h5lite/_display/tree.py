@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from h5lite._display.stdout import for_stdout
 from h5lite._errors import printable
 
 if TYPE_CHECKING:
@@ -23,8 +24,10 @@ class Tree(str):
 
     _outline: Item | None = None
 
-    def __repr__(self) -> str:
-        return str(self)
+    def __str__(self) -> str:
+        return for_stdout(self)
+
+    __repr__ = __str__
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

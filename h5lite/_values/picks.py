@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from h5lite._errors import BadIndexError
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array
 from h5lite._objects.nodes.selection import Axis, Selection, positions
@@ -21,6 +22,11 @@ class Pick(NamedTuple):
     def everything(cls, shape: Shape) -> Pick:
         return cls(tuple(map(range, shape)))
 
+    @property
+    def shape(self) -> Shape:
+        """Of the result."""
+        return tuple([len(pick) for pick in self.axes if not isinstance(pick, int)])
+
     def kept(self, axis: int) -> range | Array:
         pick = self.axes[axis]
         return range(pick, pick + 1) if isinstance(pick, int) else pick
@@ -32,7 +38,7 @@ class Pick(NamedTuple):
     def in_order(self, read: Array, rank: int) -> Array:
         """What `selection` read, in the order that was asked for."""
         for axis, pick in enumerate(self.axes[:rank]):
-            if isinstance(pick, np.ndarray):
+            if isinstance(pick, np.ndarray) and not _is_increasing(pick):
                 read = read.take(np.searchsorted(np.unique(pick), pick), axis)
             elif isinstance(pick, range) and pick.step < 0:
                 read = np.ascontiguousarray(np.flip(read, axis))
@@ -41,27 +47,38 @@ class Pick(NamedTuple):
     def finish(self, value: Any, rank: int) -> Any:
         """Apply the axes past the first `rank`, which were read whole, and drop those that an int picked."""
         for axis in range(rank, len(self.axes)):
-            if (
-                len(self.kept(axis)) != value.shape[axis]
-                or self.axes[axis].__class__ is not range
-                or self.kept(axis)[:1] != range(1)
-            ):
-                value = value.take(positions(self.kept(axis)), axis)
+            kept = self.kept(axis)
+            if not isinstance(kept, range) or kept != range(value.shape[axis]):
+                value = value.take(positions(kept), axis)
         if not any(isinstance(pick, int) for pick in self.axes):
             return value
         index = tuple(0 if isinstance(pick, int) else slice(None) for pick in self.axes)
         return value[index if len(index) > 1 else index[0]]
 
 
+class Subscript(NamedTuple):
+    """What stands between a Dataset's brackets."""
+
+    pick: Pick  # everything, if there is a mask
+    columns: list[Any] | None = None  # a table's labels
+    is_one_column: bool = False  # whether the label stood alone, and not in a list
+    list_axis: int = 0  # the axis of `pick.shape` that numpy shows first
+    mask: Array | None = None  # of the full shape, which has several axes
+
+
+def _is_increasing(axis: Array) -> bool:
+    return bool((axis[1:] > axis[:-1]).all())
+
+
 def _increasing(axis: range | Array) -> Axis:
     if isinstance(axis, range):
         return axis if axis.step > 0 else axis[::-1]
-    return np.unique(axis)
+    return axis if _is_increasing(axis) else np.unique(axis)
 
 
 def _item(index: int, size: int, axis: int) -> int:
     if not -size <= index < size:
-        raise IndexError(f"index {index} is out of range for axis {axis}, which has {size} items")
+        raise BadIndexError(f"index {index} is out of range for axis {axis}, which has {size} items")
     return index % size
 
 
@@ -91,7 +108,7 @@ class Window(NamedTuple):
 
     def pick(self, shape: Shape) -> Pick:
         if len(self.start) > len(shape):
-            raise IndexError(f"`start` and `count` name {len(self.start)} axes, and this has {len(shape)}")
+            raise BadIndexError(f"`start` and `count` name {len(self.start)} axes, and this has {len(shape)}")
         items = self.start if self.size is None else self.start[:-1]
         axes: list[AxisPick] = [_item(index, shape[axis], axis) for axis, index in enumerate(items)]
         if self.size is not None:
@@ -101,15 +118,17 @@ class Window(NamedTuple):
 
 def pick_of(key: Any, shape: Shape) -> Pick:
     """Ints, slices, `...`, and one list or mask."""
+    if type(key) is int and shape:
+        return Pick((_item(key, shape[0], 0), *map(range, shape[1:])))
     keys = list(key) if isinstance(key, tuple) else [key]
     dots = [at for at, part in enumerate(keys) if part is ...]
     if len(dots) > 1 or len(keys) - len(dots) > len(shape):
-        raise IndexError(f"too many indices: this has {len(shape)} axes, and `...` may stand once")
+        raise BadIndexError(f"too many indices: this has {len(shape)} axes, and `...` may stand once")
     at = dots[0] if dots else len(keys)
     keys[at : at + 1] = [slice(None)] * (len(shape) - len(keys) + len(dots))
     axes = tuple(_axis_pick(part, size, axis) for axis, (part, size) in enumerate(zip(keys, shape)))
     if sum(isinstance(pick, np.ndarray) for pick in axes) > 1:
-        raise IndexError("only one axis can take a list or a mask. Read a slice, and index that")
+        raise BadIndexError("only one axis can take a list or a mask. Read a slice, and index that")
     return Pick(axes)
 
 
@@ -122,7 +141,9 @@ def _axis_pick(key: Any, size: int, axis: int) -> AxisPick:
     if chosen.dtype == np.bool_ and chosen.shape == (size,):
         return np.flatnonzero(chosen)
     if chosen.ndim > 1 or (chosen.dtype.kind not in "iu" and chosen.size):
-        raise IndexError(f"axis {axis} takes an int, a slice, a list of ints, or a mask of its {size} items")
+        raise BadIndexError(f"axis {axis} takes an int, a slice, a list of ints, or a mask of its {size} items")
     for extreme in (chosen.min(), chosen.max()) if chosen.size else ():
         _item(int(extreme), size, axis)
-    return chosen.astype(np.int64) % max(1, size) if chosen.ndim else int(chosen) % size
+    if not chosen.ndim:
+        return int(chosen) % size
+    return chosen.astype(np.int64) % max(1, size)

@@ -158,6 +158,6 @@ def test_h5pys_habits_get_a_way_on(handle):
 
 def test_a_handle_whose_object_has_gone_still_shows(handle):
     cube = handle["cube"]
-    assert cube and {cube: 1}[handle["cube"]]
+    assert cube == handle["cube"]
     del handle["cube"]
     assert repr(cube).endswith("not readable now>") and cube._repr_html_() is None

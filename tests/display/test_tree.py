@@ -32,17 +32,17 @@ def test_the_tree_is_drawn_in_rs_style_without_bookkeeping(file):
     tree = h5_str(file)
     assert repr(tree).splitlines() == [
         "/",
-        "├── @by <utf8[2] scalar>",
+        "├── @by <utf8[3] scalar>",
         "├── g/",
         "│   ├── frame <compound[2] × 2>",
         "│   │   ├── $n <uint8>",
-        "│   │   └── $s <utf8[2]>",
+        "│   │   └── $s <utf8[3]>",
         "│   └── none <null>",
         "├── m <float64 × 2 × 3>",
         "└── latest -> /g/frame",
     ]
     assert isinstance(tree, str) and not {"@", "$"} & set(h5_str(file, attrs=False, members=False))
-    assert "frame_rownames <utf8[1] × 2>" in h5_str(file, scales=True) and "@DIMENSION_LIST" in h5_str(
+    assert "frame_rownames <utf8[2] × 2>" in h5_str(file, scales=True) and "@DIMENSION_LIST" in h5_str(
         file, scales=True
     )
 
@@ -54,7 +54,7 @@ def test_html_shows_sizes_ratios_and_attribute_values(file):
         assert (
             "details" in page.tags
             and "float64 × 100000 800 kB, " in page.text
-            and "×)@unit utf8[1] scalar = 'm'" in page.text
+            and "×)@unit utf8[2] scalar = 'm'" in page.text
         )
     assert "shuffle -> gzip-5" in Page(h5_inspect(file, "g/x")._repr_html_()).text
 

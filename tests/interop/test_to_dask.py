@@ -78,7 +78,7 @@ def test_rows_that_come_later_are_left_out_and_rows_that_go_are_an_error(file, v
 
 def test_a_missing_extra_gives_the_install_command(file, monkeypatch):
     monkeypatch.setitem(sys.modules, "dask.array", None)
-    with pytest.raises(h5.UnsupportedError, match=r"pip install 'h5lite\[dask\]'"):
+    with pytest.raises(h5.UnsupportedError, match=r"pip install 'dask\[array,dataframe\]'"):
         stored(GRID, file)
 
 

@@ -2,48 +2,63 @@
 
 from __future__ import annotations
 
-import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
 
-from h5lite._api.read import h5_read
-from h5lite._api.target import Target
-from h5lite._errors import UnsupportedError
+from h5lite._errors import About, UnsupportedError
+from h5lite._format.dataspace import Shape
 from h5lite._interop.lazy.grids import grown
 from h5lite._values.cells import is_pandas
 
-if TYPE_CHECKING:
-    from h5lite._api.dataset import Dataset
+_OBJECT_BYTES = 64  # an object takes far more than its pointer
 
 
-def to_dask(dataset: Dataset) -> Any:
+class Origin(NamedTuple):
+    """How tasks reach the dataset. All of it can be pickled."""
+
+    handle: Any  # a Dataset that outlives any `with` block
+    read: Callable[..., Any]  # h5_read, with the file and the name given
+    about: About
+
+    def changed(self) -> Exception:
+        error = UnsupportedError("the dataset has changed its shape or type since to_dask was called. Call it again")
+        return self.about.tell(error)
+
+
+def to_dask(dataset: Any, origin: Origin) -> Any:
     try:
         import dask.array
         from dask.utils import parse_bytes
     except ImportError:
         error = UnsupportedError("to_dask needs Dask. Install it: pip install 'dask[array,dataframe]'")
-        raise Target.of(dataset._file).about(dataset._path).tell(error) from None
+        raise origin.about.tell(error) from None
     shape, dtype, chunks = dataset.shape, dataset.dtype, dataset.chunks or ()
     sample = dataset[:0] if shape else None
-    # An object takes far more than its pointer.
-    size = dtype.itemsize + 64 * sum(dtype[name].hasobject for name in dtype.names or ()) + 64 * (dtype.kind == "O")
+    fields = [dtype[name] for name in dtype.names] if dtype.names else [dtype]
+    size = dtype.itemsize + _OBJECT_BYTES * sum(field.hasobject for field in fields)
     block = grown((*chunks, *[1] * len(shape)), shape, size, parse_bytes(dask.config.get("array.chunk-size")))
-    detached = copy.copy(dataset)  # it outlives the handle's `with` block
     if len(shape) == 1 and is_pandas(sample, "DataFrame", "Series"):
-        return _frame(detached, sample, shape[0], block[0])
+        return _frame(origin, sample, dataset[:2].index, shape[0], block[0])
     meta = sample if np.ma.isMaskedArray(sample) else np.empty((0,) * len(shape), dtype)
     # A name of its own each time, or a cluster would answer from what it read before the file changed.
     name = f"h5lite-read-{uuid4().hex}"
-    return dask.array.from_array(_Blocks(detached, shape, dtype), block, name, asarray=False, fancy=False, meta=meta)
+    return dask.array.from_array(_Blocks(origin, shape, dtype), block, name, asarray=False, fancy=False, meta=meta)
+
+
+def _as_slice(axis: range) -> slice:
+    if not axis:
+        return slice(0)
+    return slice(axis.start, axis.stop if axis.stop >= 0 else None, axis.step)
 
 
 class _Blocks:
     """A dataset whose every part is an array, and whose shape costs no reading."""
 
-    def __init__(self, dataset: Dataset, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-        self._dataset, self.shape, self.ndim, self.dtype = dataset, shape, len(shape), dtype
+    def __init__(self, origin: Origin, shape: Shape, dtype: np.dtype[Any]) -> None:
+        self._origin, self.shape, self.ndim, self.dtype = origin, shape, len(shape), dtype
 
     def __getitem__(self, key: Any) -> Any:
         keys = key if isinstance(key, tuple) else (key,)
@@ -51,19 +66,17 @@ class _Blocks:
         # As slices, cut to the shape that Dask knows: an int would unwrap a cell, and rows may have been appended.
         picked = [range(size)[part] for size, part in zip(self.shape, keys)]
         axes = [axis if isinstance(axis, range) else range(axis, axis + 1) for axis in picked]
-        value = self._dataset[
-            tuple(slice(a.start, a.stop if a.stop >= 0 else None, a.step) if a else slice(0) for a in axes)
-        ]
+        value = self._origin.handle[tuple(map(_as_slice, axes))]
         if isinstance(value, bytes | bytearray):
             value = np.frombuffer(bytearray(value), "V1")
         if not isinstance(value, np.ndarray):
             value = _as_array(value, tuple(map(len, axes)), self.dtype)
         if value.shape != tuple(map(len, axes)) or (value.dtype != self.dtype and self.dtype.kind in "iufcb"):
-            raise _changed(self._dataset)
+            raise self._origin.changed()
         return value.reshape([len(axis) for axis in picked if isinstance(axis, range)])
 
 
-def _as_array(value: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+def _as_array(value: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:
     """numpy alone would look inside the items of a list."""
     if not dtype.hasobject or hasattr(value, "dtype") or hasattr(value, "dtypes"):
         return np.asarray(value, dtype)
@@ -73,38 +86,31 @@ def _as_array(value: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
     return np.fromiter(items, object, len(items)).reshape(shape)
 
 
-def _changed(dataset: Dataset) -> Exception:
-    error = UnsupportedError("the dataset has changed its shape or type since to_dask was called. Call it again")
-    return Target.of(dataset._file).about(dataset._path).tell(error)
-
-
 class _Rows:
     """Reads one partition. Dask passes `columns` when a computation needs only some."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._dataset, self._token = dataset, uuid4().hex
+    def __init__(self, origin: Origin) -> None:
+        self._origin, self._token = origin, uuid4().hex
 
     def __dask_tokenize__(self) -> str:
         return self._token
 
     def series(self, rows: range, **options: Any) -> Any:
-        value = h5_read(
-            self._dataset._file, self._dataset._name, start=rows.start, count=len(rows), progress=False, **options
-        )
+        value = self._origin.read(start=rows.start, count=len(rows), progress=False, **options)
         if len(value) != len(rows):
-            raise _changed(self._dataset)
+            raise self._origin.changed()
         return value
 
     def frame(self, rows: range, columns: list[Any] | None = None) -> Any:
         return self.series(rows, columns=columns)
 
 
-def _frame(dataset: Dataset, sample: Any, rows: int, step: int) -> Any:
+def _frame(origin: Origin, sample: Any, index: Any, rows: int, step: int) -> Any:
     import dask.dataframe
 
-    parts, reader = [range(start, min(rows, start + step)) for start in range(0, rows or 1, step)], _Rows(dataset)
+    parts, reader = [range(start, min(rows, start + step)) for start in range(0, rows or 1, step)], _Rows(origin)
     divisions = None
-    if rows and is_pandas(sample.index, "RangeIndex") and (index := dataset[:2].index).step > 0:
+    if rows and is_pandas(sample.index, "RangeIndex") and index.step > 0:
         divisions = tuple(index.start + index.step * row for row in (*(part.start for part in parts), rows - 1))
     can_project = sample.ndim == 2 and sample.columns.is_unique and sample.columns.nlevels == 1
     with dask.config.set({"dataframe.convert-string": False}):  # it would turn dates and lists into text
