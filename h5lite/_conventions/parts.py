@@ -1,0 +1,48 @@
+"""Finding and reading the datasets and attributes that another library's object is made of."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from h5lite._conventions.errors import malformed
+from h5lite._format.cursor import to_text
+from h5lite._format.dtypes import Array
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.hint import attribute_text
+from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.plain_values import decode
+from h5lite._objects.nodes.source import Source
+from h5lite._values.picks import Pick
+
+
+def member_of(group: Node, name: str, library: str) -> Node:
+    member = group.child(name) if group.kind == "group" else None
+    if member is None:
+        raise malformed(library, f"it has no member {name!r}")
+    return member
+
+
+def dataset_in(group: Node, name: str, library: str) -> StoredDataset:
+    member = member_of(group, name, library)
+    if member.kind != "dataset":
+        raise malformed(library, f"its member {name!r} is not a dataset")
+    return StoredDataset(member)
+
+
+def text_of(node: Node, name: str) -> str | None:
+    """An attribute that is one string."""
+    text = attribute_text(node.attribute(name))
+    return None if text is None else to_text(text)
+
+
+def read_plain(source: Source, pick: Pick | None = None) -> Array:
+    """The elements as h5py gives them, but variable-length text as `str`. Axes that an int picks are kept."""
+    rank = len(source.shape)
+    raw = pick.in_order(source.read_raw(pick.selection(rank)), rank) if pick else source.read_raw()
+    return decode(source.volume, raw, source.type, text=True)
+
+
+def plain_attribute(node: Node, name: str) -> Any:
+    """As a Python number, string or list. None if it is absent."""
+    attribute = node.attribute(name)
+    return None if attribute is None else read_plain(attribute).tolist()

@@ -1,0 +1,1 @@
+"""PyTables: the attribute `CLASS` says what a dataset is."""

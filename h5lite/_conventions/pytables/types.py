@@ -1,0 +1,84 @@
+"""PyTables' types: a bit field is a boolean, a time is a count of seconds, and text goes on after a NUL."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from h5lite._format import datatypes as types
+from h5lite._format.datatypes import StoredType
+from h5lite._format.dtypes import Array, number_type, raw_dtype
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.selection import Selection
+from h5lite._objects.nodes.source import Field, field_view, split_fields
+from h5lite._values.choices import BOOLEAN
+
+
+def _is_time64(stored: StoredType) -> bool:
+    return isinstance(stored, types.IntegerType) and (stored.role, stored.size) == ("time", 8)
+
+
+@lru_cache(256)
+def meant_type(stored: StoredType) -> StoredType:
+    """The ordinary type, of the same size, that PyTables means by this one."""
+    if isinstance(stored, types.CompoundType):
+        members = [types.Member(member.name, member.offset, meant_type(member.type)) for member in stored.members]
+        return replace(stored, members=tuple(members))
+    if isinstance(stored, types.ArrayType):
+        return replace(stored, base=meant_type(stored.base))
+    if isinstance(stored, types.StringType) and not stored.variable and stored.padding == types.NULL_TERMINATED:
+        return replace(stored, padding=types.NULL_PADDED)
+    if not isinstance(stored, types.IntegerType) or stored.role == "integer":
+        return stored
+    if stored.role == "bitfield":
+        return BOOLEAN if stored.size == 1 else stored
+    if _is_time64(stored):
+        return number_type(np.dtype("<f8"))
+    return types.integer(stored.size, signed=True, big_endian=stored.big_endian)
+
+
+def _time64_places(stored: StoredType, offset: int = 0) -> list[tuple[int, np.dtype[np.int64]]]:
+    """The offset and dtype of each 64-bit time in an element."""
+    if isinstance(stored, types.CompoundType):
+        return [place for member in stored.members for place in _time64_places(member.type, offset + member.offset)]
+    if isinstance(stored, types.ArrayType) and any(map(_is_time64, types.parts(stored))):
+        starts = range(offset, offset + stored.size, stored.base.size)
+        return [place for start in starts for place in _time64_places(stored.base, start)]
+    if isinstance(stored, types.IntegerType) and _is_time64(stored):
+        return [(offset, np.dtype(">i8" if stored.big_endian else "<i8"))]
+    return []
+
+
+def to_seconds(raw: Array, stored: StoredType) -> None:
+    """Turn each 64-bit time into a float, in place. Its high half is seconds, and its low half microseconds."""
+    for offset, dtype in _time64_places(stored):
+        halves = field_view(raw, offset, dtype).astype(np.int64)
+        field_view(raw, offset, np.dtype("<f8"))[...] = 1e-6 * halves.astype(np.int32) + (halves >> 32)
+
+
+def to_time64(raw: Array, stored: StoredType) -> None:
+    """The reverse of `to_seconds`."""
+    for offset, dtype in _time64_places(stored):
+        fraction, whole = np.modf(field_view(raw, offset, np.dtype("<f8")))
+        micro = np.rint(fraction * 1e6).astype(np.int64)
+        field_view(raw, offset, dtype)[...] = whole.astype(np.int64) << 32 | micro & 0xFFFFFFFF
+
+
+class Leaf(StoredDataset):
+    """A dataset that shows the types that PyTables means, so that the ordinary views can read it."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.stored = StoredDataset(node)
+        self.type = meant_type(self.stored.type)
+
+    def read_fields(self, selection: Selection | None, fields: Sequence[Field]) -> list[Array]:
+        if not any(map(_is_time64, types.parts(self.stored.type))):
+            return self.stored.read_fields(selection, fields)
+        raw = self.stored.read_raw(selection)
+        to_seconds(raw, self.stored.type)
+        return split_fields(raw.view(raw_dtype(self.type)), fields)
