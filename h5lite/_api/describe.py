@@ -15,7 +15,7 @@ from h5lite._structures.volume import NotHDF5Error, Volume
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups import descriptions
 from h5lite._values.groups.attribute_reader import attribute_names
-from h5lite._values.groups.reader import is_leaf, with_view
+from h5lite._values.lookup import is_leaf, with_view
 
 
 def h5_ls(

@@ -14,7 +14,7 @@ from h5lite._objects.nodes.node import Node, join_path
 from h5lite._values import recognition
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups import descriptions
-from h5lite._values.groups.reader import is_leaf, members_of
+from h5lite._values.lookup import is_leaf, members_of
 
 _REQUIRED: Any = object()
 
@@ -53,8 +53,7 @@ class Group(Handle, MutableMapping[str, Any]):
         """Links that lead nowhere are left out."""
 
         def handles(group: Node) -> dict[str, Group | Dataset | Datatype]:
-            found = {link.name: self._handle(member) for link, member in members_of(group) if isinstance(member, Node)}
-            return recognition.in_order(group, found)
+            return {link.name: self._handle(member) for link, member in members_of(group) if isinstance(member, Node)}
 
         return {} if self._file._session.is_yet_to_be_created and not self._path else self._look(handles)
 

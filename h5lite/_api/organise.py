@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from h5lite import _errors
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
@@ -15,13 +16,18 @@ from h5lite._format.links import symbolic_link
 from h5lite._hints.hint import NO_HINT
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.copy import Copier
-from h5lite._objects.hierarchy.merge import name_taken, place
+from h5lite._objects.hierarchy.merge import name_taken
 from h5lite._objects.nodes.labels import is_bookkeeping
-from h5lite._objects.nodes.node import descend, join_path, root
+from h5lite._objects.nodes.node import Path, descend, join_path, root
 from h5lite._objects.nodes.plan import GroupPlan
+from h5lite._storage.paths import portable_name
 from h5lite._structures.volume import Volume
 from h5lite._values.groups.descriptions import is_container
+from h5lite._values.libraries.change import Change, existing
+from h5lite._values.libraries.guard import guarded
+from h5lite._values.libraries.writes import put
 from h5lite._values.names import check_length
+from h5lite._values.recognition import stored_path
 
 
 def h5_create_file(file: FileLike) -> None:
@@ -47,7 +53,11 @@ def h5_create_group(file: FileLike, name: Name) -> None:
     def change(edit: Transaction) -> None:
         node, missing = descend(edit.volume, path)
         if missing or (node.kind == "dataset" and is_bookkeeping(node)):
-            place(edit, path, GroupPlan({}, NO_HINT, {}), "error")
+            guarded(
+                edit,
+                Change("write", path, value={}, plan=GroupPlan({}, NO_HINT, {}), if_exists="error"),
+                partial(put, edit),
+            )
         elif not is_container(node):
             raise name_taken(path, "It is not a group: delete it first, or choose another name")
 
@@ -63,7 +73,12 @@ def h5_move(file: FileLike, source: Name, target: Name) -> None:
     """
     within = Target.of(file)
     old, new = within.path(source), within.new_path(target)
-    within.session.edit(lambda edit: links.move(edit, old, new), create=False)
+
+    def move(edit: Transaction) -> None:
+        change = Change("move", new, source=existing(edit.volume, stored_path(edit.volume, old)), origin=old)
+        guarded(edit, change, lambda change: links.move(edit, change.origin, change.path))
+
+    within.session.edit(move, create=False)
 
 
 def h5_copy(file: FileLike, source: Name, target: Name, *, to_file: FileLike | None = None) -> None:
@@ -79,18 +94,31 @@ def h5_copy(file: FileLike, source: Name, target: Name, *, to_file: FileLike | N
     here, there = origin.session.location, destination.session.location
 
     def copy_in(edit: Transaction) -> None:
-        origin.session.read_once(lambda volume: links.copy(edit, volume, old, new))
+        origin.session.read_once(lambda volume: _copy(edit, volume, old, new))
 
     def copy_out(volume: Volume) -> None:
-        destination.session.edit(lambda edit: links.copy(edit, volume, old, new))
+        destination.session.edit(lambda edit: _copy(edit, volume, old, new))
 
     with showing("h5_copy", None):
         if to_file is None or here.is_same(there):
-            destination.session.edit(lambda edit: links.copy(edit, None, old, new), create=False)
+            destination.session.edit(lambda edit: _copy(edit, None, old, new), create=False)
         elif (here.path or "") < (there.path or ""):  # locks go in one order, so that opposite copies can't deadlock
             origin.session.read_once(copy_out)
         else:
             destination.session.edit(copy_in)
+
+
+def _copy(edit: Transaction, volume: Volume | None, old: Path, new: Path) -> None:
+    """From another file's volume, or with None within the file."""
+    old = stored_path(volume or edit.volume, old)
+    change = Change("copy", new, source=existing(volume or edit.volume, old))
+    guarded(edit, change, lambda change: links.copy(edit, volume, old, change.path))
+
+
+def _hard_link(edit: Transaction, path: Path, target: Path) -> None:
+    target = stored_path(edit.volume, target)
+    change = Change("link", path, source=existing(edit.volume, target))
+    guarded(edit, change, lambda change: links.add_hard_link(edit, change.path, target))
 
 
 def h5_link(
@@ -111,15 +139,20 @@ def h5_link(
     if (kind == "external") != (target_file is not None):
         raise ValueError("`target_file` and kind='external' go together. Give both, or neither")
     if kind == "hard":
-        within.session.edit(lambda edit: links.add_hard_link(edit, path, within.path(target)), create=False)
+        within.session.edit(lambda edit: _hard_link(edit, path, within.path(target)), create=False)
         return
-    other = None if target_file is None else checked_text(os.fspath(target_file), "target_file", within.session)
+    other = None if target_file is None else checked_text(portable_name(target_file), "target_file", within.session)
     leads_to = join_path((within._replace(start=()) if other else within).new_path(target))
     with within.about(path):
         check_length("".join((*path[-1:], leads_to, other or "")))
         if other is not None and (not other or "\0" in other):
             raise ValueError(f"target_file={other!r} can't name a file")
-    within.session.edit(lambda edit: links.add_symbolic_link(edit, path, symbolic_link("", leads_to, other)))
+    link = symbolic_link("", leads_to, other)
+    within.session.edit(
+        lambda edit: guarded(
+            edit, Change("link", path), lambda change: links.add_symbolic_link(edit, change.path, link)
+        )
+    )
 
 
 def h5_delete(file: FileLike, name: Name, attr: str | None = None, *, warn: bool = True) -> None:
@@ -142,10 +175,14 @@ def delete(target: Target, name: Name, attr: str | None) -> None:
     path = target.path(name)
     if attr is not None:
         checked = checked_text(attr, "attr", target.session)
-        target.session.edit(lambda edit: links.delete_attribute(edit, path, checked), create=False)
+        change = Change("delete_attribute", path, checked)
+        target.session.edit(
+            lambda edit: guarded(edit, change, lambda change: links.delete_attribute(edit, change.path, checked)),
+            create=False,
+        )
     else:
         target.session.edit(
-            lambda edit: links.delete(edit, path),
+            lambda edit: guarded(edit, Change("delete", path), lambda change: links.delete(edit, change.path)),
             create=False,
             settle=lambda edit, stranded: links.settle_group(edit, path[:-1], stranded),
         )
@@ -155,6 +192,7 @@ def h5_repack(file: FileLike, to_file: FileLike | None = None, *, compress: Comp
     """Rewrite a file with no free space: in place, by an atomic rename, or as the new file `to_file`.
 
     With `compress`, every dataset is recompressed. Otherwise chunks are copied as they are.
+    In place it keeps the file's permissions and extended attributes, and refuses a file with several hard links.
 
     >>> h5_repack("example.h5", compress="zstd")
     >>> h5_inspect("example.h5", "matrix").filters

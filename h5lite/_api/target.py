@@ -14,6 +14,7 @@ from h5lite._session.session import Session
 from h5lite._storage.location import ARGUMENT_ORDER, locate
 from h5lite._structures.volume import Volume
 from h5lite._values.names import check_length
+from h5lite._values.recognition import stored_path
 
 Result = TypeVar("Result")
 
@@ -76,7 +77,7 @@ class Target(NamedTuple):
         part = "" if attr is None else f"attribute {checked_text(attr, 'attr', self.session)!r}"
 
         def look(volume: Volume) -> Result:
-            node = resolve(volume, path)
+            node = resolve(volume, stored_path(volume, path))
             with node.about, About(part=part):
                 return use(node)
 

@@ -8,21 +8,22 @@ from typing import Any
 
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
 from h5lite._display.progress import planned_bytes, showing
-from h5lite._edit.transaction import Transaction
-from h5lite._errors import About, ConversionError, ExistsError
+from h5lite._errors import About, ConversionError, H5Error
 from h5lite._filters.compression import Compression, as_compression
 from h5lite._interop.adapter import LibraryAdapter
+from h5lite._interop.containers import is_handle, library_of
 from h5lite._interop.lazy.spool import Spool
-from h5lite._objects.hierarchy.group_edit import require_own_file
-from h5lite._objects.hierarchy.merge import place
-from h5lite._objects.hierarchy.removal import update_attributes
-from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import resolve
-from h5lite._objects.nodes.plan import GroupPlan
-from h5lite._values import names
+from h5lite._objects.nodes.node import Path
+from h5lite._objects.nodes.plan import Plan
+from h5lite._session.session import Session
+from h5lite._values import names, recognition
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
-from h5lite._values.groups.writer import check_attribute_name, plan_attribute, plan_value
+from h5lite._values.groups.writer import check_attribute_name
+from h5lite._values.libraries.change import Write
+from h5lite._values.libraries.guard import owners_of
+from h5lite._values.libraries.merges import without_unchanged
+from h5lite._values.libraries.writes import PlannedWrite
 
 Compress = str | int | bool | Compression | None
 
@@ -38,6 +39,7 @@ def h5_write(
     attrs: Mapping[Any, Any] | None = None,
     dimnames: Sequence[Any] | None = None,
     if_exists: str = "replace",
+    format: str | None = None,
     progress: bool | None = None,
 ) -> None:
     """Store a value, so that `h5_read` gives exactly that back. What can't be stored exactly is refused.
@@ -52,6 +54,8 @@ def h5_write(
     attrs: attributes to write in the same step.
     dimnames: for each axis of an array, a sequence of labels or None.
     if_exists: "replace", "merge" (a mapping replaces only the leaves that it has) or "error".
+    format: "columns" stores frames one dataset to a column, "matlab" writes MATLAB v7.3 variables, and "hdf5" does
+        neither. The default is "matlab" in a MATLAB file and for a new file named *.mat, and otherwise "hdf5".
     progress: True or False to force the progress bar. By default it shows after two seconds.
 
     >>> h5_write({"counts": np.array([3, 1, 2]), "note": "first try"}, "new.h5", "trial", attrs={"seed": 7})
@@ -63,46 +67,68 @@ def h5_write(
     target = Target.of(file)
     path = target.new_path(name)
     check_option("if_exists", if_exists, ("replace", "merge", "error"))
+    check_option("format", format, (None, "hdf5", "columns", *recognition.formats()))
     if not isinstance(attrs, Mapping | None):
         raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")
-    with target.about(path), closing(Spool(target.session.location)) as spool, showing("h5_write", progress) as bar:
-        scope, context = (
-            Scope.of(as_, is_reading=False),
-            Context(as_compression(compress), path, adapter=LibraryAdapter(spool)),
-        )
-        if attr is not None:
-            if attrs or dimnames is not None:
-                raise ConversionError("an attribute can't have attrs or dimnames. Store the value as a dataset")
-            _write_attribute(data, target, checked_text(attr, "attr", target.session), scope, context, if_exists)
-            return
-        into = not path or name == "."  # a handle's working group is written to as the root is
-        if into and not isinstance(data, Mapping):
-            what = "this" if path else "the root"
-            raise ConversionError(
-                f"{what} is a group, so it takes only a mapping. Give the {type(data).__name__} a name"
-            )
-        plan = plan_value(data, scope, context, Notes(attrs, dimnames))
-        scope.check_all_used()
-        if plan is not None and not (isinstance(plan, GroupPlan) and isinstance(as_, str) and as_ == "skip"):
-            bar.estimate = lambda: planned_bytes(plan)
-            target.session.edit(lambda edit: place(edit, path, plan, if_exists, into))
+    session, part = target.session, "" if attr is None else f"attribute {checked_text(attr, 'attr', target.session)!r}"
+    if format is None and attr is None and session.is_yet_to_be_created:
+        format = recognition.format_of_new_file(session.location.label)
+    with target.about(path), About(part=part), closing(Spool(session.location)) as spool:
+        context = Context(as_compression(compress), path, adapter=_Adapter(spool), by_column=format == "columns")
+        into = attr is None and (not path or name == ".")  # a handle's working group is written to as the root is
+        write = Write(data, as_, context, Notes(attrs, dimnames), attr, if_exists, into, format)
+        _check(write)
+        with showing("h5_write", progress) as bar:
+            planned = _planned(session, write)
+            if planned and not planned.is_nothing:
+                bar.estimate = lambda: planned_bytes(planned.plan) if planned.plan else 0
+                session.edit(planned.apply, create=attr is None or not path)
 
 
-def _write_attribute(data: Any, target: Target, attr: str, scope: Scope, context: Context, if_exists: str) -> None:
-    with About(part=f"attribute {attr!r}"):
-        check_attribute_name(names.check_length(attr))
-        if not attr or "\0" in attr:
+def _check(write: Write) -> None:
+    name = write.attribute
+    if name is not None:
+        if write.notes.attrs or write.notes.dimnames is not None:
+            raise ConversionError("an attribute can't have attrs or dimnames. Store the value as a dataset")
+        check_attribute_name(names.check_length(name))
+        if not name or "\0" in name:
             raise ConversionError("an attribute's name can't be empty or hold a NUL. Choose another")
-        own = scope.member(attr, f"@{attr}")
-        planned = plan_attribute(data, own if own.named else scope, context)
-        scope.check_all_used()
+    elif write.into and not isinstance(write.value, Mapping):
+        what, kind = "this" if write.context.path else "the root", type(write.value).__name__
+        raise ConversionError(f"{what} is a group, so it takes only a mapping. Give the {kind} a name")
 
-    def change(edit: Transaction) -> None:
-        node = require_own_file(edit, resolve(edit.volume, context.path))
-        if if_exists == "error" and node.attribute_list.find(attr):
-            raise ExistsError(f"the attribute {attr!r} exists. Choose another name, or pass if_exists='replace'")
-        if planned is not None:
-            hint = read_hint(node).with_attrs({attr: planned[1]})
-            update_attributes(edit, node, {attr: planned[0]}, hint)
 
-    target.session.edit(change, create=not context.path)
+def _planned(session: Session, write: Write) -> PlannedWrite | None:
+    """What h5lite itself refuses, the file's library may take, or have already. None if it has all of it."""
+    chosen = list(filter(None, [recognition.convention_named(write.format)]))
+    try:
+        return PlannedWrite(write, chosen)
+    except ConversionError as refusal:
+        try:
+            owners, changed = session.read(
+                lambda volume: (owners_of(volume, write.context.path), without_unchanged(volume, write))
+            )
+        except (OSError, H5Error):
+            raise refusal from refusal.__cause__
+        if not owners:
+            raise
+    return changed and PlannedWrite(changed, list(dict.fromkeys(chosen + owners)))
+
+
+class _Adapter(LibraryAdapter):
+    """Computes a lazy value once, however often the write is planned."""
+
+    def __init__(self, spool: Spool) -> None:
+        super().__init__(spool)
+        self._plans: dict[tuple[int, Path], tuple[Any, Plan | None]] = {}
+
+    def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
+        kind: type = type(value)
+        if library_of(kind) != "lazy" and not is_handle(value):
+            return super().plan(value, scope, context, notes)
+        key = id(value), context.path
+        if key not in self._plans:
+            self._plans[key] = value, super().plan(value, scope, context, notes)
+        elif scope.rules:
+            scope.rules.unused.clear()  # the first planning has checked the keys
+        return self._plans[key][1]

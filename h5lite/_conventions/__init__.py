@@ -1,12 +1,31 @@
 """One module or folder for each library whose files h5lite understands. Nothing else in the package names them."""
 
-from h5lite._conventions.matlab.views import Matlab
-from h5lite._values.convention import Convention
+from h5lite._values.convention import Convention, Library
 
 
-class _Netcdf(Convention):
-    typed_attributes = ("_FillValue",)
-    local_attributes = ("_Netcdf4", "_NCProperties")
+def _matlab() -> Convention:
+    from h5lite._conventions.matlab import views
+    from h5lite._values.choices import NO_CHOICES
+    from h5lite._values.groups.reader import Reader, Request
+
+    class Matlab(Convention):
+        def view(self, node):
+            return views.Matlab().view(node, lambda item: Reader(Request()).read(item, None, NO_CHOICES))
+
+        def members(self, group, links):
+            shown = {link.name: link for link in links if link.name not in ("#refs#", "#subsystem#")}
+            return list(views.in_field_order(group, shown).values())
+
+    return Matlab()
 
 
-CONVENTIONS: tuple[Convention, ...] = (Matlab(), _Netcdf())
+LIBRARIES: tuple[Library, ...] = (
+    Library(
+        _matlab,
+        marks=("MATLAB_class",),
+        claims=lambda volume: volume.base > 0,
+        typed_attributes=("MATLAB_class",),
+        local_attributes=("MATLAB_",),
+    ),
+    Library(Convention, typed_attributes=("_FillValue",), local_attributes=("_Netcdf4", "_NCProperties")),
+)

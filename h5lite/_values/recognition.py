@@ -1,77 +1,125 @@
-"""Telling what an object is read as: by a convention, by its hint, or by its stored type alone."""
+"""Telling which conventions an object or a file is under.
+
+A mark that came from a caller of `h5_write` has a hint, and marks nothing: such a value is read as it was given.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from typing import Any, TypeVar
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
 
-from h5lite._format import datatypes as types
-from h5lite._hints.hint import NO_HINT, Hint, StaleHintError
-from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.node import Node
-from h5lite._objects.nodes.source import Source
-from h5lite._values.arrays.reader import ArrayView
-from h5lite._values.convention import Convention, Member, ReadNode
-from h5lite._values.tables.blocks import table_in
-from h5lite._values.tables.reader import TableView
-from h5lite._values.view import StoredView, View
+from h5lite._format.cursor import from_text
+from h5lite._format.header import Kind
+from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.node import Node, Path, root
+from h5lite._structures.volume import Volume
+from h5lite._values.convention import Convention, Library
+from h5lite._values.libraries.change import child_of
 
-Result = TypeVar("Result")
-
-_conventions: list[Convention] = []
+_libraries: list[Library] = []
 
 
-def use_conventions(conventions: Iterable[Convention]) -> None:
-    """The verbs hand them in, since they lie above this layer."""
-    _conventions[:] = conventions
+def use_libraries(libraries: Iterable[Library]) -> None:
+    """The verbs hand them in, since they lie above this layer. Where two apply, the first is asked first."""
+    _libraries[:] = libraries
+
+
+@cache
+def _convention(library: Library) -> Convention:
+    return library.load()
+
+
+@cache
+def _any_mark() -> re.Pattern[bytes]:
+    names = [from_text(name) for library in _libraries for name in library.marks + library.file_marks]
+    types = [library.type_mark for library in _libraries if library.type_mark]
+    return re.compile(b"|".join(map(re.escape, names + types)))
+
+
+def _may_have_marks(node: Node) -> bool:
+    """One search of the header, which is all that an object of no library's pays."""
+    search, attributes = _any_mark().search, node.compact_attributes
+    if attributes is None or search(attributes):
+        return True
+    return any(search(message.body) for message in node.header.messages if message.kind == Kind.DATATYPE)
+
+
+def has_mark(node: Node, name: str) -> bool:
+    return node.attribute(name) is not None and not (is_mark(name) and read_hint(node).of_attribute(name))
+
+
+def _is_marked(node: Node, library: Library) -> bool:
+    if any(has_mark(node, name) for name in library.marks):
+        return True
+    if library.type_mark is None:
+        return False
+    types = [message.body for message in node.header.messages if message.kind == Kind.DATATYPE]
+    return any(library.type_mark in body for body in types + [record.datatype for record in node.attribute_records()])
+
+
+def _claiming(volume: Volume) -> list[Library]:
+    found: list[Library] | None = volume.memo.get("libraries")
+    if found is None:
+        top = root(volume)
+        may_have_marks = _may_have_marks(top)
+        found = volume.memo["libraries"] = [
+            library
+            for library in _libraries
+            if (may_have_marks and any(has_mark(top, name) for name in library.file_marks))
+            or (library.claims and library.claims(volume))
+        ]
+    return found
+
+
+def conventions_of(*nodes: Node) -> list[Convention]:
+    """Those of the first object's file, and those whose marks any of the objects has."""
+    claiming, marked = _claiming(nodes[0].volume), list(filter(_may_have_marks, nodes))
+    if not claiming and not marked:
+        return []
+    return [
+        _convention(library)
+        for library in _libraries
+        if library in claiming or any(_is_marked(node, library) for node in marked)
+    ]
+
+
+def stored_path(volume: Volume, path: Path) -> Path:
+    """The path by the links' own names, where a library shows others."""
+    conventions = [_convention(library) for library in _claiming(volume)] if path else []
+    node, names = root(volume) if conventions else None, list(path)
+    for depth in range(len(names)):
+        if node is None or node.kind != "group":
+            break
+        for convention in conventions:
+            names[depth] = convention.stored_name(node, names[depth])
+        node = child_of(node, names[depth])
+    return tuple(names)
+
+
+def formats() -> list[str]:
+    return [library.format for library in _libraries if library.format]
+
+
+def convention_named(format: str | None) -> Convention | None:
+    return next((_convention(library) for library in _libraries if format and library.format == format), None)
+
+
+def format_of_new_file(name: str) -> str | None:
+    return next((library.format for library in _libraries if name.lower().endswith(library.suffixes)), None)
+
+
+def is_mark(name: str) -> bool:
+    """Whether an attribute of this name needs a hint, lest it be taken for another library's."""
+    return any(
+        name in library.marks + library.file_marks and name not in library.typed_attributes for library in _libraries
+    )
 
 
 def fixes_stored_type(attrs: Mapping[Any, Any]) -> bool:
-    return any(name in attrs for convention in _conventions for name in convention.typed_attributes)
+    return any(name in attrs for library in _libraries for name in library.typed_attributes)
 
 
 def is_local_attribute(name: str) -> bool:
-    return any(name.startswith(convention.local_attributes) for convention in _conventions)
-
-
-def is_hidden(node: Node) -> bool:
-    return labels.is_bookkeeping(node) or any(convention.hides(node) for convention in _conventions)
-
-
-def in_order(group: Node, members: dict[str, Member]) -> dict[str, Member]:
-    for convention in _conventions:
-        members = convention.in_order(group, members)
-    return members
-
-
-def reads_as_stored(group: Node) -> bool:
-    return any(convention.reads_as_stored(group) for convention in _conventions)
-
-
-def source_view(source: Source, hint: Hint) -> View:
-    """`hint` is current."""
-    if source.space.shape is None:
-        return View(source)
-    is_complex = types.complex_part(source.type) and (hint.values is not None or hint.container is None)
-    if (isinstance(source.type, types.CompoundType) and not is_complex) or hint.width == 0:
-        return TableView([(source, hint)], hint)
-    return ArrayView(source, hint)
-
-
-def special_view(node: Node, read_node: ReadNode) -> View | None:
-    """The view of a convention's value, or of a group that is read as one table."""
-    for convention in _conventions if node.kind != "datatype" else ():
-        if view := convention.view(node, read_node):
-            return view
-    return table_in(node) if node.kind == "group" else None
-
-
-def use_source(source: Source, hint: Hint, use: Callable[[View], Result], as_stored: bool) -> Result:
-    """If the hint proves stale on the way, start over without."""
-    if as_stored and source.space.shape is not None:
-        return use(StoredView(source))
-    if hint:
-        with suppress(StaleHintError):
-            return use(source_view(source, hint))
-    return use(source_view(source, NO_HINT))
+    return any(name.startswith(library.local_attributes) for library in _libraries)

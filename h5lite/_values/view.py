@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import NotADatasetError
+from h5lite._format import datatypes as types
+from h5lite._format.layout import Chunked
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import DType
 from h5lite._objects.nodes.node import not_found
@@ -35,6 +38,22 @@ class View:
     @property
     def sources(self) -> list[Source]:
         return [self.source]
+
+    @property
+    def stored_type(self) -> types.StoredType:
+        """As `h5_typeof` names it. Compounds that each hold some of the columns count as one."""
+        blocks = [source.type for source in self.sources if isinstance(source.type, types.CompoundType)]
+        if len(blocks) < 2:
+            return self.source.type
+        return types.packed([(member.name, member.type) for block in blocks for member in block.members])
+
+    @property
+    def chunk_shape(self) -> Shape | None:
+        """Of the stored chunks, along the axes of `lazy_shape`. None if there are none."""
+        source = self.source
+        if not (isinstance(source, StoredDataset) and isinstance(source.layout, Chunked)):
+            return None
+        return source.layout.shape[:: -1 if self.is_transposed else 1]
 
     @property
     def lazy_shape(self) -> Shape:

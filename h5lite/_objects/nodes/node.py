@@ -101,14 +101,14 @@ def _survey(header: Header) -> tuple[str, bytes | None]:
 class Node:
     """A group, dataset or committed datatype, and the path by which it was reached."""
 
-    __slots__ = ("_attributes", "_compact_attributes", "_links", "header", "kind", "link", "path", "volume")
+    __slots__ = ("_attributes", "compact_attributes", "_links", "header", "kind", "link", "path", "volume")
 
     def __init__(self, volume: Volume, address: int, path: Path = (), link: Link | None = None) -> None:
         self.volume, self.path, self.link = volume, path, link
         self.header: Header = read_header(volume, address)
         self._links: NamedList[Link] | None = None
         self._attributes: NamedList[AttributeRecord] | None = None
-        self.kind, self._compact_attributes = _survey(self.header)
+        self.kind, self.compact_attributes = _survey(self.header)
 
     @property
     def address(self) -> int:
@@ -145,7 +145,7 @@ class Node:
 
     def attribute(self, name: str) -> Attribute | None:
         # Every dataset is asked for several conventions' attributes, and usually has none of them.
-        if self._compact_attributes is not None and from_text(name) not in self._compact_attributes:
+        if self.compact_attributes is not None and from_text(name) not in self.compact_attributes:
             return None
         record = self.attribute_list.find(name)
         return None if record is None else Attribute(self.volume, record)

@@ -17,20 +17,20 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_list
-from h5lite._values.recognition import use_source
+from h5lite._values.lookup import hidden_attributes, use_attribute
 from h5lite._values.view import SKIPPED
 
 
 def attribute_names(node: Node) -> list[str]:
     records = node.attribute_records()
-    hidden = labels.hidden_attributes(node) if records else set()
+    hidden = hidden_attributes(node) if records else set()
     return [record.name for record in records if record.name not in hidden]
 
 
 def read_attributes(node: Node, scope: Scope, for_pandas: bool = False) -> dict[Any, Any]:
     """For a frame's `.attrs`, arrays with no hint become lists: pandas can't compare arrays there."""
     records, values = node.attribute_records(), dict[Any, Any]()
-    hidden, hints = labels.hidden_attributes(node) if records else set(), read_hint(node)
+    hidden, hints = hidden_attributes(node, scope.overall.word == "stored") if records else set(), read_hint(node)
     for record in records:
         if record.name in hidden:
             continue
@@ -55,7 +55,7 @@ def _read(node: Node, record: AttributeRecord, hint: Hint, scope: Scope, for_pan
         return SKIPPED
     source = Attribute(node.volume, record)
     hint = if_current(hint, source.type, len(source.shape))
-    value = use_source(source, hint, lambda view: view.read(None, scope), scope.overall.word == "stored")
+    value = use_attribute(node, source, lambda view: view.read(None, scope), scope.overall.word == "stored")
     return _as_lists(value) if for_pandas and not hint and scope.overall.word == "auto" else value
 
 

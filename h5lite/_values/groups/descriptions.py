@@ -12,7 +12,8 @@ from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
 from h5lite._values import recognition
 from h5lite._values.datatype import Datatype
-from h5lite._values.groups.reader import is_leaf, list_class, members_of, with_view
+from h5lite._values.groups.reader import list_class
+from h5lite._values.lookup import is_leaf, members_of, special_view, with_view
 from h5lite._values.tables.blocks import table_in
 
 _MOST_REVISITED = 100_000  # names listed again, under further links to groups that were listed already
@@ -24,7 +25,7 @@ def is_container(node: Node, attr: str | None = None) -> bool:
 
 def member_names(group: Node) -> list[str]:
     """In the order in which `h5_read` gives them."""
-    return list(recognition.in_order(group, dict.fromkeys(link.name for link, _ in members_of(group))))
+    return [link.name for link, _ in members_of(group)]
 
 
 def class_of(node: Node, attr: str | None) -> str:
@@ -34,11 +35,17 @@ def class_of(node: Node, attr: str | None) -> str:
 
 
 def stored_sources(node: Node, attr: str | None) -> list[Source]:
-    """One, except for a frame in blocks of columns."""
+    """One, except for a group that is read as one value."""
     if attr is not None:
         return [node.require_attribute(attr)]
-    table = table_in(node) if node.kind == "group" else None
-    return table.sources if table else [StoredDataset(node)]
+    view = special_view(node) if node.kind == "group" else None
+    return view.sources if view else [StoredDataset(node)]
+
+
+def stored_type(node: Node, attr: str | None) -> types.StoredType:
+    """Of a frame in several datasets, a compound of its columns."""
+    view = special_view(node) if node.kind == "group" and attr is None else None
+    return view.stored_type if view else stored_sources(node, attr)[0].type
 
 
 def joined_type(sources: list[Source]) -> types.StoredType:
@@ -53,14 +60,14 @@ def datatype_of(node: Node, attr: str | None) -> Datatype:
         return Datatype(committed_type(node), path_of(node.volume, node.address))
     sources = stored_sources(node, attr)
     committed = sources[0].committed
-    return Datatype(joined_type(sources), None if committed is None else path_of(node.volume, committed))
+    return Datatype(stored_type(node, attr), None if committed is None else path_of(node.volume, committed))
 
 
 def type_name_of(node: Node, attr: str | None) -> str:
     if attr is None and node.kind == "datatype":
         return types.type_name(committed_type(node))
     sources = stored_sources(node, attr)
-    return "null" if sources[0].space.shape is None else types.type_name(joined_type(sources))
+    return "null" if sources[0].space.shape is None else types.type_name(stored_type(node, attr))
 
 
 def list_paths(group: Node, recursive: bool, with_bookkeeping: bool) -> Iterator[Path]:

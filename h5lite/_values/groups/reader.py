@@ -1,4 +1,4 @@
-"""From an object in a file to a Python value: choosing its view, and walking groups."""
+"""From an object in a file to a Python value, group by group."""
 
 from __future__ import annotations
 
@@ -19,51 +19,9 @@ from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.columns import literals
 from h5lite._values.convention import ReadNode
 from h5lite._values.groups.attribute_reader import read_attributes
+from h5lite._values.lookup import is_leaf, members_of, with_view
 from h5lite._values.picks import Window
 from h5lite._values.view import SKIPPED, View
-
-Result = TypeVar("Result")
-_AS_STORED = Scope.of("stored", is_reading=True)
-
-
-def _read_whole(node: Node) -> Any:
-    return Reader(Request()).read_referenced(node)
-
-
-def with_view(
-    node: Node,
-    attr: str | None,
-    use: Callable[[View], Result],
-    as_stored: bool = False,
-    read_node: ReadNode = _read_whole,
-) -> Result:
-    """Use the view of a dataset or an attribute."""
-    if attr is None and not as_stored and (special := recognition.special_view(node, read_node)):
-        with suppress(StaleHintError):
-            return use(special)
-        raise NotADatasetError("another program has changed this frame's blocks. Read them one by one")
-    source: Source = StoredDataset(node) if attr is None else node.require_attribute(attr)
-    return recognition.use_source(source, current_hint(node, source), use, as_stored)
-
-
-def is_leaf(node: Node) -> bool:
-    """Whether it is read as one value with a shape, and not as a container."""
-    kind = node.kind
-    return kind == "dataset" or (kind == "group" and recognition.special_view(node, _read_whole) is not None)
-
-
-def members_of(
-    group: Node, with_bookkeeping: bool = False, most: int | None = None
-) -> Iterator[tuple[Link, Node | H5Error]]:
-    """Each member that a listing shows, with its object, or with the reason why that can't be reached."""
-    for link in group.preloaded_links(None if most is None else group.links.first(most)):
-        try:
-            node = group.follow(link)
-            if with_bookkeeping or not recognition.is_hidden(node):
-                yield link, node
-        except H5Error as error:
-            yield link, About(join_path((*group.path, link.name))).tell(error)
-
 
 class Request(NamedTuple):
     """What a call asks of every dataset that it reads."""
@@ -92,18 +50,7 @@ class Reader:
                 value.attrs = read_attributes(node, scope, for_pandas=True)
             return value
 
-        return with_view(node, attr, use, as_stored, self.read_referenced)
-
-    def read_referenced(self, node: Node) -> Any:
-        """An object that a convention's value refers to. It is read whole, whatever part of that was asked for."""
-        if self._request != Request():
-            return Reader(Request()).read_referenced(node)
-        if node.identity in self._containers:
-            return self._containers[node.identity]
-        value = self.read(node, None, NO_CHOICES)
-        if isinstance(value, list) and value:
-            self._containers[node.identity] = value
-        return value
+        return with_view(node, attr, use, as_stored)
 
     def _read_view(self, view: View, scope: Scope) -> Any:
         window, columns = self._request
@@ -127,16 +74,12 @@ class Reader:
             check_nesting(len(self._ancestors))
             self._ancestors.append(group.identity)
             hint = NO_HINT if as_stored else read_hint(group)
-            if not as_stored and recognition.reads_as_stored(group):
-                scope = _AS_STORED
             keys, values = _keys_in(hint), {}
-            for link, member in members_of(group):
+            for link, member in members_of(group, as_stored=as_stored):
                 value = self._read_member(group, link, member, scope.member(keys.get(link.name, link.name), link.name))
                 if value is not SKIPPED:
                     values[link.name] = value
             self._ancestors.pop()
-            if not as_stored:
-                values = recognition.in_order(group, values)
             self._containers[key] = _container(values, hint, keys, group)
         return self._containers[key]
 
@@ -181,3 +124,7 @@ def _container(values: dict[str, Any], hint: Hint, keys: dict[str, Any], group: 
         return kind(values[name] for name in sorted(values, key=int))
     keyed = {keys.get(name, name): value for name, value in values.items()} if keys else values
     return keyed if len(keyed) == len(values) else values
+
+
+# For modules that still import them from here.
+__all__ = ["Reader", "Request", "is_leaf", "list_class", "members_of", "with_view"]

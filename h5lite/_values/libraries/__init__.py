@@ -1,0 +1,1 @@
+"""How edits reach the conventions of the libraries whose objects they touch."""

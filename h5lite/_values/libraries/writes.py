@@ -1,0 +1,110 @@
+"""Planning a write, and planning it again if the file proves to be another library's.
+
+The first plan is made before the file is locked, or looked at, so that h5lite's own files pay nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import ExistsError
+from h5lite._hints.fingerprint import fingerprint
+from h5lite._hints.hint import Hint
+from h5lite._objects.hierarchy.group_edit import require_own_file
+from h5lite._objects.hierarchy.merge import place
+from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.node import resolve
+from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
+from h5lite._values import recognition
+from h5lite._values.choices import Scope
+from h5lite._values.convention import Action, Convention, Planner
+from h5lite._values.groups.writer import plan_attribute, plan_value
+from h5lite._values.libraries.change import Change, Write
+from h5lite._values.libraries.guard import guarded, owners_of, scope_for
+from h5lite._values.libraries.merges import with_stored_types, without_unchanged
+
+
+class PlannedWrite:
+    """A write as these conventions want it."""
+
+    def __init__(self, write: Write, conventions: list[Convention]) -> None:
+        self.write, self._conventions = write, conventions
+        self.plan: Plan | None = None
+        self._action = self._library_action()
+        if self._action is None:
+            planner: Planner = _ordinary_plan
+            for convention in reversed(conventions):
+                planner = partial(convention.plan, ordinary=planner)
+            scope = scope_for(conventions, write.as_)
+            self.plan = planner(write, scope)
+            scope.check_all_used()
+
+    def _library_action(self) -> Action | None:
+        if self.write.format not in (None, *recognition.formats()):
+            return None
+        return next(filter(None, (convention.writer(self.write) for convention in self._conventions)), None)
+
+    @property
+    def is_nothing(self) -> bool:
+        """Whether `as_` skips all of a value."""
+        if self._action or self.write.attribute is not None:
+            return False
+        as_ = self.write.as_
+        return self.plan is None or (isinstance(self.plan, GroupPlan) and isinstance(as_, str) and as_ == "skip")
+
+    def apply(self, edit: Transaction) -> None:
+        write = self.write
+        owners = owners_of(edit.volume, write.context.path)
+        changed = without_unchanged(edit.volume, write)
+        if changed is None:
+            return
+        conventions = list(dict.fromkeys(self._conventions + owners))
+        is_planned = changed is write and conventions == self._conventions
+        (self if is_planned else PlannedWrite(changed, conventions))._make(edit)
+
+    def _make(self, edit: Transaction) -> None:
+        write = self.write
+        change = Change("write", write.context.path, write.attribute, write.value, self.plan, if_exists=write.if_exists)
+        if self._action:
+            self._action(edit)
+        elif write.attribute is not None:
+            guarded(edit, replace(change, verb="set_attribute"), partial(_set_attribute, edit))
+        elif self.plan is not None:
+            plan = with_stored_types(edit.volume, write, self.plan)
+            guarded(edit, replace(change, plan=plan, into=write.into), partial(put, edit))
+
+
+def _ordinary_plan(write: Write, scope: Scope) -> Plan | None:
+    name = write.attribute
+    if name is None:
+        return plan_value(write.value, scope, write.context, write.notes)
+    own = scope.member(name, f"@{name}")
+    if own.named is None:  # one attribute is the call's whole value, yet a library has its own types for them
+        own = scope.attribute(name) if str(write.as_) in ("auto", "keep") and _has_attribute_types(scope) else scope
+    planned = plan_attribute(write.value, own, write.context)
+    return planned and DataPlan(planned[0], write.context.compression, planned[1], {})
+
+
+def _has_attribute_types(scope: Scope) -> bool:
+    return scope.rules is not None and "@." in scope.rules.choices
+
+
+def put(edit: Transaction, change: Change) -> None:
+    assert change.plan is not None
+    place(edit, change.path, change.plan, change.if_exists, change.into)
+
+
+def _set_attribute(edit: Transaction, change: Change) -> None:
+    node, name, plan = require_own_file(edit, resolve(edit.volume, change.path)), change.attribute, change.plan
+    assert name is not None
+    if change.if_exists == "error" and node.attribute_list.find(name):
+        raise ExistsError(f"the attribute {name!r} exists. Choose another name, or pass if_exists='replace'")
+    if not isinstance(plan, DataPlan):
+        return
+    hint, elements = plan.hint, plan.elements
+    if recognition.is_mark(name) and not hint and not recognition.has_mark(node, name):
+        hint = Hint(fingerprint(elements.type, len(elements.shape or ())))
+    update_attributes(edit, node, {name: elements}, read_hint(node).with_attrs({name: hint}))
