@@ -19,7 +19,14 @@ def _matlab() -> Convention:
     return Matlab()
 
 
+def _h5col() -> Convention:
+    from h5lite._conventions.h5col import H5Col
+
+    return H5Col()
+
+
 LIBRARIES: tuple[Library, ...] = (
+    Library(_h5col, marks=("NROWS",)),
     Library(
         _matlab,
         marks=("MATLAB_class",),

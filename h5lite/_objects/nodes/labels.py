@@ -27,6 +27,9 @@ SCALES, OWNERS, SCALE_CLASS = "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_SCA
 LEVELS, LEVELS_OWNER = "_h5lite_levels", "_h5lite_owner"
 NETCDF_AXES = "_Netcdf4Coordinates"  # the scales again, by number. netCDF crashes if one of them is gone
 RESERVED_ATTRIBUTES = {HINT, LEVELS, LEVELS_OWNER, SCALES, OWNERS}
+COLUMN_TABLE_ATTRIBUTES = frozenset(
+    {"CLASS", "VERSION", "NROWS", "GENERATION", "INDEX_COLUMNS", "column-order", "_index"}
+)
 _GENERATED_NAME = re.compile(r".+_(names|rownames|colnames|dimnames_\d+|levels)(_\d+)?", re.DOTALL)
 _LIKELY_LEVELS = 32  # lists of categories for one frame
 _PLACEHOLDER = b"This is a netCDF dimension but not a netCDF variable"
@@ -207,3 +210,7 @@ def unnumbered(name: str) -> str:
     """A generated name without the number that made it unique."""
     match = _GENERATED_NAME.fullmatch(name)
     return name[: match.end(1)] if match else name
+
+
+def is_column_table(node: Node) -> bool:
+    return node.kind == "group" and (attribute_text(node.attribute("CLASS")) or b"").rstrip() == b"COLUMN_TABLE"

@@ -13,7 +13,17 @@ from h5lite._structures.volume import Volume
 from h5lite._values.context import Context, Notes
 
 Verb = Literal[
-    "write", "append", "assign", "resize", "alter", "delete", "move", "copy", "link", "set_attribute", "delete_attribute"
+    "write",
+    "append",
+    "assign",
+    "resize",
+    "alter",
+    "delete",
+    "move",
+    "copy",
+    "link",
+    "set_attribute",
+    "delete_attribute",
 ]
 
 
@@ -46,6 +56,11 @@ class Change:
     into: bool = False
     index: Any = None  # of an assignment
     columns: tuple[Any, ...] = ()  # that "alter" deletes, or, with a value, sets
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The names whose meaning changes."""
+        return (self.origin, self.path) if self.verb == "move" else (self.path,)
 
     def parts(self, volume: Volume) -> Iterator[Change]:
         """A write as one "write" for each object that it creates or replaces, and one "set_attribute" for each
