@@ -46,7 +46,7 @@ def h5_write(
 
     The file and any missing groups are created. The call is atomic, and durable when it returns.
 
-    name: where in the file. At "/" only a mapping is taken, and only its keys are replaced.
+    name: where in the file. At "/", or a name that ends in "/", a mapping replaces only its own keys.
     attr: store the value as this attribute of the object `name`, which must exist.
     as_: a stored type such as "float32" or "utf8[]", "keep" for no narrowing, or a mapping from names and
         classes (".int", "@unit") to those.
@@ -75,7 +75,7 @@ def h5_write(
         format = recognition.format_of_new_file(session.location.label)
     with target.about(path), About(part=part), closing(Spool(session.location)) as spool:
         context = Context(as_compression(compress), path, adapter=_Adapter(spool), by_column=format == "columns")
-        into = attr is None and (not path or name == ".")  # a handle's working group is written to as the root is
+        into = attr is None and (not path or (isinstance(name, str) and (name == "." or name.endswith("/"))))
         write = Write(data, as_, context, Notes(attrs, dimnames), attr, if_exists, into, format)
         _check(write)
         with showing("h5_write", progress) as bar:

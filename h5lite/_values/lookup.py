@@ -79,14 +79,19 @@ def is_leaf(node: Node) -> bool:
     return any(convention.is_value(node) for convention in conventions_of(node)) or table_in(node) is not None
 
 
+def shown_links(group: Node, links: list[Link]) -> list[Link]:
+    """As the group's conventions show them. Those to h5lite's own labels are still among them."""
+    for convention in conventions_of(group):
+        links = convention.members(group, links)
+    return links
+
+
 def members_of(
     group: Node, with_bookkeeping: bool = False, most: int | None = None, as_stored: bool = False
 ) -> Iterator[tuple[Link, Node | H5Error]]:
     """Each member that a listing shows, in order, with its object, or with the reason why that can't be reached."""
     links = group.all_links() if most is None else group.links.first(most)
-    for convention in () if with_bookkeeping or as_stored else conventions_of(group):
-        links = convention.members(group, links)
-    for link in group.preloaded_links(links):
+    for link in group.preloaded_links(links if with_bookkeeping or as_stored else shown_links(group, links)):
         try:
             node = group.follow(link)
             if with_bookkeeping or not labels.is_bookkeeping(node):

@@ -85,8 +85,26 @@ def linked_node(near: Node, address: int) -> Node | None:
     try:
         node = Node(near.volume, address, near.path)
     except FormatError:
+        if path_of(near.volume, address) is not None:  # it is damaged, and not gone
+            raise
         return None
     return node if node.kind == "dataset" else None
+
+
+def attached_scales(dataset: Node, axis: int) -> Iterator[Node]:
+    """The scales of an axis. In a dataset that h5py copied from another file, the addresses may be another's."""
+    axes = scale_addresses(dataset)
+    for address in axes[axis] if axis < len(axes) else ():
+        scale = linked_node(dataset, address)
+        if scale is None or not is_scale(scale) or is_placeholder(scale):
+            continue
+        if scale.attribute(OWNERS) is None or (dataset.address, axis) in owners(scale):
+            yield scale
+
+
+def may_be_label(name: str) -> bool:
+    """Whether h5lite could have given this name to another dataset's labels."""
+    return _GENERATED_NAME.fullmatch(name) is not None
 
 
 def is_linked(node: Node) -> bool:
@@ -113,7 +131,7 @@ def owner_addresses(label: Node) -> set[int]:
 
 def sole_owner(node: Node, name: str) -> int | None:
     """The address of the dataset whose own label this is, if it is one."""
-    if not _GENERATED_NAME.fullmatch(name) or node.kind != "dataset":
+    if not may_be_label(name) or node.kind != "dataset":
         return None
     addresses = owner_addresses(node)
     return addresses.pop() if len(addresses) == 1 else None

@@ -6,16 +6,19 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from h5lite._errors import H5Error
+from h5lite._errors import H5Error, NotAGroupError
+from h5lite._format.datatypes import CompoundType
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import read_attributes
-from h5lite._values.libraries.change import Write, existing
+from h5lite._values.libraries.change import Write, child_of, existing
 from h5lite._values.libraries.sameness import is_same
 from h5lite._values.lookup import is_leaf, members_of, with_view
 from h5lite._values.recognition import conventions_of, stored_path
+from h5lite._values.tables.blocks import table_in
 
 _UNCHANGED: Any = object()
 
@@ -75,6 +78,29 @@ def without_unchanged(volume: Volume, write: Write) -> Write | None:
         return write if is_leaf(node) else replace(write, value={}, notes=write.notes._replace(attrs=attrs))
     is_whole = value is write.value and len(attrs or ()) == len(write.notes.attrs or ())
     return write if is_whole else replace(write, value=value, notes=write.notes._replace(attrs=attrs))
+
+
+def _is_table(node: Node) -> bool:
+    if node.kind == "group":
+        return table_in(node) is not None
+    return node.kind == "dataset" and isinstance(StoredDataset(node).type, CompoundType)
+
+
+def refuse_merge_into_table(volume: Volume, write: Write) -> None:
+    """It would replace the table, and so drop the columns that the mapping doesn't have."""
+
+    def check(node: Node | None, value: Any) -> None:
+        if node is None or not isinstance(value, Mapping) or not _is_in_memory(value, write):
+            return
+        if _is_table(node):
+            cause = "this is a table, so a mapping can't be merged into it"
+            raise node.about.tell(NotAGroupError(cause, "Set a column with file[name][column] = values"))
+        for key, item in value.items():
+            if isinstance(key, str) and isinstance(item, Mapping):
+                check(child_of(node, key), item)
+
+    if write.if_exists == "merge" and write.attribute is None:
+        check(existing(volume, write.context.path), write.value)
 
 
 def with_stored_types(volume: Volume, write: Write, plan: Plan) -> Plan:

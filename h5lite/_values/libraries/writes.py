@@ -5,6 +5,7 @@ The first plan is made before the file is locked, or looked at, so that h5lite's
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -24,7 +25,7 @@ from h5lite._values.convention import Action, Convention, Planner
 from h5lite._values.groups.writer import plan_attribute, plan_value
 from h5lite._values.libraries.change import Change, Write
 from h5lite._values.libraries.guard import guarded, owners_of, scope_for
-from h5lite._values.libraries.merges import with_stored_types, without_unchanged
+from h5lite._values.libraries.merges import refuse_merge_into_table, with_stored_types, without_unchanged
 
 
 class PlannedWrite:
@@ -35,12 +36,16 @@ class PlannedWrite:
         self.plan: Plan | None = None
         self._action = self._library_action()
         if self._action is None:
-            planner: Planner = _ordinary_plan
-            for convention in reversed(conventions):
-                planner = partial(convention.plan, ordinary=planner)
-            scope = scope_for(conventions, write.as_)
-            self.plan = planner(write, scope)
-            scope.check_all_used()
+            self.plan = self._plan()
+
+    def _plan(self) -> Plan | None:
+        planner: Planner = _ordinary_plan
+        for convention in reversed(self._conventions):
+            planner = partial(convention.plan, ordinary=planner)
+        scope = scope_for(self._conventions, self.write.as_)
+        plan = planner(self.write, scope)
+        scope.check_all_used()
+        return plan
 
     def _library_action(self) -> Action | None:
         if self.write.format not in (None, *recognition.formats()):
@@ -61,6 +66,7 @@ class PlannedWrite:
         changed = without_unchanged(edit.volume, write)
         if changed is None:
             return
+        refuse_merge_into_table(edit.volume, changed)
         conventions = list(dict.fromkeys(self._conventions + owners))
         is_planned = changed is write and conventions == self._conventions
         (self if is_planned else PlannedWrite(changed, conventions))._make(edit)
@@ -80,12 +86,23 @@ class PlannedWrite:
 def _ordinary_plan(write: Write, scope: Scope) -> Plan | None:
     name = write.attribute
     if name is None:
-        return plan_value(write.value, scope, write.context, write.notes)
+        return plan_value(write.value, _by_own_name(write, scope), write.context, write.notes)
     own = scope.member(name, f"@{name}")
     if own.named is None:  # one attribute is the call's whole value, yet a library has its own types for them
         own = scope.attribute(name) if str(write.as_) in ("auto", "keep") and _has_attribute_types(scope) else scope
     planned = plan_attribute(write.value, own, write.context)
     return planned and DataPlan(planned[0], write.context.compression, planned[1], {})
+
+
+def _by_own_name(write: Write, scope: Scope) -> Scope:
+    """A key of `as_` may be the name that the value is written to, unless a member or a column has it too."""
+    path, value = write.context.path, write.value
+    if not path or scope.rules is None or path[-1] not in scope.rules.unused:
+        return scope
+    keys = value if isinstance(value, Mapping) else getattr(value, "columns", getattr(value, "column_names", None))
+    if keys is None:
+        keys = getattr(getattr(value, "dtype", None), "names", None) or ()
+    return scope if path[-1] in keys else scope.member(path[-1])
 
 
 def _has_attribute_types(scope: Scope) -> bool:
