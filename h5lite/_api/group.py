@@ -11,7 +11,6 @@ from h5lite._api.handle import Handle
 from h5lite._api.target import Name, Target
 from h5lite._errors import NotAGroupError, NotFoundError
 from h5lite._objects.nodes.node import Node, join_path
-from h5lite._values import recognition
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups import descriptions
 from h5lite._values.lookup import is_leaf, members_of

@@ -1,5 +1,9 @@
 """One module or folder for each library whose files h5lite understands. Nothing else in the package names them."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
+from h5lite._conventions import anndata, matlab, pandas, pytables
 from h5lite._values.convention import Convention, Library
 
 
@@ -25,14 +29,21 @@ def _h5col() -> Convention:
     return H5Col()
 
 
+_netcdf = find_spec("h5lite._conventions.netcdf") and import_module("h5lite._conventions.netcdf")
+
 LIBRARIES: tuple[Library, ...] = (
     Library(_h5col, marks=("NROWS",)),
-    Library(
+    getattr(matlab, "LIBRARY", None)
+    or Library(
         _matlab,
         marks=("MATLAB_class",),
         claims=lambda volume: volume.base > 0,
         typed_attributes=("MATLAB_class",),
         local_attributes=("MATLAB_",),
     ),
-    Library(Convention, typed_attributes=("_FillValue",), local_attributes=("_Netcdf4", "_NCProperties")),
+    getattr(_netcdf, "LIBRARY", None)
+    or Library(Convention, typed_attributes=("_FillValue",), local_attributes=("_Netcdf4", "_NCProperties")),
+    anndata.LIBRARY,
+    pandas.LIBRARY,
+    pytables.LIBRARY,
 )

@@ -9,11 +9,12 @@ import numpy as np
 
 from h5lite._conventions.views import DecodedView, choose, converted, numpy_dtype
 from h5lite._errors import About
+from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
-from h5lite._format.dtypes import Array, DType
+from h5lite._format.dtypes import Array, DType, number_type
 from h5lite._objects.nodes.selection import positions
 from h5lite._objects.nodes.source import Source
-from h5lite._values.choices import Choice, Scope
+from h5lite._values.choices import BOOLEAN, Choice, Scope
 from h5lite._values.columns.indexes import as_list, as_series, column_positions
 from h5lite._values.picks import Pick
 from h5lite._values.view import View
@@ -28,6 +29,29 @@ def take_rows(values: Any, rows: Rows) -> Any:
     if isinstance(rows, range) and rows.step > 0:
         return values[rows.start : rows.stop : rows.step]
     return values[positions(rows)]
+
+
+def as_text(texts: Array, dtype: str = "str") -> Any:
+    """As pandas holds text: its default, which before version 3 is objects, or the dtype "string"."""
+    import pandas as pd
+
+    if dtype == "str" and not pd.get_option("future.infer_string"):
+        return texts
+    try:
+        return pd.array(texts, dtype)
+    except UnicodeEncodeError:  # Arrow holds no lone surrogates
+        return pd.array(texts, pd.StringDtype("python", np.nan) if dtype == "str" else pd.StringDtype("python"))
+
+
+def _column_type(dtype: Any) -> types.StoredType:
+    """The type that stands for a decoded column in a listing."""
+    if dtype.name == "category":
+        return types.EnumType(4, types.integer(4, signed=True), (), ())
+    if dtype.kind in "iufc":
+        return number_type(getattr(dtype, "numpy_dtype", dtype))
+    if dtype.kind in "Mm" or dtype.name.startswith("period"):
+        return types.integer(8, signed=True)
+    return BOOLEAN if dtype.kind == "b" else types.VARIABLE_TEXT
 
 
 class FrameView(View):
@@ -64,12 +88,23 @@ class FrameView(View):
     def column_dtypes(self) -> list[Any]:
         return [column.dtype for column in self.read_columns(list(range(self.shape[1])), range(0))]
 
+    def _field_names(self) -> list[str]:
+        names = list(map(str, self.labels))
+        is_usable = len(set(names)) == len(names) and "" not in names
+        return names if is_usable else [f"{name}_{at}" for at, name in enumerate(names)]
+
     @property
     def dtype(self) -> DType:
-        names = list(map(str, self.labels))
-        if len(set(names)) < len(names) or "" in names:
-            names = [f"{name}_{at}" for at, name in enumerate(names)]
-        return np.dtype(list(zip(names, map(numpy_dtype, self.column_dtypes))))
+        return np.dtype(list(zip(self._field_names(), map(numpy_dtype, self.column_dtypes))))
+
+    @property
+    def stored_type(self) -> types.StoredType:
+        return types.packed(list(zip(self._field_names(), map(_column_type, self.column_dtypes))))
+
+    @property
+    def chunk_shape(self) -> Shape | None:
+        chunks = super().chunk_shape
+        return chunks[:1] if chunks and self.source.shape[0] == self.shape[0] else None
 
     def names(self) -> list[Any]:
         return as_list(self.labels)
@@ -122,6 +157,14 @@ class SeriesView(DecodedView):
     @property
     def value_dtype(self) -> Any:
         return self.frame.column_dtypes[0]
+
+    @property
+    def stored_type(self) -> types.StoredType:
+        return _column_type(self.value_dtype)
+
+    @property
+    def chunk_shape(self) -> Shape | None:
+        return self.frame.chunk_shape
 
     def names(self) -> list[Any]:
         return as_list(self.frame.read_index(range(self.shape[0])))

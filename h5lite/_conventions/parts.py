@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from h5lite._conventions.errors import malformed
+from h5lite._filters.compression import as_compression
 from h5lite._format.cursor import to_text
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.hint import attribute_text
+from h5lite._objects.nodes.hint_attribute import attribute_text, current_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode
+from h5lite._objects.nodes.plan import Elements, GroupPlan
 from h5lite._objects.nodes.source import Source
+from h5lite._values.choices import Scope
+from h5lite._values.context import Context, Notes
+from h5lite._values.groups.writer import plan_value
 from h5lite._values.picks import Pick
+from h5lite._values.recognition import has_mark
 
 
 def member_of(group: Node, name: str, library: str) -> Node:
@@ -30,8 +37,8 @@ def dataset_in(group: Node, name: str, library: str) -> StoredDataset:
 
 
 def text_of(node: Node, name: str) -> str | None:
-    """An attribute that is one string."""
-    text = attribute_text(node.attribute(name))
+    """An attribute that is one string, unless it came from a caller of `h5_write`."""
+    text = attribute_text(node.attribute(name)) if has_mark(node, name) else None
     return None if text is None else to_text(text)
 
 
@@ -46,3 +53,15 @@ def plain_attribute(node: Node, name: str) -> Any:
     """As a Python number, string or list. None if it is absent."""
     attribute = node.attribute(name)
     return None if attribute is None else read_plain(attribute).tolist()
+
+
+def is_ours(dataset: StoredDataset) -> bool:
+    """Whether h5lite wrote it, with a hint that says what value it is."""
+    return bool(current_hint(dataset.node, dataset)._replace(attrs={}, stored=None))
+
+
+def attribute_elements(attributes: Mapping[str, Any]) -> dict[str, Elements]:
+    """As h5py would store them, and with no hints."""
+    plan = plan_value({}, Scope.of("keep", is_reading=False), Context(as_compression(None)), Notes(attributes))
+    assert isinstance(plan, GroupPlan)
+    return plan.attributes

@@ -10,7 +10,8 @@ from h5lite._conventions.errors import malformed
 from h5lite._conventions.views import DecodedView, converted
 from h5lite._errors import UnsupportedError
 from h5lite._format.dataspace import Shape
-from h5lite._format.dtypes import Array, DType
+from h5lite._format.datatypes import StoredType
+from h5lite._format.dtypes import Array, DType, number_type
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.selection import Axis, positions
 from h5lite._objects.nodes.source import Source
@@ -64,6 +65,18 @@ class SparseView(DecodedView):
     @property
     def value_dtype(self) -> Any:
         return self.values(range(0)).dtype
+
+    @property
+    def sources(self) -> list[Source]:
+        return [part for part in (self.data, self.indices, self.pointers) if part]
+
+    @property
+    def stored_type(self) -> StoredType:
+        return self.data.type if self.data else number_type(self.value_dtype)
+
+    @property
+    def chunk_shape(self) -> Shape | None:
+        return None
 
     def _bounds(self, lines: Axis) -> tuple[Array, Array]:
         """Where each of these lines starts and ends among the entries."""

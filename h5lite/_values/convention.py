@@ -69,6 +69,7 @@ class Library:
 
     load: Callable[[], Convention]
     marks: tuple[str, ...] = ()  # attributes that make an object, and edits below it, the convention's
+    heeded: tuple[str, ...] = ()  # further attributes that it acts on, but which say too little to be marks
     type_mark: bytes | None = None  # the same, as bytes in the message of a dataset's or an attribute's type
     file_marks: tuple[str, ...] = ()  # attributes of the root that make everything in the file the convention's
     claims: Callable[[Volume], bool] | None = None  # the same, by another test. Every call on every file pays for it

@@ -11,6 +11,7 @@ from h5lite._format import datatypes as types
 from h5lite._format.links import Link
 from h5lite._hints.hint import NO_HINT, Hint, StaleHintError
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.virtual import missing_sources_as_fill
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Attribute, Node, join_path
@@ -45,7 +46,8 @@ def special_view(node: Node) -> View | None:
 def _use_source(source: Source, hint: Hint, use: Callable[[View], Result], as_stored: bool) -> Result:
     """If the hint proves stale on the way, start over without."""
     if as_stored and source.space.shape is not None:
-        return use(StoredView(source))
+        with missing_sources_as_fill():
+            return use(StoredView(source))
     if hint:
         with suppress(StaleHintError):
             return use(source_view(source, hint))

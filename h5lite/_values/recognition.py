@@ -113,7 +113,8 @@ def format_of_new_file(name: str) -> str | None:
 def is_mark(name: str) -> bool:
     """Whether an attribute of this name needs a hint, lest it be taken for another library's."""
     return any(
-        name in library.marks + library.file_marks and name not in library.typed_attributes for library in _libraries
+        name in library.marks + library.file_marks + library.heeded and name not in library.typed_attributes
+        for library in _libraries
     )
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from h5lite._errors import NotADatasetError
 from h5lite._format import datatypes as types
-from h5lite._format.layout import Chunked
-from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import DType
+from h5lite._format.layout import Chunked
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import not_found
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.source import Source

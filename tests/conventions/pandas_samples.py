@@ -75,7 +75,9 @@ FIXED_ONLY = {
     "plain objects": objects(1, "a", None, 2.5, b"\0x", 2**80, 1j, True, Decimal("1.10"), pd.NA, pd.NaT),
     "containers": objects([1, [2]], (1, "a"), {"k": {1, 2}, (1, 2): None}, frozenset("a"), bytearray(b"x")),
     "numpy objects": objects(np.float32(1.5), np.str_("a"), np.datetime64("2020-02"), np.arange(3), np.bool_(True)),
-    "dates": objects(dt.date(2020, 2, 29), dt.time(1, 2, 3, 4), dt.timedelta(1, 2), dt.datetime(2020, 1, 1, tzinfo=dt.UTC)),
+    "dates": objects(
+        dt.date(2020, 2, 29), dt.time(1, 2, 3, 4), dt.timedelta(1, 2), dt.datetime(2020, 1, 1, tzinfo=dt.UTC)
+    ),
     "pandas objects": objects(TIMES[1], pd.Timedelta(5), pd.Period("2020Q1"), pd.Interval(1, 2), "a"),
 }
 

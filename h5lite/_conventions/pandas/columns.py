@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from h5lite._conventions.errors import malformed, unsupported
+from h5lite._conventions.frames import as_text
 from h5lite._conventions.pandas.notes import LIBRARY, note
 from h5lite._errors import H5Error
 from h5lite._format.dtypes import Array
@@ -54,16 +55,6 @@ class Encoding:
         if gap is not None:
             texts[texts == np.array(gap, object)] = np.nan
         return texts
-
-
-def as_text(texts: Array, dtype: str = "str") -> Any:
-    """As pandas holds text: its default, which before version 3 is objects, or the dtype "string"."""
-    if dtype == "str" and not pd.get_option("future.infer_string"):
-        return texts
-    try:
-        return pd.array(texts, dtype)
-    except UnicodeEncodeError:  # Arrow holds no lone surrogates
-        return pd.array(texts, pd.StringDtype("python", np.nan) if dtype == "str" else pd.StringDtype("python"))
 
 
 def inferred(objects: Array) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from h5lite._conventions.errors import malformed
-from h5lite._conventions.frames import FrameView, Rows, take_rows
+from h5lite._conventions.frames import FrameView, Rows, as_text, take_rows
 from h5lite._conventions.pandas import columns
 from h5lite._conventions.pandas.columns import Encoding, judged_by_pandas
 from h5lite._conventions.pandas.notes import LIBRARY, as_label, as_zone, expect, note
@@ -29,7 +29,7 @@ class _Block:
     """One stored array, seen as rows by columns. A vector is one column."""
 
     def __init__(self, group: Node, name: str) -> None:
-        self.leaf = Leaf(dataset_in(group, name, LIBRARY).node)
+        self.leaf = Leaf(dataset_in(group, name, LIBRARY))
         self.node = self.leaf.node
         self._dtype: str = note(self.node, "value_type", str, "")
         self._is_by_row = bool(note(self.node, "transposed", int, False))
@@ -95,7 +95,7 @@ class _Block:
             (objects,) = self.stored([at], range(self.shape[0]))
             with judged_by_pandas():
                 is_text = self._dtype in ("str", "string")
-                self._inferred[at] = columns.as_text(objects, self._dtype) if is_text else columns.inferred(objects)
+                self._inferred[at] = as_text(objects, self._dtype) if is_text else columns.inferred(objects)
         return self._inferred[at]
 
 
@@ -112,7 +112,7 @@ class _Labels:
         (values,) = self._block.stored([0], rows)
         if kind == "string":
             gap = note(node, "nan_rep", str, "nan") or None
-            return columns.as_index(columns.as_text(Encoding.of(self._group).decode(values, gap)), name)
+            return columns.as_index(as_text(Encoding.of(self._group).decode(values, gap)), name)
         if kind == "category":
             categories = _Axis(self._group, f"{self._key}_categories").read()
             return columns.as_index(columns.categorical(values, categories, bool(note(node, "ordered", int, 0))), name)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from h5lite._conventions.errors import malformed
-from h5lite._conventions.frames import FrameView, Rows, take_rows
+from h5lite._conventions.frames import FrameView, Rows, as_text, take_rows
 from h5lite._conventions.pandas import columns
 from h5lite._conventions.pandas.columns import Encoding, judged_by_pandas
 from h5lite._conventions.pandas.notes import LIBRARY, as_label, as_zone, expect, note
@@ -56,7 +56,7 @@ class Layout:
 
     def __init__(self, group: Node) -> None:
         self.group, self.encoding = group, Encoding.of(group)
-        self.leaf = Leaf(dataset_in(group, "table", LIBRARY).node)
+        self.leaf = Leaf(dataset_in(group, "table", LIBRARY))
         stored = self.leaf.type
         if not isinstance(stored, types.CompoundType) or len(self.leaf.shape) != 1:
             raise malformed(LIBRARY, "its table is not a vector of records")
@@ -177,7 +177,7 @@ class TableView(FrameView):
         if values.dtype.kind != "S":
             return columns.typed(values, block.dtype, block.zone)
         is_nullable = column.label == block.name and note(self.layout.leaf.node, f"{block.name}_meta") in ("string",)
-        return columns.as_text(self.layout.encoding.decode(values, block.gap), "string" if is_nullable else "str")
+        return as_text(self.layout.encoding.decode(values, block.gap), "string" if is_nullable else "str")
 
     def _single_index(self, values: Array) -> Any:
         column = self.layout.index

@@ -12,7 +12,7 @@ from h5lite._conventions.pytables.types import meant_type
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import to_text
 from h5lite._format.dtypes import raw_dtype
-from h5lite._objects.nodes.node import Attribute
+from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plain_values import decode
 
 _SYSTEM = re.compile(
@@ -21,11 +21,15 @@ _SYSTEM = re.compile(
 )
 
 
-def is_system(attribute: Attribute) -> bool:
-    """Whether it is PyTables' bookkeeping. Every object has a title, which is the user's unless it is empty."""
-    if attribute.name == "TITLE":
-        return not attribute.data.strip(b"\0")
-    return bool(_SYSTEM.fullmatch(attribute.name))
+def is_system(name: str) -> bool:
+    return _SYSTEM.fullmatch(name) is not None
+
+
+def bookkeeping_of(node: Node) -> set[str]:
+    """Every object has a title, which is the user's unless it is empty."""
+    names = {record.name for record in node.attribute_records() if is_system(record.name)}
+    title = node.attribute("TITLE")
+    return names | {"TITLE"} if title and not title.data.strip(b"\0") else names
 
 
 def is_special(attribute: Attribute) -> bool:

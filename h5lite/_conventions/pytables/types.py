@@ -8,11 +8,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from h5lite._conventions.retyped import Retyped
 from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, number_type, raw_dtype
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import Selection
 from h5lite._objects.nodes.source import Field, field_view, split_fields
 from h5lite._values.choices import BOOLEAN
@@ -45,7 +45,7 @@ def _time64_places(stored: StoredType, offset: int = 0) -> list[tuple[int, np.dt
     """The offset and dtype of each 64-bit time in an element."""
     if isinstance(stored, types.CompoundType):
         return [place for member in stored.members for place in _time64_places(member.type, offset + member.offset)]
-    if isinstance(stored, types.ArrayType) and any(map(_is_time64, types.parts(stored))):
+    if isinstance(stored, types.ArrayType) and has_time64(stored):
         starts = range(offset, offset + stored.size, stored.base.size)
         return [place for start in starts for place in _time64_places(stored.base, start)]
     if isinstance(stored, types.IntegerType) and _is_time64(stored):
@@ -60,25 +60,19 @@ def to_seconds(raw: Array, stored: StoredType) -> None:
         field_view(raw, offset, np.dtype("<f8"))[...] = 1e-6 * halves.astype(np.int32) + (halves >> 32)
 
 
-def to_time64(raw: Array, stored: StoredType) -> None:
-    """The reverse of `to_seconds`."""
-    for offset, dtype in _time64_places(stored):
-        fraction, whole = np.modf(field_view(raw, offset, np.dtype("<f8")))
-        micro = np.rint(fraction * 1e6).astype(np.int64)
-        field_view(raw, offset, dtype)[...] = whole.astype(np.int64) << 32 | micro & 0xFFFFFFFF
+def has_time64(stored: StoredType) -> bool:
+    return any(map(_is_time64, types.parts(stored)))
 
 
-class Leaf(StoredDataset):
-    """A dataset that shows the types that PyTables means, so that the ordinary views can read it."""
+class Leaf(Retyped):
+    """A dataset with the types that PyTables means."""
 
-    def __init__(self, node: Node) -> None:
-        super().__init__(node)
-        self.stored = StoredDataset(node)
-        self.type = meant_type(self.stored.type)
+    def __init__(self, stored: StoredDataset) -> None:
+        super().__init__(stored, meant_type(stored.type))
 
     def read_fields(self, selection: Selection | None, fields: Sequence[Field]) -> list[Array]:
-        if not any(map(_is_time64, types.parts(self.stored.type))):
-            return self.stored.read_fields(selection, fields)
+        if not has_time64(self.stored.type):
+            return super().read_fields(selection, fields)
         raw = self.stored.read_raw(selection)
         to_seconds(raw, self.stored.type)
         return split_fields(raw.view(raw_dtype(self.type)), fields)

@@ -101,7 +101,7 @@ def _survey(header: Header) -> tuple[str, bytes | None]:
 class Node:
     """A group, dataset or committed datatype, and the path by which it was reached."""
 
-    __slots__ = ("_attributes", "compact_attributes", "_links", "header", "kind", "link", "path", "volume")
+    __slots__ = ("_attributes", "_links", "compact_attributes", "header", "kind", "link", "path", "volume")
 
     def __init__(self, volume: Volume, address: int, path: Path = (), link: Link | None = None) -> None:
         self.volume, self.path, self.link = volume, path, link

@@ -10,7 +10,6 @@ from h5lite._errors import About
 from h5lite._format.attribute import AttributeRecord
 from h5lite._hints.fingerprint import if_current
 from h5lite._hints.hint import Hint, StaleHintError
-from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._values.cells import is_pandas

@@ -10,11 +10,9 @@ from h5lite._objects.datasets.dataset import StoredDataset, committed_type
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
-from h5lite._values import recognition
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups.reader import list_class
 from h5lite._values.lookup import is_leaf, members_of, special_view, with_view
-from h5lite._values.tables.blocks import table_in
 
 _MOST_REVISITED = 100_000  # names listed again, under further links to groups that were listed already
 

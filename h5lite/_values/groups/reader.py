@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from h5lite._errors import About, H5Error, NotADatasetError, add_way_out, warn
 from h5lite._format.links import Link
 from h5lite._hints.hint import NO_HINT, Hint, StaleHintError
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.hint_attribute import current_hint, read_hint
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, check_nesting, join_path
-from h5lite._objects.nodes.source import Source
-from h5lite._values import recognition
 from h5lite._values.cells import is_pandas
-from h5lite._values.choices import NO_CHOICES, Scope
+from h5lite._values.choices import Scope
 from h5lite._values.columns import literals
-from h5lite._values.convention import ReadNode
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.lookup import is_leaf, members_of, with_view
 from h5lite._values.picks import Window
 from h5lite._values.view import SKIPPED, View
+
 
 class Request(NamedTuple):
     """What a call asks of every dataset that it reads."""

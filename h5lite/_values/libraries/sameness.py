@@ -21,7 +21,9 @@ def is_same(first: Any, second: Any) -> bool:
     if is_pandas(first, "DataFrame", "Series", "Index") or hasattr(first, "isna"):
         return _same_pandas(first, second)
     if hasattr(first, "indptr"):  # a compressed sparse matrix
-        return all(is_same(getattr(first, part), getattr(second, part)) for part in ("shape", "indptr", "indices", "data"))
+        return all(
+            is_same(getattr(first, part), getattr(second, part)) for part in ("shape", "indptr", "indices", "data")
+        )
     return first is second or repr(first) == repr(second)
 
 
@@ -48,7 +50,9 @@ def _same_pandas(first: Any, second: Any) -> bool:
     if is_pandas(first, "Index"):
         return bool(first.identical(second))
     if is_pandas(first, "Categorical"):
-        return is_same([first.ordered, first.categories, first.codes], [second.ordered, second.categories, second.codes])
+        return is_same(
+            [first.ordered, first.categories, first.codes], [second.ordered, second.categories, second.codes]
+        )
     if first.dtype != second.dtype:
         return False
     is_numpy = type(first).__name__ == "NumpyExtensionArray"  # whose `equals` takes 1 for True, and 0.0 for -0.0

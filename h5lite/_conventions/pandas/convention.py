@@ -1,0 +1,96 @@
+"""Telling pandas' objects, and keeping edits out of their parts. Only reading or appending imports pandas."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from h5lite._conventions.errors import refusal
+from h5lite._conventions.pandas.notes import LIBRARY
+from h5lite._conventions.parts import text_of
+from h5lite._edit.transaction import Transaction
+from h5lite._format.links import HARD, Link
+from h5lite._objects.nodes.node import Node, check_nesting
+from h5lite._structures.volume import Volume
+from h5lite._values.convention import Convention, Proceed
+from h5lite._values.libraries.change import Change, child_of, existing, lineage
+from h5lite._values.view import View
+
+_PART = re.compile(r"table|_i_table|meta|values|(index|axis\d|block\d+_(items|values))(_(level|label)\d+|_categories)*")
+_NOTE = re.compile(
+    r"pandas_(type|version)|encoding|errors|ndim|nblocks|name|.*_(variety|nlevels|nan_rep)|nan_rep|table_type|index_cols"
+    r"|values_cols|non_index_axes|data_columns|levels|info"
+)
+_WRITE_ANEW = "Read it, change the value, and write that anew"
+
+
+def _is_stored_value(node: Node) -> bool:
+    return node.kind == "group" and text_of(node, "pandas_type") is not None
+
+
+def _nested_keys(value: Node, name: str) -> list[Link]:
+    """pandas lets a key lie below another: "a/b" beside "a". It is then listed under that whole name."""
+    check_nesting(name.count("/"))
+    found = []
+    for link in value.all_links():
+        if link.kind == HARD and not _PART.fullmatch(link.name):
+            member = value.follow(link)
+            found.append(link._replace(name=f"{name}/{link.name}"))
+            if _is_stored_value(member) and member.header.link_count == 1:
+                found += _nested_keys(member, found[-1].name)
+    return found
+
+
+class Pandas(Convention):
+    def view(self, node: Node) -> View | None:
+        if not _is_stored_value(node):
+            return None
+        from h5lite._conventions.pandas.views import view_of
+
+        return view_of(node)
+
+    def is_value(self, group: Node) -> bool:
+        return _is_stored_value(group)
+
+    def members(self, group: Node, links: list[Link]) -> list[Link]:
+        shown = []
+        for link in group.preloaded_links(links):
+            member = child_of(group, link.name) if link.kind == HARD else None
+            shown += [link, *_nested_keys(member, link.name)] if member and _is_stored_value(member) else [link]
+        return shown
+
+    def hidden_attributes(self, node: Node) -> set[str]:
+        if not _is_stored_value(node):
+            return set()
+        return {record.name for record in node.attribute_records() if _NOTE.fullmatch(record.name)} | _old_notes(node)
+
+    def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
+        for part in change.parts(edit.volume):
+            _check_parts(edit.volume, part)
+        node = existing(edit.volume, change.path)
+        if node is None or not _is_stored_value(node) or change.verb not in ("append", "assign", "resize", "alter"):
+            proceed(change)
+        elif change.verb == "append" and "table" in (text_of(node, "pandas_type") or ""):
+            from h5lite._conventions.pandas.records import records_for
+
+            proceed(replace(change, path=(*change.path, "table"), value=records_for(node, change.value)))
+        else:
+            raise refusal(
+                LIBRARY, 'of the changes to its values, only an append to format="table" is possible', _WRITE_ANEW
+            )
+
+
+def _old_notes(node: Node) -> set[str]:
+    """Before version 1, a table listed its categorical columns as `metadata`, which is also a favourite of users."""
+    is_old = node.attribute("table_type") and (text_of(node, "metadata") or "").startswith("(l")
+    return {"metadata"} if is_old else set()
+
+
+def _check_parts(volume: Volume, change: Change) -> None:
+    for path in change.paths:
+        for node in filter(_is_stored_value, lineage(volume, path)):
+            name = path[len(node.path)] if len(path) > len(node.path) else None
+            if name is not None and (_PART.fullmatch(name) or not node.links.find(name)):
+                raise refusal(LIBRARY, "this lies inside one of its values, which changes only as a whole", _WRITE_ANEW)
+            if name is None and _NOTE.fullmatch(change.attribute or ""):
+                raise refusal(LIBRARY, f"it keeps the attribute {change.attribute!r} itself", "Choose another name")
