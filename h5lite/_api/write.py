@@ -82,7 +82,7 @@ def h5_write(
             planned = _planned(session, write)
             if planned and not planned.is_nothing:
                 bar.estimate = lambda: planned_bytes(planned.plan) if planned.plan else 0
-                session.edit(planned.apply, create=attr is None or not path)
+                session.edit(planned.apply, create=attr is None or not path, user_block=planned.user_block)
 
 
 def _check(write: Write) -> None:

@@ -53,6 +53,11 @@ class PlannedWrite:
         return next(filter(None, (convention.writer(self.write) for convention in self._conventions)), None)
 
     @property
+    def user_block(self) -> bytes:
+        """For a file that this write creates."""
+        return self._conventions[0].user_block if self._conventions else b""
+
+    @property
     def is_nothing(self) -> bool:
         """Whether `as_` skips all of a value."""
         if self._action or self.write.attribute is not None:
