@@ -7,6 +7,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import UnsupportedError
 from h5lite._format import header as codec
 from h5lite._format.header import Header, Kind, Message, Style
+from h5lite._structures.extension import extension_message
 from h5lite._structures.headers import read_header, remember_header
 
 _OUR_STYLE = Style()
@@ -16,6 +17,13 @@ def reserve_header(edit: Transaction) -> int:
     """The address of a header that others must point to before it can be written."""
     size = codec.stub_size(_OUR_STYLE, edit.widths)
     return edit.allocate(size, size)
+
+
+def can_take_over(edit: Transaction, header: Header) -> bool:
+    """Whether a new object can be put in this header."""
+    has_room = header.blocks[0][1] >= codec.stub_size(_OUR_STYLE, edit.widths)
+    is_indexed = extension_message(edit.volume, Kind.SHARED_TABLE) is not None
+    return has_room and not is_indexed and not edit.volume.access.swmr  # its readers expect a dataset only to grow
 
 
 class Draft:
@@ -28,6 +36,14 @@ class Draft:
         if address is not None:
             self.old = old = read_header(edit.volume, address)
             self.style, self.link_count, self.messages = old.style, old.link_count, list(map(_carried, old.messages))
+
+    @classmethod
+    def over(cls, edit: Transaction, address: int | None) -> Draft:
+        """An empty draft. Given an address, `create` makes it the next state of the header that is there."""
+        draft = cls(edit)
+        if address is not None:
+            draft.old = read_header(edit.volume, address)
+        return draft
 
     @property
     def header(self) -> Header:
@@ -47,6 +63,9 @@ class Draft:
 
     def create(self, reserved: int | None = None) -> int:
         """Write a new header. Nothing leads to it until some other header is published."""
+        if self.old is not None:
+            self.publish()
+            return self.old.address
         if reserved is not None:
             return self._create_behind_stub(reserved)
         edit, messages = self.edit, self.messages + codec.link_count_messages(self.link_count, self.style)

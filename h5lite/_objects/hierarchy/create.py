@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from itertools import count
 
+import numpy as np
+
 from h5lite._edit.draft import Draft, reserve_header
 from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
@@ -15,8 +17,8 @@ from h5lite._objects.datasets.parts import fitted_type, raw_bytes
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.removal import change_attributes
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.node import Path, join_path, root
-from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Label, Plan, fixed_text
+from h5lite._objects.nodes.node import Node, Path, join_path, root
+from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Label, Plan, Pointer, fixed_text
 from h5lite._structures.lists import LINKS
 
 Companions = list[tuple[str, int]]  # the suffix and the address of each own label
@@ -27,12 +29,12 @@ def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
     return next(name for name in names if not is_taken(name))
 
 
-def create(edit: Transaction, plan: Plan, path: Path) -> tuple[Link, Companions]:
-    """The link to the new object, under the last name in `path`."""
+def create(edit: Transaction, plan: Plan, path: Path, header: int | None = None) -> tuple[Link, Companions]:
+    """The link to the new object, under the last name in `path`. A dataset can take over an emptied `header`."""
     companions: Companions = []
     try:
         if isinstance(plan, DataPlan):
-            address, companions = _create_dataset(edit, plan)
+            address, companions = _create_dataset(edit, plan, header)
         elif isinstance(plan, GroupPlan):
             address = _create_group(edit, plan, path)
         elif isinstance(plan, CopyPlan):
@@ -53,15 +55,43 @@ def _copy_in(edit: Transaction, plan: CopyPlan) -> tuple[int, Companions]:
 
 def _create_group(edit: Transaction, plan: GroupPlan, path: Path) -> int:
     links: dict[str, Link] = {}
+    pointers: dict[str | None, list[Pointer]] = {}
+    for pointer in plan.pointers:
+        pointers.setdefault(pointer.holder, []).append(pointer)
     for name, member in plan.members.items():
+        if name in pointers:
+            assert isinstance(member, DataPlan | GroupPlan)
+            member = member._replace(attributes=member.attributes | _references(edit, links, pointers[name]))
         links[name], companions = create(edit, member, (*path, name))
         for suffix, address in companions:
             label = free_name(f"{name}_{suffix}", lambda name: name in links or name in plan.members)
             links[label] = Link(label, address)
     draft = Draft(edit)
     change_list(draft, LINKS, links)
-    change_attributes(draft, None, plan.attributes, plan.hint)
+    change_attributes(draft, None, plan.attributes | _references(edit, links, pointers.get(None, [])), plan.hint)
     return draft.create()
+
+
+def _references(edit: Transaction, links: dict[str, Link], pointers: list[Pointer]) -> dict[str, Elements]:
+    """The pointers as attributes. `links` are the members of their group so far."""
+    attributes = {}
+    for pointer in pointers:
+        addresses = [_address_at(edit, links, target) for target in pointer.targets]
+        elements = labels.reference_elements(addresses, edit.widths)
+        if pointer.is_scalar:
+            assert isinstance(elements.values, np.ndarray)
+            elements = elements._replace(shape=(), values=elements.values.reshape(()))
+        attributes[pointer.attribute] = elements
+    return attributes
+
+
+def _address_at(edit: Transaction, links: dict[str, Link], path: Path) -> int:
+    address = links[path[0]].address
+    for name in path[1:]:
+        link = Node(edit.volume, address).links.find(name)
+        assert link is not None
+        address = link.address
+    return address
 
 
 def create_label(edit: Transaction, label: Label, owner: int) -> int:
@@ -74,14 +104,14 @@ def create_label(edit: Transaction, label: Label, owner: int) -> int:
     return _create_dataset(edit, label.plan._replace(attributes=marks | label.plan.attributes))[0]
 
 
-def _create_dataset(edit: Transaction, plan: DataPlan) -> tuple[int, Companions]:
-    draft, elements = Draft(edit), plan.elements
+def _create_dataset(edit: Transaction, plan: DataPlan, header: int | None = None) -> tuple[int, Companions]:
+    draft, elements = Draft.over(edit, header), plan.elements
     fill = b"" if plan.fill is None else raw_bytes(edit, plan.fill, fitted_type(edit, elements.type))
     store_dataset(draft, elements, plan.compression, plan.growable, fill, plan.chunks)
     if not plan.labels:
         change_attributes(draft, None, plan.attributes, plan.hint)
-        return draft.create(), []
-    address = reserve_header(edit)
+        return draft.create(header), []
+    address = header or reserve_header(edit)
     made = [(label, create_label(edit, label, address)) for label in plan.labels]
     axes = [[at for label, at in made if label.axis == axis] for axis in range(len(elements.shape or ()))]
     levels = [at for label, at in made if label.axis is None]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from contextlib import suppress
 
-from h5lite._edit.draft import Draft
+from h5lite._edit.draft import Draft, can_take_over
 from h5lite._edit.lists import change_list
 from h5lite._edit.patches import Phase
 from h5lite._edit.transaction import Transaction
@@ -52,15 +52,15 @@ class GroupEdit:
         if link.kind == HARD:
             with suppress(FormatError, UnsupportedError):
                 found = labels.own_labels(self.group, link.name, self.group.follow(link))
-        moved = (
-            {now.address: now for now in self.changes.values() if now}
-            if any(own.link.name in self.changes for own in found)
-            else {}
-        )
-        current = [
-            (moved.get(own.link.address) if own.link.name in self.changes else own.link, own.suffix) for own in found
-        ]
-        return [OwnLabel(now, suffix) for now, suffix in current if now]
+        if not any(own.link.name in self.changes for own in found):
+            return found
+        moved = {now.address: now for now in self.changes.values() if now}
+        current = []
+        for own in found:
+            now = moved.get(own.link.address) if own.link.name in self.changes else own.link
+            if now:
+                current.append(OwnLabel(now, own.suffix))
+        return current
 
     def take_out(self, link: Link) -> list[OwnLabel]:
         """Remove a name, and the names of its own labels unless another link to it still needs them."""
@@ -75,6 +75,25 @@ class GroupEdit:
         for gone in (link, *(own.link for own in self.take_out(link))):
             if gone.kind == HARD:
                 self.removal.unlink(gone.address)
+
+    def empty(self, link: Link) -> bool:
+        """Let go of all of a dataset but its name and its header, so that references lead to what replaces it.
+
+        False, with nothing done, unless it is a dataset with one name that is neither a scale nor a list of categories.
+        """
+        try:
+            node = self.group.follow(link) if link.kind == HARD else None
+            if node is None or node.kind != "dataset" or node.header.link_count != 1 or labels.owner_addresses(node):
+                return False
+        except (FormatError, UnsupportedError):
+            return False
+        if not can_take_over(self.edit, node.header):
+            return False
+        for own in self.labels_of(link):
+            self.changes[own.link.name] = None
+            self.removal.unlink(own.link.address)
+        self.removal.empty(node)
+        return True
 
     def is_label(self, link: Link) -> bool:
         with suppress(FormatError, UnsupportedError):

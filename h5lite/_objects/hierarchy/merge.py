@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError
 from h5lite._format.links import Link
@@ -13,7 +15,7 @@ from h5lite._objects.hierarchy.group_edit import GroupEdit
 from h5lite._objects.hierarchy.removal import Removal
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path
-from h5lite._objects.nodes.plan import GroupPlan, Plan
+from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 
 
 def name_taken(path: Path, way_out: str) -> ExistsError:
@@ -57,22 +59,31 @@ def _put_members(target: GroupEdit, members: dict[str, Plan], if_exists: str) ->
     edit, group = target.edit, target.group
     target.reserved.update(members)
     merged: dict[str, GroupPlan] = {}
+    emptied: dict[str, int] = {}
     for name, member in members.items():
         link = target.make_way(name)
         if link is None:
             continue
         if if_exists == "error":
             raise name_taken((*group.path, name), "Choose another, or pass if_exists='replace'")
-        is_mapping = isinstance(member, GroupPlan) and member.hint.is_plain_mapping
-        if isinstance(member, GroupPlan) and is_mapping and if_exists == "merge" and _group_to_merge_into(group, link):
+        if if_exists == "merge" and _is_mapping(member) and _group_to_merge_into(group, link):
             merged[name] = member
+            continue
+        edit.space.is_roomy = True
+        if isinstance(member, DataPlan) and target.empty(link):
+            emptied[name] = link.address
         else:
             target.remove(link)
-            edit.space.is_roomy = True
     for name, member in members.items():
-        if name not in merged:
+        if name in emptied:
+            target.add_labels(name, create(edit, member, (*group.path, name), emptied[name])[1])
+        elif name not in merged:
             target.add(*create(edit, member, (*group.path, name)))
     return merged
+
+
+def _is_mapping(plan: Plan) -> TypeGuard[GroupPlan]:
+    return isinstance(plan, GroupPlan) and plan.hint.is_plain_mapping and not plan.pointers
 
 
 def _group_to_merge_into(parent: Node, link: Link) -> Node | None:

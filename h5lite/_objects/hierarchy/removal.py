@@ -21,7 +21,7 @@ from h5lite._objects.datasets.parts import attribute_record
 from h5lite._objects.datasets.runs import release_elements, release_values
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import HINT, hint_record, read_hint
-from h5lite._objects.nodes.node import Attribute, Node
+from h5lite._objects.nodes.node import Attribute, Node, root
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
@@ -38,7 +38,8 @@ class Removal:
     def __init__(self, edit: Transaction) -> None:
         self._edit = edit
         self._lost_links: Counter[int] = Counter()
-        self._gone: dict[int, Node] = {}
+        self._gone: set[int] = set()
+        self._related: set[int] = set()  # the scales of what goes, and the datasets that it serves
 
     def unlink(self, address: int) -> None:
         """One hard link to this object goes."""
@@ -49,28 +50,46 @@ class Removal:
                 node = Node(self._edit.volume, address)
                 self._lost_links[address] += 1
                 if self._lost_links[address] == node.header.link_count and address != node.volume.superblock.root:
-                    self._gone[address] = node
+                    self._free_header(node)
                     pending += self._release(node)
+
+    def empty(self, node: Node) -> None:
+        """A dataset goes, but another will take over its header."""
+        with suppress(FormatError, UnsupportedError):
+            for address in self._release(node):
+                self.unlink(address)
+
+    def _free_header(self, node: Node) -> None:
+        edit = self._edit
+        if not extension_message(edit.volume, Kind.SHARED_TABLE):  # whose index may point into the header
+            edit.free(node.header.blocks)
+        edit.helper(ChangedHeaders).discard(node.address)
 
     def _release(self, node: Node) -> list[int]:
         """Free all that the object holds, and return the objects that it links to."""
         edit, linked = self._edit, list[int | None]()
-        if not extension_message(edit.volume, Kind.SHARED_TABLE):  # whose index may point into the header
-            edit.free(node.header.blocks)
-        edit.free(node.attribute_list.blocks())
-        for entry in node.attribute_list.entries():
-            if not entry.message.flags & SHARED:
-                linked.append(self._release_values(Attribute(node.volume, entry.item)))
-        if node.kind == "group":
-            edit.free(node.links.blocks())
-            linked += [link.address for link in node.preloaded_links() if link.kind == HARD]
-        elif node.kind == "dataset":
-            dataset = StoredDataset(node)
-            edit.free(dataset.storage_blocks())
-            linked.append(self._release_values(dataset))
-        edit.forget(node.address)
-        edit.helper(ChangedHeaders).discard(node.address)
+        self._gone.add(node.address)
+        try:
+            edit.free(node.attribute_list.blocks())
+            for entry in node.attribute_list.entries():
+                if not entry.message.flags & SHARED:
+                    linked.append(self._release_values(Attribute(node.volume, entry.item)))
+            if node.kind == "group":
+                edit.free(node.links.blocks())
+                linked += [link.address for link in node.preloaded_links() if link.kind == HARD]
+            elif node.kind == "dataset":
+                self._note_related(node)
+                dataset = StoredDataset(node)
+                edit.free(dataset.storage_blocks())
+                linked.append(self._release_values(dataset))
+        finally:
+            edit.forget(node.address)
         return [address for address in linked if address is not None]
+
+    def _note_related(self, dataset: Node) -> None:
+        with suppress(FormatError):
+            self._related.update(address for axis in labels.scale_addresses(dataset) for address in axis)
+            self._related.update(labels.owner_addresses(dataset))
 
     def _release_values(self, source: Source) -> int | None:
         if isinstance(source, StoredDataset):
@@ -89,14 +108,8 @@ class Removal:
 
     def detach(self) -> None:
         """Take what goes out of the scales and the datasets that stay."""
-        scales, owners = set[int](), set[int]()
-        for node in self._gone.values():
-            with suppress(FormatError):
-                if node.kind == "dataset":
-                    scales.update(address for axis in labels.scale_addresses(node) for address in axis)
-                    owners.update(labels.owner_addresses(node))
-        for address in sorted((scales | owners) - self._gone.keys()):
-            survivor = labels.linked_node(next(iter(self._gone.values())), address)
+        for address in sorted(self._related - self._gone):
+            survivor = labels.linked_node(root(self._edit.volume), address)
             if survivor is not None:
                 self._forget_the_gone(survivor)
 
@@ -110,7 +123,7 @@ class Removal:
         if kept_axes != axes:
             changes[labels.SCALES] = labels.scales_elements(kept_axes, widths)
         levels = labels.level_addresses(node)
-        if not self._gone.keys().isdisjoint(levels):  # or they would come to name another value's categories
+        if not self._gone.isdisjoint(levels):  # or they would come to name another value's categories
             changes[labels.LEVELS] = labels.reference_elements([at * (at not in self._gone) for at in levels], widths)
         if changes and labels.is_linked(node):
             if labels.SCALES in changes and node.attribute(labels.NETCDF_AXES):
