@@ -29,13 +29,18 @@ def require_own_file(edit: Transaction, node: Node) -> Node:
     return node
 
 
+def is_table(group: Node) -> bool:
+    """Whether the group is one value, whose members are no business of the user's."""
+    return read_hint(group).is_split_table or labels.is_column_table(group)
+
+
 class GroupEdit:
     def __init__(self, edit: Transaction, group: Node, removal: Removal, *, inside_table: bool = False) -> None:
         require_own_file(edit, group).require_group()
         self.edit, self.group, self.removal = edit, group, removal
         self.hint = self._old_hint = read_hint(group)
-        if self.hint.is_split_table and not inside_table:
-            raise group.about.tell(NotAGroupError("this is a frame, stored in blocks of columns. Write it as a whole"))
+        if not inside_table and is_table(group):
+            raise group.about.tell(NotAGroupError("this is a frame, stored as a group of columns. Write it as a whole"))
         self.changes: dict[str, Link | None] = {}
         self.attributes: dict[str, Elements | None] = {}
         self.reserved: set[str] = set()  # names that labels must keep clear of

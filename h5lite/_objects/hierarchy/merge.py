@@ -11,9 +11,8 @@ from h5lite._hints.hint import NO_HINT
 from h5lite._hints.keys import key_identity
 from h5lite._hints.specs import Literal
 from h5lite._objects.hierarchy.create import create, free_name
-from h5lite._objects.hierarchy.group_edit import GroupEdit
+from h5lite._objects.hierarchy.group_edit import GroupEdit, is_table
 from h5lite._objects.hierarchy.removal import Removal
-from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 
@@ -91,7 +90,7 @@ def _group_to_merge_into(parent: Node, link: Link) -> Node | None:
         node = parent.follow(link)
     except BrokenLinkError:
         return None
-    return node if node.kind == "group" and not read_hint(node).is_split_table else None
+    return node if node.kind == "group" and not is_table(node) else None
 
 
 def _named_by_key(target: GroupEdit, plan: GroupPlan) -> dict[str, Plan]:
