@@ -1,18 +1,25 @@
-"""A table with too many columns for one compound: a group of several."""
+"""The groups that are one table: by column, or with too many columns for one compound."""
 
 from __future__ import annotations
 
 from h5lite._hints.hint import Hint, StaleHintError
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import current_hint, read_hint
+from h5lite._objects.nodes.labels import is_column_table
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
 from h5lite._values.tables.compounds import block_name
+from h5lite._values.tables.frames import ColumnsView
+from h5lite._values.tables.h5col.view import ColumnTableView
 from h5lite._values.tables.reader import TableView
 
 
-def table_in(group: Node) -> TableView | None:
+def table_in(group: Node) -> ColumnsView | None:
     """The frame that a group stands for, if it stands for one."""
+    return ColumnTableView(group) if is_column_table(group) else _table_in_blocks(group)
+
+
+def _table_in_blocks(group: Node) -> TableView | None:
     hint, blocks = read_hint(group), list[tuple[Source, Hint]]()
     for number in range(hint.blocks or 0):
         node = group.child(block_name(number))

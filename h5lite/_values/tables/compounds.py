@@ -50,8 +50,12 @@ class Member(NamedTuple):
 
     @property
     def cost(self) -> int:
-        """The most that it adds to the compound's message."""
-        return len(from_text(self.name)) + 5 + len(encode_datatype(self.column.elements.type))
+        return member_cost(self.name, self.column.elements.type)
+
+
+def member_cost(name: str, stored: types.StoredType) -> int:
+    """The most that a member adds to the compound's message."""
+    return len(from_text(name)) + 5 + len(encode_datatype(stored))
 
 
 def block_name(number: int) -> str:

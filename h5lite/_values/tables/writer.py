@@ -10,16 +10,19 @@ from h5lite._format import datatypes as types
 from h5lite._hints.hint import Hint
 from h5lite._hints.specs import DEFAULT_INDEX, IndexHint
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Label
+from h5lite._runtime.workers import in_order
 from h5lite._values import names
 from h5lite._values.arrays.writer import plan_cells, plan_label
 from h5lite._values.cells import class_name, is_pandas, values_of
-from h5lite._values.choices import NO_CHOICES, Scope
+from h5lite._values.choices import NO_CHOICES, Choice, Scope
 from h5lite._values.columns import literals
 from h5lite._values.columns.natural import ARRAY, COLUMN
 from h5lite._values.columns.writer import traits_of
 from h5lite._values.context import Context
 from h5lite._values.python_types import registry
 from h5lite._values.tables.compounds import Input, plan_compounds, plan_records, store_members
+from h5lite._values.tables.h5col import counts
+from h5lite._values.tables.h5col import writer as h5col
 from h5lite._values.tables.indexes import describe_as_columns, index_levels, is_default_index, level_labels
 from h5lite._values.tables.labels import with_labels
 
@@ -30,9 +33,7 @@ _LONGEST_SERIES_NAME = 100  # as a member's name
 
 def is_row_count(index: Any) -> bool:
     """Whether an index only numbers its rows, as far as appending goes."""
-    return (
-        index.nlevels == 1 and index.name is None and index.dtype.kind in "iu" and not hasattr(index.dtype, "na_value")
-    )
+    return index.name is None and index.dtype.kind in "iu" and not hasattr(index.dtype, "na_value")
 
 
 def _plan_index(index: Any, suffix: str, context: Context) -> tuple[IndexHint, tuple[Label, ...]]:
@@ -68,9 +69,8 @@ def _with_kept_labels(hint: Hint, labels: Any, inputs: list[Input], stored: list
     """`stored` has None for each input that `as_` skips."""
     levels = hint.row_index.columns
     kept = [at for at, column in enumerate(stored[levels:]) if column is not None]
-    return with_labels(
-        hint, labels if len(kept) == len(labels) else labels[kept], [inputs[levels + at].name for at in kept]
-    )
+    stored_names = [inputs[levels + at].name for at in kept]
+    return with_labels(hint, labels if len(kept) == len(labels) else labels[kept], stored_names)
 
 
 def _plan_compound(
@@ -82,6 +82,30 @@ def _plan_compound(
     stored = store_members(inputs, (len(frame),), chosen, context)
     hint = _with_kept_labels(Hint(container=container, row_index=described), frame.columns, inputs, stored)
     return plan_compounds([member for member in stored if member], (len(frame),), chosen, hint, scales, context)
+
+
+def _plan_by_column(frame: Any, scope: Scope, context: Context) -> GroupPlan:
+    with About(part="the index"):
+        described = (
+            DEFAULT_INDEX if is_default_index(frame.index, context.growing) else describe_as_columns(frame.index)
+        )
+    chosen = scope.take_compound()
+    inputs = _inputs(frame, described.columns, h5col.column_names, scope.member)
+    if chosen and len(chosen.members) != len(inputs):
+        raise ConversionError(f"as_ has {len(chosen.members)} members, for {len(inputs)} columns. Give one for each")
+
+    def plan(number: int) -> h5col.ColumnPlan | None:
+        column = inputs[number]
+        with About(part=column.part):
+            cells = counts.unpack(column.values)
+            choice = Choice("type", chosen.members[number].type) if chosen else column.pick(cells)
+            if choice.word == "skip":
+                return None
+            return h5col.plan_column(cells, choice, context, is_level=number < described.columns)
+
+    plans = list(in_order(plan, range(len(inputs)), len(inputs), len(frame)))
+    hint = _with_kept_labels(Hint(container="frame", row_index=described), frame.columns, inputs, list(plans))
+    return h5col.plan_table({column.name: own for column, own in zip(inputs, plans) if own}, len(frame), hint)
 
 
 def _plan_series(series: Any, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
@@ -114,6 +138,8 @@ def plan_pandas(value: Any, scope: Scope, context: Context) -> DataPlan | GroupP
         raise ConversionError(
             f"a {class_name(type(value))} would come back as its base class. Convert it with pd.DataFrame or pd.Series"
         )
+    if isinstance(value, pd.DataFrame) and context.by_column:
+        return _plan_by_column(value, scope, context)
     if isinstance(value, pd.DataFrame):
         return _plan_compound(value, "frame", scope.member, scope.take_compound(), context)
     if isinstance(value, pd.Series):

@@ -1,0 +1,1 @@
+"""Changing a table by column, and adding and removing the rows and columns of any table."""

@@ -1,0 +1,1 @@
+"""Tables with one dataset for each column, as the HDF Group's draft H5Col (HEP001) lays them out."""

@@ -1,0 +1,85 @@
+"""The view of a table by column. Only the columns that a call needs are opened."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from h5lite._errors import About
+from h5lite._format import datatypes as types
+from h5lite._hints.hint import Hint
+from h5lite._hints.specs import IndexHint, Spec
+from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.source import Source
+from h5lite._runtime.workers import in_order
+from h5lite._values.choices import Choice
+from h5lite._values.picks import Pick
+from h5lite._values.tables.frames import ColumnsView
+from h5lite._values.tables.h5col import attributes as h5col
+from h5lite._values.tables.h5col.column import DatasetColumn
+from h5lite._values.tables.h5col.group import TableGroup, names_fingerprint
+from h5lite._values.tables.h5col.lists import ListColumn, open_column
+from h5lite._values.tables.searchable import Bounds
+
+
+def _hint_of(table: TableGroup) -> Hint:
+    """As much of the hint as is still true, after whatever another program did."""
+    hint, levels = read_hint(table.node), table.index_names
+    described = hint.row_index
+    is_ours = hint.container == "frame" and described.columns == len(levels)
+    if not is_ours or len(described.names or levels) != len(levels) or (len(levels) > 1 and not described.is_multi):
+        described = IndexHint(columns=len(levels), names=tuple(levels) or None, is_multi=len(levels) > 1)
+    if hint.stored != names_fingerprint(table.names) or not is_ours:
+        hint = hint._replace(column_index=None, column_text=None)
+    return hint._replace(container="frame", row_index=described)
+
+
+class ColumnTableView(ColumnsView):
+    def __init__(self, node: Node) -> None:
+        self.table = TableGroup(node)
+        super().__init__(_hint_of(self.table), (self.table.rows,), self.table.names)
+        self._columns: dict[int, DatasetColumn | ListColumn] = {}
+        self.source = node.require_attribute(h5col.NROWS)  # a table may have no column
+
+    def column(self, number: int) -> DatasetColumn | ListColumn:
+        if number not in self._columns:
+            self._columns[number] = open_column(self.table, self.table.member(self.members[number]), self.table.rows)
+        return self._columns[number]
+
+    @property
+    def sources(self) -> list[Source]:
+        return [dataset for number in range(len(self.members)) for dataset in self.column(number).datasets]
+
+    def type_of(self, number: int) -> types.StoredType:
+        return self.column(number).type
+
+    def spec_of(self, number: int) -> Spec:
+        return self.column(number).spec
+
+    def read_columns(self, wanted: Sequence[tuple[int, Choice]], pick: Pick) -> list[Any]:
+        (rows,) = pick.selection(1)
+        asked = pick.kept(0)
+        is_increasing = asked.step > 0 if isinstance(asked, range) else np.array_equal(asked, rows)
+        order = None if is_increasing else pick.in_order(np.arange(len(rows)), 1)
+
+        def read(job: tuple[DatasetColumn | ListColumn, Choice]) -> Any:
+            column, choice = job
+            with About(part=f"column {column.node.path[-1]!r}"):
+                values = column.read(rows, choice)
+            return values if order is None else values[order]
+
+        jobs = [(self.column(number), choice) for number, choice in wanted]
+        spanned_rows = int(rows[-1] - rows[0]) if len(rows) else 0
+        return list(in_order(read, jobs, len(jobs), spanned_rows))
+
+    def columns_to_search(self, numbers: Sequence[int], rows: range) -> list[Any]:
+        return [self.column(number).to_search(rows) for number in numbers]
+
+    def bounds_of(self, number: int) -> Bounds | None:
+        return self.column(number).bounds()
+
+    def chunk_rows(self, number: int) -> int:
+        return self.column(number).chunk_rows
