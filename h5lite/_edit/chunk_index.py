@@ -9,6 +9,8 @@ from operator import lt
 
 import numpy as np
 
+from h5lite._edit.free_space import straddles
+from h5lite._edit.patches import Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._edit.trees import TreeEditor, build_tree, node_size_for
 from h5lite._errors import UnsupportedError
@@ -16,7 +18,7 @@ from h5lite._format import tree
 from h5lite._format.checksum import sealed
 from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.layout import FIXED_ARRAY_PAGE_BITS, Chunk, Chunked, ChunkEntries, Index
-from h5lite._structures.chunk_index import ChunkIndex, InTree, TreeRecords, grid, old_key_layout
+from h5lite._structures.chunk_index import ChunkIndex, InOldTree, InTree, TreeRecords, grid, old_key_layout
 from h5lite._structures.extension import tree_ranks
 from h5lite._structures.old_tree import CHUNK_NODES, OldTree
 
@@ -94,6 +96,8 @@ def update_index(edit: Transaction, index: ChunkIndex, space: Dataspace, changes
             else:
                 editor.put(index.records.search(position), index.records.encode(position, chunk))
         return layout._replace(address=editor.write())
+    if isinstance(index, InOldTree) and edit.newest < 110 and _switch_one_chunk(edit, index, space, changes):
+        return layout
     # A version 1 B-tree can't be path-copied, since its nodes point to their siblings.
     kept = chunks_in_extent(index)
     edit.free([*index.blocks(), *(chunk[:2] for position, chunk in index.items() if position not in kept)])
@@ -101,6 +105,25 @@ def update_index(edit: Transaction, index: ChunkIndex, space: Dataspace, changes
     if layout.shape == space.shape:
         return write_index(edit, space, layout.shape, layout.element_size, index.filtered, chunks)
     return _write_tree(edit, _bare_layout(edit, layout.shape, layout.element_size, None), index.filtered, chunks)
+
+
+def _switch_one_chunk(edit: Transaction, index: InOldTree, space: Dataspace, changes: Changes) -> bool:
+    """Point one entry of a large tree at its chunk's next state, if that one small write is the whole change.
+
+    The dataset may also grow: the new chunk goes first, and differs only past the old extent.
+    """
+    if edit.spans_calls or len(changes) != 1 or any(map(lt, space.shape or (), index.space.shape or ())):
+        return False
+    ((position, chunk),) = changes.items()
+    if chunk is None or index.find(position) is None or index.tree.node(index.address).level == 0:
+        return False
+    address = index.entry_address(position)
+    entry = index.key.pack(chunk.size, chunk.mask, *index.corner(position), 0) + edit.widths.address(chunk.address)
+    if straddles(edit.volume.base + address, len(entry)):
+        return False
+    edit.patch(address, entry, Phase.HEAPS)
+    edit.volume.empty_cache()
+    return True
 
 
 def chunks_in_extent(index: ChunkIndex) -> Chunks:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from math import prod
 
@@ -141,7 +142,7 @@ def old_key_layout(rank: int) -> struct.Struct:
     return struct.Struct(f"<II{rank + 1}Q")
 
 
-class _InOldTree(ChunkIndex):
+class InOldTree(ChunkIndex):
     def __init__(self, volume: Volume, layout: Chunked, space: Dataspace, filtered: bool) -> None:
         super().__init__(volume, layout, space, filtered)
         self.key = old_key_layout(len(layout.shape))
@@ -153,8 +154,20 @@ class _InOldTree(ChunkIndex):
             raise damaged("a chunk starts off the grid of chunks", self.address)
         return tuple([start // step for start, step in zip(corner, self.layout.shape)]), Chunk(address, size, mask)
 
+    def corner(self, position: Shape) -> Shape:
+        return tuple([number * step for number, step in zip(position, self.layout.shape)])
+
+    def entry_address(self, position: Shape) -> int:
+        """Where the key of a chunk that exists is, with the chunk's address after it."""
+        corner, node = self.corner(position), self.tree.node(self.address)
+        while True:
+            at = bisect_right(node.keys, corner, 1, len(node.children), key=lambda key: self.key.unpack(key)[2:-1]) - 1
+            if node.level == 0:
+                return node.address + self.tree.node_size(at) - self.key.size
+            node = self.tree.node(node.children[at], node.level - 1)
+
     def find(self, position: Shape) -> Chunk | None:
-        corner = tuple([number * step for number, step in zip(position, self.layout.shape)])
+        corner = self.corner(position)
         leaf = self.tree.descend(lambda key: self.key.unpack(key)[2:-1] > corner)
         found, chunk = self._item(*leaf) if leaf else (None, None)
         return chunk if found == position else None
@@ -167,7 +180,7 @@ class _InOldTree(ChunkIndex):
 
 
 _FORMS: dict[Index, type[ChunkIndex]] = {
-    Index.OLD_TREE: _InOldTree,
+    Index.OLD_TREE: InOldTree,
     Index.SINGLE: _Single,
     Index.IMPLICIT: _Implicit,
     Index.FIXED_ARRAY: _InArray,

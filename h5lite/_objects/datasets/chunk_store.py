@@ -98,4 +98,5 @@ class ChunkStore:
             return write_index(self.edit, space, spec.shape, spec.itemsize, bool(pipeline.filters), chunks, like)
         if not self._changes and (space == old.space or is_keyed(self._index.layout)):
             return None
-        return update_index(self.edit, self._index, space, self._changes)
+        layout = update_index(self.edit, self._index, space, self._changes)
+        return None if layout == old.layout else layout

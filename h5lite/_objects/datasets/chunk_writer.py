@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from h5lite._edit.patches import Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._filters.pipeline import Pipeline
 from h5lite._format.dataspace import Dataspace, Shape
@@ -103,6 +104,20 @@ class ChunkWriter:
         self.put((range(self._appending_at[0], self.shape[0]), *map(range, self.shape[1:])), elements)
         self._appending_at = None
 
+    def extend_in_place(self, row: int) -> None:
+        """Write rows that were just appended into unfiltered chunks, past the committed extent, where nobody looks.
+
+        This is for SWMR, under which the space of a rewritten chunk is never used again.
+        """
+        if self.pipeline.filters or self.edit.spans_calls:
+            return
+        number, first = divmod(row, self._spec.shape[0])
+        for position in [position for position in self.open.elements if position[0] == number]:
+            if chunk := self.store.find(position):
+                elements = self.open.elements.pop(position)
+                rows = elements[first : first + self.shape[0] - row]
+                self.edit.patch(chunk.address + elements[:first].nbytes, rows.tobytes(), Phase.UNSEEN)
+
     def resize(self, space: Dataspace) -> None:
         new_shape = space.shape or ()
         for batch in self._batches(self._written_in(chunks_at_the_edge(self.shape, new_shape, self._spec.shape))):
@@ -140,7 +155,7 @@ class ChunkWriter:
             return False
         if self._spec.has_pointers:  # what is overwritten has to be read, to be freed
             return self._appending_at is not None or (self.store.is_empty and not self.open.elements)
-        return self._is_new or count * self._spec.itemsize > _LARGEST_GATHERED
+        return self._is_new or not self.edit.spans_calls or count * self._spec.itemsize > _LARGEST_GATHERED
 
     def _stream(self, cuts: Iterable[Cut], count: int, values: _Values) -> None:
         def jobs() -> Iterator[Cut]:

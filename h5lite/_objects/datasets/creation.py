@@ -31,6 +31,7 @@ from h5lite._objects.nodes.selection import Selection, boxes, everything, shape_
 from h5lite._runtime.progress import meter
 
 _LARGEST_COMPACT = 256  # a scalar this small lives in its header
+_SWMR_CHUNK_BYTES = 1 << 12  # each append leaves the last chunk's old state behind, for readers that lag
 _LARGEST_FILL = 65_000  # it has to fit a header message
 
 
@@ -75,7 +76,9 @@ def _store_growable(
     edit, shape = draft.edit, elements.shape or ()
     check_swmr(edit, stored)
     space = growable_space(shape)
-    pipeline = editable(pipeline_for(compression, elements, stored, _chunk_shape(space, stored, compression, chunks)))
+    pipeline = editable(
+        pipeline_for(compression, elements, stored, _chunk_shape(edit, space, stored, compression, chunks))
+    )
     writer = ChunkWriter(edit, stored, pipeline, space._replace(shape=(0, *shape[1:])), fill if any(fill) else b"")
     writer.append(space, elements)
     writer.close()
@@ -104,15 +107,20 @@ def declare_dataset(
         describe_dataset(draft, stored, Dataspace(()), Contiguous(None, stored.size), (), fill_bytes)
         return
     space = Dataspace(shape, (None,) * len(shape))
-    spec = chunk_spec(stored, _chunk_shape(space, stored, compression, chunks))
+    spec = chunk_spec(stored, _chunk_shape(edit, space, stored, compression, chunks))
     pipeline = editable(choose_pipeline(compression, spec, exact=exact))
     finish_dataset(draft, stored, space, ChunkStore(edit, pipeline), fill_bytes)
 
 
-def _chunk_shape(space: Dataspace, stored: StoredType, compression: Compression, chunks: Shape | None) -> Shape:
-    if chunks is None:
-        return growing_chunk_shape(space, stored.size, compression.chunk_size)
-    return checked_chunk_shape(chunks, space.shape or (), stored.size)
+def _chunk_shape(
+    edit: Transaction, space: Dataspace, stored: StoredType, compression: Compression, chunks: Shape | None
+) -> Shape:
+    shape, largest = space.shape or (), compression.chunk_size
+    if chunks is not None:
+        return checked_chunk_shape(chunks, shape, stored.size)
+    if edit.volume.access.swmr and needs_chunks(compression):
+        largest = min(largest, max(_SWMR_CHUNK_BYTES, prod(shape[1:]) * stored.size))
+    return growing_chunk_shape(space, stored.size, largest)
 
 
 def finish_dataset(draft: Draft, stored: StoredType, space: Dataspace, store: ChunkStore, fill: bytes = b"") -> None:

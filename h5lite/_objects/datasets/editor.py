@@ -144,6 +144,8 @@ class DatasetEditor:
         elif writer.pipeline.spec.has_pointers and not self._rewrite.is_done:
             _resume_heap(self.edit, self.dataset, start - 1)
         writer.append(space, elements)
+        if self.edit.volume.access.swmr and start == self.dataset.shape[0] and not self._rewrite.is_done:
+            writer.extend_in_place(start)
 
     def assign(self, selection: Selection, elements: Elements) -> None:
         """The elements broadcast to the selection's shape, and may have only some of a compound's members."""
@@ -201,12 +203,11 @@ class DatasetEditor:
 
     def _finish_chunks(self, writer: ChunkWriter) -> None:
         node = self.dataset.node
-        if may_refuse(writer.pipeline) or not hasattr(
-            self.edit, "undo"
-        ):  # the call that brings a value must be the one to refuse it
+        # The call that brings a value must be the one to refuse it.
+        if may_refuse(writer.pipeline) or not self.edit.spans_calls:
             writer.close()
         if writer.open.elements:
-            store = partial(_store_held, self.edit, node.address, node.path)
+            store = partial(_store_held, self.edit, node.address, node.path, self.edit.newest)
             self.edit.helper(HeldChunks).adopt(node.address, writer.open, store)
         if writer.space != self.dataset.space:
             self.draft.put(Kind.DATASPACE, encode_dataspace(writer.space, self.edit.widths))
@@ -234,16 +235,21 @@ def _writer_of(edit: Transaction, dataset: StoredDataset, stored: StoredType) ->
     return ChunkWriter(edit, stored, dataset.pipeline, dataset.space, dataset.fill_bytes, dataset)
 
 
-def _store_held(edit: Transaction, address: int, path: Path, chunks: OpenChunks) -> None:
-    with About(join_path(path)):
-        dataset = StoredDataset(Node(edit.volume, address, path))
-        writer = _writer_of(edit, dataset, dataset.type)
-        writer.open = chunks
-        writer.close()
-        if layout := writer.store.write_index(dataset.space):
-            draft = Draft(edit, address)
-            put_storage(draft, layout, dataset.filters, dataset.fill)
-            draft.publish()
+def _store_held(edit: Transaction, address: int, path: Path, newest: int, chunks: OpenChunks) -> None:
+    """`newest` is the version bound of the call that changed the chunks, which may have been its own."""
+    current, edit.newest = edit.newest, newest
+    try:
+        with About(join_path(path)):
+            dataset = StoredDataset(Node(edit.volume, address, path))
+            writer = _writer_of(edit, dataset, dataset.type)
+            writer.open = chunks
+            writer.close()
+            if layout := writer.store.write_index(dataset.space):
+                draft = Draft(edit, address)
+                put_storage(draft, layout, dataset.filters, dataset.fill)
+                draft.publish()
+    finally:
+        edit.newest = current
 
 
 def _resume_heap(edit: Transaction, dataset: StoredDataset, row: int) -> None:

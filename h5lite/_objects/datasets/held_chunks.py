@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 from types import MappingProxyType
 
-from h5lite._edit.transaction import Transaction
+from h5lite._edit.transaction import Helper, Transaction
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.chunk_codec import Rounding
@@ -34,11 +34,11 @@ class OpenChunks:
 Store = Callable[[OpenChunks], None]  # writes chunks to their dataset
 
 
-class HeldChunks:
+class HeldChunks(Helper):
     """By the address of each dataset's header. Everything here changes only through the transaction's undo log."""
 
     def __init__(self, edit: Transaction) -> None:
-        self.edit = edit
+        super().__init__(edit)
         self.datasets: dict[int, OpenChunks] = {}
         self._stores: dict[int, Store] = {}
         self._has_grown = False
@@ -56,9 +56,8 @@ class HeldChunks:
         self._has_grown = True
 
     def forget(self, address: int) -> None:
-        if address in self.datasets:
-            self.edit.undo.pop(self.datasets, address)
-            self.edit.undo.pop(self._stores, address)
+        self.edit.undo.pop(self.datasets, address)
+        self.edit.undo.pop(self._stores, address)
 
     def trim(self) -> None:
         """Once over a limit, go down to half of it, so that chunks are compressed many at a time."""
@@ -102,7 +101,7 @@ def move_out(edit: Transaction, held: OpenChunks, position: Shape, into: OpenChu
 
 
 def held_for(volume: Volume, address: int) -> OpenChunks | None:
-    helper = volume.memo.get("held chunks")
+    helper = volume.helpers.get(HeldChunks)
     return helper.datasets.get(address) if isinstance(helper, HeldChunks) else None
 
 

@@ -43,7 +43,7 @@ def lay_out(
     values = elements.values
     if isinstance(values, Ragged):
         item_size = stored.base.size if isinstance(stored, types.SequenceType) else 1
-        values = store_runs(edit, values, item_size)
+        values = store_runs(edit, values, item_size, checksummed)
     elif isinstance(values, list) and isinstance(stored, types.CompoundType):
         return [
             part

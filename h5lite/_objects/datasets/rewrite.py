@@ -25,7 +25,6 @@ from h5lite._objects.datasets.chunk_shapes import (
 )
 from h5lite._objects.datasets.chunk_writer import ChunkWriter
 from h5lite._objects.datasets.description import SLAB_BYTES, Description, chunk_spec, has_runs
-from h5lite._objects.datasets.held_chunks import HeldChunks
 from h5lite._objects.datasets.parts import raw_bytes
 from h5lite._objects.datasets.runs import release_replaced, run_bytes
 from h5lite._objects.datasets.translator import fill_copies
@@ -86,7 +85,7 @@ class Rewrite:
 
     def free_old(self) -> None:
         self._edit.free(self._dataset.storage_blocks())
-        self._edit.helper(HeldChunks).forget(self._dataset.node.address)
+        self._edit.forget(self._dataset.node.address)
         self.is_done = True
 
     def carry_over(self, space: Dataspace) -> ChunkWriter:

@@ -53,7 +53,7 @@ class Translator:
         runs = read_runs(self._source, pointers, base.size)
         items = self.translate(np.ascontiguousarray(runs.data).view(raw_dtype(base)), base, checksummed)
         moved = Ragged(items.view(np.uint8), runs.lengths // base.size * items.itemsize, runs.missing)
-        return store_runs(self.edit, moved, items.itemsize).tobytes()
+        return store_runs(self.edit, moved, items.itemsize, checksummed).tobytes()
 
     def add_object(self, data: bytes) -> bytes:
         """The length, collection and index of a new object in the global heap."""

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from contextlib import suppress
+from functools import cached_property
 
 from h5lite._edit.draft import Draft, change_link_count, reserve_header
+from h5lite._edit.free_space import FreeSpace, read_list
 from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, FormatError
@@ -110,6 +112,12 @@ class Copier:
             self._copies[old] = reserve_header(self._edit)
         return self._copies[old]
 
+    @cached_property
+    def _free_space(self) -> FreeSpace:
+        """The source's. What h5lite deleted lies there, and stays deleted even if it can still be read."""
+        source, end = self._source, self._source.superblock.end
+        return FreeSpace(read_list(source.store, source.base, end), end, None, reuse=True)
+
     def _reference_target(self, old: int) -> int | None:
         if old in self._nodes:
             return self._new_address(old)
@@ -118,7 +126,7 @@ class Copier:
         path = path_of(self._source, old)
         if path is not None:
             raise ConversionError(f"this refers to {path}, which would not come along. Copy a group that holds both")
-        if old in self._dead_ends or not is_sound(self._source, old):
+        if old in self._dead_ends or self._free_space.was_free(old) or not is_sound(self._source, old):
             self._dead_ends.add(old)
             return None  # it was dangling already
         self._collect(Node(self._source, old))

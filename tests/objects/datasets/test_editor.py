@@ -7,65 +7,24 @@ import numpy as np
 import pytest
 
 from h5lite import Access, ConversionError, h5_append, h5_check, h5_compression, h5_open, h5_read, h5_write
-from h5lite._api.target import Target
-from h5lite._edit.draft import Draft
 from h5lite._filters.compression import as_compression
 from h5lite._format import datatypes as types
-from h5lite._format.dtypes import number_type
-from h5lite._format.links import Link
-from h5lite._format.ragged import Ragged
 from h5lite._objects.datasets import chunk_writer
-from h5lite._objects.datasets.creation import declare_dataset
-from h5lite._objects.hierarchy.merge import place
-from h5lite._objects.nodes.plan import Elements, ExistingPlan
+from h5lite._objects.nodes.plan import Elements
 from tests.edit.support import Memory, assert_libhdf5_can_edit, audit, libhdf5, new_file
-from tests.objects.datasets.support import LAYOUTS, assign, change, masks, resize
-
-FLOAT = number_type(np.dtype("f8"))
-
-
-def declare(file, stored, shape, compress="gzip", **options):
-    def run(edit):
-        draft = Draft(edit)
-        declare_dataset(draft, stored, shape, as_compression(compress), **options)
-        place(edit, ("x",), ExistingPlan(Link("x", draft.create()), []), "replace")
-
-    Target.of(file).session.edit(run)
-
-
-def texts(*values, shape=None):
-    runs = Ragged.of([value.encode() for value in values])
-    shape = runs.shape if shape is None else shape
-    return Elements(types.VARIABLE_TEXT, shape, runs.reshape(shape))
-
-
-def theirs(file):
-    with h5py.File(file) as oracle:
-        return oracle["x"][()]
-
-
-def any_axis(rng, size):
-    if rng.random() < 0.4:
-        return np.flatnonzero(rng.random(size) < 0.5)
-    return range(*sorted(rng.integers(0, size + 1, 2).tolist()), int(rng.integers(1, 4)))
-
-
-def change_at_random(rng, file, model):
-    if rng.random() < 0.3:
-        points = rng.integers(0, model.shape, (9, 2))
-        values = model[tuple(points.T)] = rng.integers(0, 1000, 9)
-        change(file, lambda editor: editor.assign_points(points, Elements(editor.dataset.type, (9,), values)))
-        return
-    selection = tuple(any_axis(rng, size) for size in model.shape)
-    values = rng.integers(0, 1000, tuple(map(len, selection))[rng.integers(3) :])
-    model[np.ix_(*(np.array(axis, int) for axis in selection))] = values
-    assign(file, selection, values)
-
-
-def resized(model, shape, fill):
-    new, kept = np.full(shape, fill, model.dtype), tuple(map(slice, map(min, shape, model.shape)))
-    new[kept] = model[kept]
-    return new
+from tests.objects.datasets.support import (
+    FLOAT,
+    LAYOUTS,
+    assign,
+    change,
+    change_at_random,
+    declare,
+    masks,
+    resize,
+    resized,
+    texts,
+    theirs,
+)
 
 
 @pytest.mark.parametrize("libver", [None, ("v108", "v108")], ids=["default", "v108"])
@@ -256,3 +215,31 @@ def test_a_raw_last_chunk_is_compressed_by_its_next_change(tmp_path):
     h5_open(file).repack(repacked)
     for changed, expected in ((assigned, [5, 2]), (appended, [1, 2, 3]), (repacked, [1, 2])):
         assert (theirs(changed).tolist(), masks(changed)) == (expected, [0])
+
+
+def test_one_chunk_of_a_large_version_1_tree_is_switched_in_place():
+    file = h5_open(memory := Memory(), access=Access(libver=("v108", "v108")))
+    declare(file, FLOAT, (599,), chunks=(2,))
+    assign(file, (range(599),), model := np.arange(599.0))
+    trees = memory.getvalue().count(b"TREE")
+    assign(file, (range(3, 4),), -1)
+    file.append([-2.0], "x")
+    assert memory.getvalue().count(b"TREE") == trees
+    for at in range(0, 599, 13):
+        assign(file, (range(at, at + 1),), -1)
+    model[3] = model[::13] = -1
+    assert theirs(memory).tolist() == [*model, -2]
+    audit(memory)
+    assert_libhdf5_can_edit(memory)
+
+
+@pytest.mark.parametrize(("compress", "most"), [("none", 600), ("gzip", 2000)])
+def test_an_append_under_swmr_leaves_little_behind(file, compress, most):
+    values = np.random.default_rng(5).normal(size=60)
+    with h5_open(file, "w", access=Access(swmr=True, sync="never")) as ours:
+        ours.append(values[:10], "x", compress=compress)
+        before = file.stat().st_size
+        for value in values[10:]:
+            ours.append([value], "x")
+    assert file.stat().st_size - before < 50 * most
+    assert np.array_equal(theirs(file), values)
