@@ -94,6 +94,7 @@ def _single_chunk_form(head: bytes) -> Chunked | None:
     )
 
 
+@lru_cache(64)
 def _decode_layout(body: bytes, widths: Widths) -> Layout:
     cursor = Cursor(body, widths, "data layout")
     version = cursor.version(1, 5)

@@ -63,6 +63,21 @@ class Cuts:
         return Cut(position, inside, outside, all(are_whole))
 
 
+def cut_within_one(selection: Selection, chunk_shape: Shape) -> Cut | None:
+    """The only cut of a selection of ranges that lies in one chunk, found quickly."""
+    position, inside = [], []
+    for axis, step in zip(selection, chunk_shape):
+        if not isinstance(axis, range):
+            return None
+        number, first = divmod(axis.start, step)
+        last = first + axis[-1] - axis.start
+        if last >= step:
+            return None
+        position.append(number)
+        inside.append(slice(first, last + 1, axis.step))
+    return Cut(tuple(position), tuple(inside), ())
+
+
 def _as_list(index: Subscript, size: int) -> Array:
     return np.arange(*index.indices(size)) if isinstance(index, slice) else index
 

@@ -18,13 +18,15 @@ from h5lite._format.datatype_message import encode_datatype
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.header import CONSTANT, Kind
-from h5lite._format.layout import Fill, Layout
+from h5lite._format.layout import Chunked, Fill, Layout
 from h5lite._objects.datasets.chunk_codec import may_refuse, rounds
 from h5lite._objects.datasets.chunk_shapes import growable_space, growing_chunk_shape
 from h5lite._objects.datasets.chunk_writer import ChunkWriter
 from h5lite._objects.datasets.creation import check_swmr, flat_layout
+from h5lite._objects.datasets.cuts import cut_within_one
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.held_chunks import HeldChunks, OpenChunks
+from h5lite._objects.datasets.description import has_runs
+from h5lite._objects.datasets.held_chunks import HeldChunks, OpenChunks, held_for
 from h5lite._objects.datasets.messages import put_storage
 from h5lite._objects.datasets.parts import fitted_type, lay_out, picked
 from h5lite._objects.datasets.rewrite import Convert, Rewrite, keeps_its_chunks
@@ -153,8 +155,8 @@ class DatasetEditor:
             return
         if not selection:
             self._assign_scalar(elements)
-            return
-        self._writer_for(self.space).put(selection, elements)
+        elif not self._assign_to_held_chunk(selection, elements):
+            self._writer_for(self.space).put(selection, elements)
 
     def assign_points(self, points: Array, elements: Elements) -> None:
         """One point to a row, in any order. Of duplicates the last counts."""
@@ -217,6 +219,19 @@ class DatasetEditor:
     def _put_storage(self, layout: Layout, writer: ChunkWriter | None) -> None:
         fill: Fill = self._rewrite.fill if self._rewrite.is_done else self.dataset.fill
         put_storage(self.draft, layout, writer.pipeline.filters if writer else (), fill)
+
+    def _assign_to_held_chunk(self, selection: Selection, elements: Elements) -> bool:
+        """The short way for plain values within a chunk that is held already, as when a loop fills rows."""
+        dataset, layout, values = self.dataset, self.dataset.layout, elements.values
+        held = held_for(dataset.volume, dataset.node.address)
+        if held is None or held.roundings or self._writer or self._rewrite.convert or has_runs(dataset.type):
+            return False
+        cut = cut_within_one(selection, layout.shape) if isinstance(layout, Chunked) else None
+        if cut is None or cut.position not in held.elements or not isinstance(values, np.ndarray):
+            return False
+        self.edit.undo.keep(held.elements, cut.position, cut.inside)
+        held.elements[cut.position].view(raw_dtype(self._rewrite.type))[cut.inside] = values
+        return True
 
     def _scalar_value(self) -> Array:
         if self._scalar is None:

@@ -11,8 +11,9 @@ from h5lite import Access, h5_check, h5_compression, h5_copy, h5_delete, h5_open
 
 def unlink_but_keep(oracle, name):
     """As JLD2 stores what it refers to. h5py doesn't wrap the call."""
-    assert ctypes.CDLL(h5py.h5o.__file__).H5Oincr_refcount(ctypes.c_int64((item := oracle[name]).id.id)) >= 0
-    del oracle[name], item
+    item = oracle[name]
+    assert ctypes.CDLL(h5py.h5o.__file__).H5Oincr_refcount(ctypes.c_int64(item.id.id)) >= 0
+    del oracle[name]
 
 
 def test_a_repack_follows_references_through_objects_without_a_link(file):
