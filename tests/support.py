@@ -1,5 +1,6 @@
 """What "exactly the same" means, and libhdf5 as the judge of a file."""
 
+import collections
 import io
 
 import h5py
@@ -20,6 +21,8 @@ def assert_same(got, want):
         pd.testing.assert_index_equal(got, want, exact=True)
     elif isinstance(want, pd.api.extensions.ExtensionArray):
         pd.testing.assert_extension_array_equal(got, want, check_exact=True)
+    elif want is np.ma.masked or isinstance(want, set | frozenset):
+        assert got is want or got == want
     elif isinstance(want, np.ma.MaskedArray):
         assert_same(np.ma.getmaskarray(got), np.ma.getmaskarray(want))
         assert_same(got.filled(), want.filled())
@@ -27,7 +30,7 @@ def assert_same(got, want):
         _assert_same_array(got, want)
     elif isinstance(want, dict):
         assert_same(list(got.items()), list(want.items()))
-    elif isinstance(want, list | tuple):
+    elif isinstance(want, list | tuple | collections.deque):
         assert len(got) == len(want)
         for ours, theirs in zip(got, want):
             assert_same(ours, theirs)

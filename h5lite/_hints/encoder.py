@@ -8,11 +8,31 @@ from functools import lru_cache
 from typing import Any
 
 from h5lite._hints.hint import VERSION, Hint
-from h5lite._hints.specs import IndexHint, InlineCells, InlineIndex, Literal, RecordLayout, Spec, Tagged, Zone
+from h5lite._hints.specs import (
+    IndexHint,
+    InlineCells,
+    InlineIndex,
+    LevelHint,
+    Literal,
+    RecordLayout,
+    Spec,
+    Tagged,
+    Zone,
+    is_tag,
+)
 
 Json = dict[str, Any]
 
 _to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+
+
+_to_readable_text = json.JSONEncoder(
+    separators=(",", ":"), allow_nan=False, check_circular=False, ensure_ascii=False
+).encode
+
+
+def encode_literal(literal: Literal) -> str:
+    return _to_readable_text(_literal(literal))
 
 
 def encode_hint(hint: Hint) -> str:
@@ -37,6 +57,8 @@ def _hint(hint: Hint) -> Json:
         "record": _layout(hint.layout) or None,
         "blocks": hint.blocks,
         "width": hint.width,
+        "python": _literal(hint.wrapper),
+        "integer_keys": hint.keys.are_integers or None,
         "keys": {name: [_literal(key)] for name, key in hint.keys.listed.items()} or None,
         "attrs": {name: _hint(own) for name, own in hint.attrs.items()} or None,
     }
@@ -60,6 +82,8 @@ def _spec(spec: Spec) -> Json:
         "arrow": spec.arrow,
         "fill": spec.fill,
         "na": spec.na,
+        "ints": spec.has_ints or None,
+        "dtype": _literal(spec.dtype),
         "mark": spec.mark,
         "count": spec.level_count,
         "labels": spec.categories and _inline_index(spec.categories),
@@ -88,13 +112,19 @@ def _index(index: IndexHint) -> Json:
     fields = {
         "multi": index.is_multi or None,
         "names": index.names and _literals(index.names),
-        "freq": index.freq,
+        "freq": _literal(index.freq),
+        "level_orders": list(map(_level, index.levels)) or None,
         "range": index.numbering,
         "scale": index.is_scale or None,
         "columns": index.columns or None,
         "step": index.step,
     }
     return _given(fields)
+
+
+def _level(level: LevelHint) -> Json:
+    order = level.order and _inline_index(level.order)
+    return _given({"order": "rows" if level.is_in_row_order else order, "freq": _literal(level.freq)})
 
 
 def _inline_index(index: InlineIndex) -> Json:
@@ -122,4 +152,15 @@ def _literal(literal: Literal) -> object:
         return literal
     if literal.tag == "scalar":
         return {"scalar": _literal(literal.parts[0])}
-    return {literal.tag: _literals(literal.parts)}
+    parts = _literals(literal.parts)
+    if literal.tag == "list":
+        return parts
+    if literal.tag == "dict" and _makes_json_object(parts[::2]):
+        return dict(zip(parts[::2], parts[1::2]))
+    return {"tuple" if literal.tag == "tuple" else f"${literal.tag}": parts}
+
+
+def _makes_json_object(keys: list[object]) -> bool:
+    if not all(type(key) is str for key in keys):
+        return False
+    return len(keys) != 1 or not is_tag(str(keys[0]))

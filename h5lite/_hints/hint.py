@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from h5lite._hints.keys import Key, Keys
-from h5lite._hints.specs import DEFAULT_INDEX, IndexHint, InlineIndex, Literal, RecordLayout, Spec
+from h5lite._hints.specs import DEFAULT_INDEX, IndexHint, InlineIndex, Literal, RecordLayout, Spec, Tagged
 
 VERSION = 1
 
@@ -29,6 +29,7 @@ class Hint(NamedTuple):
     layout: RecordLayout = RecordLayout()
     blocks: int | None = None  # of a table that is split into several compounds
     width: int | None = None  # members in all of those
+    wrapper: Tagged | None = None  # the class that is built around the stored list or dict, and its other parts
     keys: Keys = Keys()
     attrs: Mapping[str, Hint] = MappingProxyType({})
     key: Key | None = None  # of an attribute whose name is not its key
@@ -42,8 +43,8 @@ class Hint(NamedTuple):
 
     @property
     def is_plain_mapping(self) -> bool:
-        """Whether a group with this hint is read as a dict."""
-        return not self._replace(keys=Keys(), attrs={})
+        """Whether a group with this hint is read as a mapping."""
+        return not self._replace(keys=Keys(), attrs={}, wrapper=None)
 
     def of_attribute(self, name: str) -> Hint:
         return self.attrs.get(name, NO_HINT)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
@@ -15,28 +16,31 @@ from h5lite._hints.specs import (
     IndexHint,
     InlineCells,
     InlineIndex,
+    LevelHint,
     Literal,
     RecordLayout,
     Spec,
     Tagged,
     Zone,
+    is_tag,
 )
 
 Item = TypeVar("Item")
 Json = dict[str, Any]
 
-DEEPEST = 210  # lists and objects within each other
+DEEPEST = 120  # lists and objects within each other
 _NUMBER = re.compile(r"bool|u?int(8|16|32|64)|bfloat16|float(16|32|64|96|128)|complex(64|128|192|256)")
 _UNIT = re.compile(r"|([1-9]\d{0,8})?([YMWDhms]|[munpfa]s)")
 _PLAIN = (type(None), bool, int, float, str)
 _CONTAINERS = ("scalar", "ndarray", "matrix", "recarray", "list", "tuple", "bytes", "bytearray", "array", "index")
-_CONTAINERS_OF_LABELS = ("series", "frame", "column", "labels", "json")
+_CONTAINERS_OF_LABELS = ("series", "frame", "sparse", "column", "labels", "json")
 _NUMBER_HOLDERS = (None, "object", "scalars", "nullable", "masked", "sparse", "arrow")
 _HOLDERS: dict[str, Collection[str | None]] = {
     "text": (None, "object", "scalars", "masked", "str", "string", "unicode", "strings", "arrow"),
     **dict.fromkeys(("datetime", "timedelta"), (None, "object", "scalars", "pandas", "masked", "arrow")),
     **dict.fromkeys(("period", "interval"), (None, "pandas")),
     **dict.fromkeys((*SPELLED_TYPES, "sequence", "none"), ("object", "arrow")),
+    "mixed": ("object", "masked", "arrow", "extension"),
     "category": (None, "arrow"),
     **dict.fromkeys(("bytes", "void", "record", "foreign", "object"), (None, "scalars")),
 }
@@ -127,6 +131,11 @@ def parse_hint(text: bytes) -> Hint:
     return hint._replace(keys=_leniently(_keys, fields) or Keys()).with_attrs(own)
 
 
+def parse_literal(text: str) -> Literal:
+    """Raises StaleHintError if it is none."""
+    return _literal(_load(text))
+
+
 def _attribute(fields: object) -> Hint:
     if not isinstance(fields, dict):
         return NO_HINT
@@ -141,7 +150,8 @@ def _key(boxed: object) -> Key:
 
 
 def _keys(fields: Json) -> Keys:
-    return Keys({name: _key(boxed).literal for name, boxed in _typed(fields.get("keys", {}), dict).items()})
+    listed = {name: _key(boxed).literal for name, boxed in _typed(fields.get("keys", {}), dict).items()}
+    return Keys(listed, fields.get("integer_keys") is True)
 
 
 def _value_hint(fields: Json) -> Hint:
@@ -157,6 +167,7 @@ def _value_hint(fields: Json) -> Hint:
         column_index=_optional(fields, "labels", _inline_index),
         column_text=_optional(fields, "labels_of", _text_spec),
         layout=_layout(fields.get("record", {})),
+        wrapper=_typed(_literal(fields["python"]), Tagged) if "python" in fields else None,
         blocks=_optional(fields, "blocks", _size),
         width=_optional(fields, "width", _size),
     )
@@ -170,6 +181,8 @@ def _spec(value: object) -> Spec:
         holder=_optional(fields, "in", _text),
         fixed=fields.get("fixed") is True,
         na=_optional(fields, "na", _text),
+        has_ints=fields.get("ints") is True,
+        dtype=_literal(fields.get("dtype")),
         mark=_optional(fields, "mark", _integer),
         fill=_optional(fields, "fill", _text),
         width=_optional(fields, "width", _size),
@@ -199,6 +212,7 @@ def _check_spec(spec: Spec) -> None:
     _require(_UNIT.fullmatch(spec.unit or ""))
     _require(spec.holder != "sparse" or spec.fill is not None)
     _require(spec.levels is None or spec.level_count is not None)
+    _require(not spec.has_ints or spec.type == "float64")
     _require(spec.zone is None or spec.type == "datetime")
     if spec.of is None:
         return
@@ -216,7 +230,7 @@ def _text_spec(value: object) -> Spec:
 
 
 def _arrow_type(value: object) -> ArrowType:
-    if isinstance(value, str | int):
+    if value is None or isinstance(value, str | int):
         return value
     return _each(_arrow_type)(value)
 
@@ -261,9 +275,17 @@ def _index(value: object) -> IndexHint:
         columns=_size(fields.get("columns", 0)),
         names=_optional(fields, "names", _each(_literal)),
         is_multi=fields.get("multi") is True,
-        freq=_optional(fields, "freq", _text),
+        freq=_literal(fields.get("freq")),
         step=_optional(fields, "step", _step),
+        levels=_each(_level)(fields.get("level_orders", [])),
     )
+
+
+def _level(value: object) -> LevelHint:
+    fields = _typed(value, dict)
+    if fields.get("order") == "rows":
+        return LevelHint(None, True, _literal(fields.get("freq")))
+    return LevelHint(_optional(fields, "order", _inline_index), False, _literal(fields.get("freq")))
 
 
 def _inline_index(value: object) -> InlineIndex:
@@ -284,21 +306,32 @@ def _inline_level(value: object) -> InlineCells | tuple[Literal, ...]:
 
 def _inline_cells(value: object) -> InlineCells:
     items = _typed(_typed(value, dict).get("data"), list)
-    _require(all(type(item) in _PLAIN for item in items))
+    _require(all(map(_is_plain, items)))
     return InlineCells(_spec(value), tuple(items))
 
 
+def _is_plain(value: Any) -> bool:
+    return type(value) in _PLAIN and (type(value) is not float or math.isfinite(value))
+
+
 def _literal(value: Any) -> Literal:
-    if type(value) in _PLAIN:
+    if _is_plain(value):
         plain: Literal = value
         return plain
-    _require(len(_typed(value, dict)) == 1)
-    ((tag, body),) = value.items()
-    if tag == "tuple":
-        return Tagged("tuple", _each(_literal)(body))
+    if isinstance(value, list):
+        return Tagged("list", tuple(map(_literal, value)))
+    if len(_typed(value, dict)) == 1 and is_tag(*value):
+        return _tagged(*next(iter(value.items())))
+    return Tagged("dict", tuple([part for key, item in value.items() for part in (key, _literal(item))]))
+
+
+def _tagged(tag: str, body: object) -> Literal:
     if tag == "bytes":
-        _require(re.fullmatch("([0-9a-f]{2})*", _text(body)))
-        return bytes.fromhex(body)
-    cells = _inline_cells(body)
-    _require(tag == "scalar" and len(cells.items) == 1)
-    return Tagged("scalar", (cells,))
+        _require(len(_text(body)) % 2 == 0 and re.fullmatch("[0-9a-f]*", _text(body)))
+        return bytes.fromhex(_text(body))
+    if tag == "scalar":
+        cells = _inline_cells(body)
+        _require(len(cells.items) == 1)
+        return Tagged("scalar", (cells,))
+    _require(tag != "$scalar")
+    return Tagged(tag.removeprefix("$"), tuple(map(_literal, _typed(body, list))))

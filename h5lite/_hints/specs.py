@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeAlias
 
 Plain: TypeAlias = "bool | int | float | str | None"
 Literal: TypeAlias = "Plain | bytes | Tagged | InlineCells"
-ArrowType: TypeAlias = "str | int | tuple[ArrowType, ...]"  # an alias, or a constructor's name and its arguments
+ArrowType: TypeAlias = "str | int | tuple[ArrowType, ...] | None"  # an alias, or a constructor and its arguments
 
-SPELLED_TYPES = ("time", "decimal", "uuid", "integer", "path", "posix_path", "windows_path")
+SPELLED_TYPES = ("time", "decimal", "uuid", "integer", "path", "posix_path", "windows_path", "fraction")
 BOXING_HOLDERS = ("object", "scalars", "pandas")  # their elements are Python objects
 
 
@@ -33,6 +33,8 @@ class Spec(NamedTuple):
     holder: str | None = None  # without one, a numpy array or the type's only pandas array
     fixed: bool = False  # whether the caller chose the stored type, so that it is never widened
     na: str | None = None  # what a missing element is, if not the holder's usual
+    has_ints: bool = False  # whether the whole numbers among these floats were Python ints
+    dtype: Literal = None  # of a pandas array that no other holder describes
     mark: int | None = None  # the integer that means missing
     fill: str | None = None  # of a masked or sparse array
     width: int | None = None  # of numpy's text or bytes
@@ -73,6 +75,14 @@ class InlineCells(NamedTuple):
     items: tuple[Plain, ...]
 
 
+class LevelHint(NamedTuple):
+    """One level of a MultiIndex. By default its labels are sorted."""
+
+    order: InlineIndex | None = None
+    is_in_row_order: bool = False  # whether its labels are in the order in which they first appear
+    freq: Literal = None
+
+
 class IndexHint(NamedTuple):
     """All about an index but its labels."""
 
@@ -81,8 +91,9 @@ class IndexHint(NamedTuple):
     columns: int = 0  # how many leading members are its levels
     names: tuple[Literal, ...] | None = None
     is_multi: bool = False
-    freq: str | None = None
+    freq: Literal = None  # pandas' name for it, if it has one
     step: int | None = None  # of a range that is stored as its values
+    levels: tuple[LevelHint, ...] = ()  # of a MultiIndex
 
 
 class InlineIndex(NamedTuple):
@@ -91,3 +102,8 @@ class InlineIndex(NamedTuple):
 
 
 DEFAULT_INDEX = IndexHint()
+
+
+def is_tag(key: str) -> bool:
+    """Whether a JSON object with this key alone is a tagged literal, and not a dict."""
+    return key.startswith("$") or key in ("tuple", "bytes", "scalar")

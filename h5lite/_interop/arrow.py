@@ -69,13 +69,23 @@ def _notes(metadata: dict[bytes, bytes] | None, prefix: str) -> dict[str, str]:
     }
 
 
+def _is_list_of_numbers(column: Any) -> bool:
+    kind, checks = column.type, pa.types
+    if not (checks.is_list(kind) or checks.is_large_list(kind) or checks.is_fixed_size_list(kind)):
+        return False
+    is_number = checks.is_integer(kind.value_type) or checks.is_floating(kind.value_type)
+    return (is_number or checks.is_boolean(kind.value_type)) and not pc.list_flatten(column).null_count
+
+
 def _exact(column: Any) -> Any:
     """The column as a pandas array, if `to_pandas` would lose something. What h5lite can't store is refused later."""
     kind, checks = column.type, pa.types
     if isinstance(kind, pa.BaseExtensionType) and not kind.extension_name.startswith("pandas."):
         return pd.arrays.ArrowExtensionArray(column)
-    if checks.is_list(kind) or checks.is_large_list(kind) or checks.is_fixed_size_list(kind):
-        return pd.arrays.ArrowExtensionArray(column) if pc.list_flatten(column).null_count else None
+    if checks.is_run_end_encoded(kind):
+        return _exact(pc.run_end_decode(column))
+    if checks.is_nested(kind):
+        return None if _is_list_of_numbers(column) else pd.arrays.ArrowExtensionArray(column)
     if not column.null_count:
         return None
     if checks.is_integer(kind) or checks.is_boolean(kind):

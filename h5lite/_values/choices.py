@@ -15,12 +15,17 @@ from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import DType, number_type
 from h5lite._values.cells import is_pandas
 from h5lite._values.datatype import Datatype
+from h5lite._values.python_types.own_classes import build_as, is_buildable
 
 BOOLEAN = types.EnumType(1, types.integer(1, signed=True), ("FALSE", "TRUE"), (0, 1))  # h5py's
 _TEXT = re.compile(r"(utf8|ascii)(?:\[(|[1-9]\d{0,8})\])?")
 _CLASS_KEY = re.compile(r"\.(|numeric|u?int(8|16|32|64)?|b?float(16|32|64)?|bool|str|complex(64|128)?)")
 _WRITING_WORDS = ("auto", "keep", "skip", "enum", "complex_pair")
 _READING_WORDS = ("auto", "keep", "skip", "stored")
+_NULLABLE_DTYPES = {
+    **{f"{sign}Int{bits}": f"{sign.lower()}int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)},
+    **{"Float32": "float32", "Float64": "float64", "boolean": "bool", "string": "str"},
+}
 _NUMBERS = frozenset({"int", "uint", "float", "bool"})
 
 
@@ -32,6 +37,8 @@ class Choice(NamedTuple):
     is_asked: bool = False  # whether `as_` says so, and not a default
     like_h5py: bool = False  # booleans as h5py's enum, and numpy's bytes at their own width
     has_variable_text: bool = False
+    is_nullable: bool = False  # whether `dtype` is read as pandas' nullable array
+    builds: Any = None  # the caller's own class, which is built from what is read
 
     @property
     def name(self) -> str:
@@ -93,6 +100,10 @@ def _parse(value: Any, is_reading: bool) -> Choice:
     words = _READING_WORDS if is_reading else _WRITING_WORDS
     if isinstance(value, str) and value in words:
         return Choice(value, is_asked=True)
+    if is_buildable(value):
+        return Choice("auto", builds=value)
+    if is_reading and str(value) in _NULLABLE_DTYPES and not isinstance(value, np.dtype):
+        return Choice("dtype", dtype=np.dtype(_NULLABLE_DTYPES[str(value)]), is_nullable=True)
     if isinstance(value, Datatype):
         return (
             Choice("dtype", dtype=value.dtype) if is_reading else Choice("type", types.adapted(value._stored, Widths()))
@@ -193,6 +204,13 @@ class Scope(NamedTuple):
                 rules.unused.discard(f"{self.prefix}.{key}")
                 return self._replace(named=choice).pick(traits) if key else choice
         return AUTO
+
+    def built(self, value: Any) -> Any:
+        """What was read for this scope, as the caller's own class if `as_` names one."""
+        if self.rules is None:
+            return value
+        choice = self.overall if self.is_whole else self.named
+        return build_as(choice.builds, value) if choice else value
 
     def take_compound(self) -> types.CompoundType | None:
         """The compound type that was chosen for this table, if one was."""

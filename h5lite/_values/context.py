@@ -26,6 +26,8 @@ class Adapter(Protocol):
 
     def takes(self, value: Any) -> bool: ...
 
+    def in_memory(self, value: Any) -> Any: ...
+
     def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None: ...
 
 
@@ -40,6 +42,14 @@ class Context(NamedTuple):
     like_h5py: bool = False  # under as_="keep", which also reaches attributes, the index and labels
     growing: bool = False  # whether rows will be appended
     by_column: bool = False  # whether frames are stored one dataset to a column
+
+    def inside(self, container: object) -> Context:
+        """For the members of a mapping or a list."""
+        return self._replace(ancestors=self.ancestors | {id(container)}, narrows=True, growing=False)
+
+    def for_attribute(self) -> Context:
+        own = Context(self.compression, self.path, adapter=self.adapter, like_h5py=self.like_h5py)
+        return own._replace(in_attribute=True, keeps_numpy=True)
 
     def choice(self, picked: Choice) -> Choice:
         """What `as_` picked, as it applies here."""

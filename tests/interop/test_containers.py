@@ -126,9 +126,22 @@ def test_arrow_keeps_a_pandas_index_and_metadata(pa):
 
 
 def test_arrow_values_that_would_change_are_refused(pa):
-    for column in (pa.array([1], pa.time64("ns")), pa.array([[2**62 + 1, None]]), pa.array([{"a": 1}])):
-        with pytest.raises(h5.ConversionError):
-            round_trip(pa.table({"v": column}))
+    with pytest.raises(h5.ConversionError):
+        round_trip(pa.table({"v": pa.array([1], pa.time64("ns"))}))
+
+
+def test_integers_beside_a_null_stay_exact_inside_any_arrow_type(pa):
+    import pyarrow.compute as pc
+
+    big = 2**62 + 1
+    columns = [
+        pa.array([[big, None], None]),
+        pa.array([[big, None], []], pa.list_view(pa.int64())),
+        pa.array([{"a": big}, {"a": None}]),
+        pc.run_end_encode(pa.array([big, None])),
+    ]
+    for column in columns:
+        assert pa.array(round_trip(pa.table({"v": column}))["v"]).to_pylist() == column.to_pylist()
 
 
 def test_polars_frames_and_series(pl, file):

@@ -1,5 +1,6 @@
 """Exact or refuse, on generated values. libhdf5 reads every file."""
 
+import collections
 import datetime as dt
 import io
 
@@ -24,7 +25,8 @@ KINDS = [
     st.dates(),
     st.decimals(),
     st.uuids(),
-    st.datetimes(**YEARS, timezones=st.sampled_from([None, dt.UTC])).map(lambda moment: moment.replace(fold=0)),
+    st.datetimes(**YEARS, timezones=st.sampled_from([None, dt.UTC])),
+    st.fractions(),
     st.timedeltas(dt.timedelta(-(10**7)), dt.timedelta(10**7)),
 ]
 NUMBERS = st.sampled_from(["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"]).map(
@@ -37,6 +39,22 @@ KEYS = st.text(max_size=4) | st.integers() | st.none() | st.tuples(st.integers()
 LEAVES = st.one_of(st.none(), *KINDS, *(st.lists(kind | st.none(), max_size=4) for kind in KINDS), ARRAYS)
 NESTS = st.recursive(
     LEAVES, lambda inner: st.dictionaries(KEYS, inner, max_size=3) | st.tuples(inner, st.just({})), max_leaves=6
+)
+
+
+HASHABLES = st.one_of(st.none(), st.booleans(), st.integers(), TEXT, st.dates(), st.tuples(st.integers(), TEXT))
+CELLS = st.recursive(
+    st.one_of(st.none(), *KINDS, ARRAYS, st.text(max_size=3), st.sampled_from([pd.NA, pd.NaT, range(3), slice(1)])),
+    lambda inner: st.one_of(
+        st.lists(inner, max_size=3),
+        st.tuples(inner, inner),
+        st.lists(inner, max_size=3).map(collections.deque),
+        st.dictionaries(HASHABLES, inner, max_size=3),
+        st.dictionaries(HASHABLES, inner, max_size=3).map(collections.OrderedDict),
+        st.lists(HASHABLES, max_size=3).map(collections.Counter),
+        st.sets(HASHABLES, max_size=3),
+    ),
+    max_leaves=5,
 )
 
 
@@ -70,6 +88,25 @@ def frames(draw):
 @given(NESTS)
 def test_nested_values_come_back(value):
     assert_same(round_trip(value), value)
+
+
+@given(st.lists(CELLS, max_size=4))
+def test_mixed_cells_come_back_in_a_column_and_in_attrs(cells):
+    series = pd.Series(np.fromiter([*cells, 1, "mixed"], object), dtype=object)
+    series.attrs["cells"] = (*cells, 1, "mixed")
+    got = round_trip(series)
+    assert_same(got.tolist(), series.tolist())
+    assert_same(got.attrs, series.attrs)
+
+
+@given(CELLS)
+def test_any_cell_comes_back_as_a_value_of_its_own(value):
+    try:
+        got = round_trip(value)
+    except ConversionError as error:
+        assert "NUL" in str(error)  # which only a mixed cell can hold
+    else:
+        assert_same(got, value)
 
 
 @given(ARRAYS, st.sampled_from(["gzip", "none"]))

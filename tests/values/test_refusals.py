@@ -1,15 +1,15 @@
 """Bad input gets an error that says where and why, and nothing on disk changes."""
 
 import collections
-import datetime as dt
-import enum
-from zoneinfo import ZoneInfo
+import contextlib
+import io
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from h5lite import ConversionError, FormatError, NotFoundError, h5_read, h5_write
+from tests.support import round_trip
 
 
 def looping(container):
@@ -24,42 +24,39 @@ def nested(depth):
     return value
 
 
-HOLIDAYS = pd.bdate_range("2020-01-01", periods=2, freq="C", holidays=["2020-01-02"])
+def nested_record(depth):
+    dtype = np.dtype("i4")
+    for _ in range(depth):
+        dtype = np.dtype([("inner", dtype)])
+    return np.zeros(1, dtype)
+
+
 REFUSED = [
     ({"ok": 1, "deep": [1, object()]}, "/x/deep/1: this object can't be stored.*never pickles"),
-    (np.ma.masked, "Use None or NaN"),
-    (np.ma.array(["a"], object, mask=[1]), "Store .data and .mask apart"),
-    (pd.Series(["Oslo", np.nan, 1.5]), r"mixes str \('Oslo'\) and float \(1.5\)"),
-    (pd.Series([np.ones(1), np.ones((1, 1))]), "must be 1-D arrays"),
-    (pd.Series([("a", 1)]), "cells that are tuples"),
-    (pd.Series([pd.Timestamp("2020"), pd.Timestamp("2020", tz="UTC")]), "differ in their unit, zone"),
-    (pd.Series(pd.arrays.SparseArray(["a"])), "to_dense"),
-    (np.zeros(1, [(("title", "a"), "i1")]), "titles"),
-    (np.str_("a\0"), "ends in a NUL"),
+    (len, "Store its __name__"),
+    (type("Model", (), {"get_params": None})(), "Store the fitted attributes"),
+    (io.BytesIO(), r"Store what .read\(\) gives"),
+    ({}.keys(), r"Store list\(value\)"),
+    (collections.defaultdict(lambda: 1), r"factory is code.*Store dict\(value\)"),
+    (collections.UserList, "is code.*Store its __name__"),
     (type("Mine", (pd.DataFrame,), {"__module__": "mine"})(), "come back as its base class"),
-    ({1, 2}, "set.*sorted list"),
-    (collections.namedtuple("Point", "x")(1), "_asdict"),
-    (enum.IntEnum("Level", "low").low, "Level can't be stored"),
     (looping({}), "/x/again: this dict contains itself"),
     (looping([]), "contains itself"),
     (looping([1]), "contains itself"),
+    (pd.Series([looping({})]), "dict contains itself, or is nested"),
+    (nested(201), "200 deep"),
     (nested(5000), "200 deep"),
-    ({frozenset(): 1}, "frozenset"),
+    (nested_record(33), "32 deep"),
+    (nested_record(500), "32 deep"),
+    ({object(): 1}, "object can't be stored"),
     ("a\0b", "NUL"),
     (np.array(["a\0b"]), "NUL"),
     (pd.Series(["a", "b\0"]), "'b.x00' holds a NUL"),
     (["fine", "\ud800"], "ud800' holds a lone surrogate"),
-    (pd.DataFrame({"v": [1, "a"]}), "column 'v': this mixes int .1. and str"),
-    (pd.DataFrame({"v": pd.Series(["a", None, np.nan], dtype=object)}), "both None and nan"),
-    (pd.DataFrame({"v": [["a"]]}), "column 'v'.*only numbers"),
-    (pd.DataFrame({"v": [1, 2]}, [1, "a"]), "the index: this mixes"),
-    (pd.Series([1, 2], HOLIDAYS), "frequency"),
-    (dt.datetime(2023, 3, 26, 2, 30, tzinfo=ZoneInfo("Europe/Berlin")), "does not exist"),
-    (dt.datetime.min.replace(tzinfo=dt.timezone.max), "outside the years"),
-    (dt.time(1, tzinfo=ZoneInfo("Europe/Berlin")), "fixed offset"),
-    (dt.timedelta.max, "292,000 years"),
+    ("\udcc3\udca9", "holds a lone surrogate"),  # as bytes, these would come back as one letter
+    (pd.DataFrame({"v": [1, object()]}), "column 'v': this object can't be stored"),
+    (pd.DataFrame({"v": [1, 2]}, [1, object()]), "the index: this object"),
     (np.array([1], "M8[ps]"), "does not fit"),
-    (np.ma.array(np.zeros(1, "i4,i4")), "mask"),
     ({"k" * 70_000: 1}, "over 60,000 bytes"),
 ]
 
@@ -81,7 +78,7 @@ def test_a_refused_value_leaves_no_trace(file, value, message):
     ("arguments", "options", "message"),
     [
         ([[1], "/"], {}, "only a mapping"),
-        ([{"k": (1, "a")}, "/", "a"], {}, "attribute 'a'.*JSON.*tuple"),
+        ([{"k": (1, len)}, "/", "a"], {}, "attribute 'a'.*never pickles"),
         ([looping({}), "/", "a"], {}, "contains itself"),
         ([1, "/", "_h5lite"], {}, "kept for bookkeeping"),
         ([1, "/", ""], {}, "can't be empty"),
@@ -108,11 +105,22 @@ def test_a_file_that_is_not_hdf5_is_never_touched(file):
 def test_an_attribute_needs_its_object(file):
     with pytest.raises(FileNotFoundError):
         h5_write(1, file, "x", "a")
-    h5_write({"train/loss": 1}, file)
+    h5_write({"y": 1}, file)
     with pytest.raises(NotFoundError, match="/x: no such object"):
         h5_write(1, file, "x", "a")
-    with pytest.raises(KeyError, match="Did you mean 'train%2Floss'"):
-        h5_read(file, "train/loss")
+
+
+@pytest.mark.parametrize("depth", range(29, 34))
+def test_a_record_is_refused_or_comes_back_at_any_depth(depth):
+    with contextlib.suppress(ConversionError):
+        assert round_trip(nested_record(depth)).dtype == nested_record(depth).dtype
+        return
+    assert depth >= 32
+
+
+def test_groups_nest_to_the_stated_limit(file):
+    h5_write(nested(200), file, "x")
+    assert h5_read(file, "x") == nested(200)
 
 
 def test_swapped_arguments_are_pointed_out(file):

@@ -33,16 +33,9 @@ def test_a_value_comes_back_unchanged_and_is_described_as_it_is(name):
 
 
 @pytest.mark.parametrize("name", VALUES)
-def test_what_fits_in_a_dataset_fits_in_an_attribute(name):
+def test_any_value_fits_in_an_attribute(name):
     value, file = VALUES[name], io.BytesIO()
-    h5_write(value, file, "x")
-    with h5py.File(file, "r") as oracle:
-        is_group = isinstance(oracle["x"], h5py.Group)
-    try:
-        h5_write(value, file, "/", "a")
-    except h5lite.ConversionError:
-        assert is_group
-        return
+    h5_write(value, file, "/", "a")
     assert_same(h5_read(file, "/", "a"), value)
     assert_same(h5_attrs(file), {"a": value})
     read_with_h5py(file)
@@ -69,13 +62,13 @@ def test_a_frame_that_was_read_can_be_changed():
     assert frame.iloc[0].tolist() == frame.iloc[1].tolist()
 
 
-def test_any_mapping_comes_back_as_a_dict():
-    value = collections.OrderedDict(b=types.MappingProxyType({"k": 1}), a=2)
+def test_any_other_mapping_comes_back_as_a_dict():
+    value = collections.UserDict(b=types.MappingProxyType({"k": 1}), a=2)
     assert_same(round_trip(value), {"b": {"k": 1}, "a": 2})
 
 
-def test_ints_among_floats_come_back_as_the_equal_floats():
-    assert_same(round_trip([1, 2.5, None]), [1.0, 2.5, None])
+def test_ints_among_floats_stay_ints():
+    assert_same(round_trip([1, 2.5, None]), [1, 2.5, None])
 
 
 def test_a_frames_attrs_keep_their_order_classes_and_keys():

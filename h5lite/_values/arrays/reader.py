@@ -19,6 +19,7 @@ from h5lite._values.arrays.writer import natural_class
 from h5lite._values.choices import Scope, Traits
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_series, column_positions, read_index
+from h5lite._values.columns.literals import wrapped, wrapper_name
 from h5lite._values.columns.natural import ARRAY, COLUMN, SCALAR, natural_spec
 from h5lite._values.columns.slots import read_labels, read_slots, scale_of, whole_slot
 from h5lite._values.picks import Pick
@@ -88,6 +89,8 @@ class ArrayView(View):
         return prod(self.shape)
 
     def value_class(self) -> str:
+        if self.hint.wrapper is not None:
+            return wrapper_name(self.hint.wrapper)
         if self.container in ("scalar", "json"):  # one element, which may be a missing one
             return type(self.read(None, Scope())).__name__
         if self.container in ("array", "index", "ndarray"):
@@ -114,7 +117,8 @@ class ArrayView(View):
             values = (bytes if holder == "bytes" else bytearray)(values.tobytes())
         if pick:
             values = pick.finish(values, len(self.source.shape))
-        return self._contained(values, pick, choice.dtype is not None)
+        value = self._contained(values, pick, choice.dtype is not None)
+        return wrapped(value, self.hint) if pick is None and isinstance(value, list) else value
 
     def _contained(self, values: Any, pick: Pick | None, is_converted: bool) -> Any:
         holder = self.container
@@ -154,7 +158,7 @@ class ArrayView(View):
         if isinstance(pick.axes[0], int):
             return as_series(values).iloc[0]
         index = read_index(self.source, self.hint.row_index, self.shape[0], pick.kept(0))
-        return as_series(values, index, literals.from_literal(self.hint.name))
+        return as_series(values, index, literals.key_from(self.hint.name))
 
     def _read_matrix(self, pick: Pick, choice: Any, columns: list[Any] | None) -> Any:
         import pandas as pd

@@ -9,6 +9,7 @@ import numpy as np
 
 from h5lite._errors import About, ConversionError
 from h5lite._format import datatypes as types
+from h5lite._format.ragged import object_array
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._hints.specs import DEFAULT_INDEX, IndexHint, Spec
@@ -19,7 +20,7 @@ from h5lite._values.columns import literals
 from h5lite._values.columns.natural import ARRAY, COLUMN, SCALAR, natural_spec
 from h5lite._values.columns.writer import settled, store_cells, traits_of
 from h5lite._values.context import Context
-from h5lite._values.python_types import objects, registry
+from h5lite._values.python_types import registry
 from h5lite._values.python_types.strings import OBJECTS, PANDAS_DEFAULT
 
 _SUFFIXES = {1: ("names",), 2: ("rownames", "colnames")}  # R's, by rank
@@ -97,12 +98,14 @@ def plan_array(values: Any, container: str, scope: Scope, context: Context) -> D
 def label_cells(labels: Any) -> Cells:
     if is_pandas(labels, "Index", "Series"):
         return registry.unpack(values_of(labels))
+    if hasattr(labels, "to_pylist") or type(labels).__module__.startswith("polars"):  # numpy would make gaps floats
+        labels = labels.to_pylist() if hasattr(labels, "to_pylist") else labels.to_list()
     if hasattr(labels, "dtype") and not isinstance(labels, np.ndarray):
         return registry.unpack(labels if type(labels).__module__.startswith("pandas") else np.asarray(labels))
     if isinstance(labels, np.ndarray) and labels.dtype.kind not in "UO":
         return registry.unpack(labels)
     items = labels.tolist() if isinstance(labels, np.ndarray) else list(labels)
-    spec, data = objects.unpack(items, (len(items),), registry.unpack, is_list=True)
+    spec, data = registry.unpack(object_array(items))
     return Cells(PANDAS_DEFAULT if spec == OBJECTS else spec, data)
 
 

@@ -9,25 +9,36 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import ConversionError
+from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
-from h5lite._hints.hint import StaleHintError
-from h5lite._hints.specs import IndexHint, InlineCells, InlineIndex, Literal, Spec, Tagged
+from h5lite._hints.hint import Hint, StaleHintError
+from h5lite._hints.specs import IndexHint, InlineCells, InlineIndex, LevelHint, Literal, Spec, Tagged
 from h5lite._values.cells import Codes, Data, Numbers, Text, is_pandas, mask_of, values_of
 from h5lite._values.python_types import registry
+from h5lite._values.python_types.composites.catalogue import build_composite
+from h5lite._values.python_types.mixed import put_together, take_apart
 from h5lite._values.python_types.numbers import dtype_named
+from h5lite._values.python_types.own_classes import is_own_class, plain_form
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import from_strings
 
+_MOST_LISTED_LABELS = 1000
+
 
 def to_literal(value: Any) -> Literal:
-    kind = type(value)
+    kind: type = type(value)
     is_plain = value is None or kind in (str, bool, bytes)
     if is_plain or (kind is int and abs(value) < 1 << 64) or (kind is float and math.isfinite(value)):
         plain: Literal = value
         return plain
     if kind is tuple:
         return Tagged("tuple", tuple(map(to_literal, value)))
-    return Tagged("scalar", (_inline_cells(*registry.unpack(object_array([value]))),))
+    if is_own_class(kind):
+        return to_literal(plain_form(value))
+    spec, data = registry.unpack(object_array([value]))
+    if spec.type == "mixed" or not isinstance(data, Numbers | Text):
+        return take_apart(value)
+    return Tagged("scalar", (_inline_cells(spec, data),))
 
 
 def from_literal(literal: Literal) -> Any:
@@ -35,8 +46,31 @@ def from_literal(literal: Literal) -> Any:
         return _array_from(literal)
     if not isinstance(literal, Tagged):
         return literal
-    parts = tuple(map(from_literal, literal.parts))
-    return parts if literal.tag == "tuple" else parts[0][0]
+    if literal.tag == "scalar":
+        return from_literal(literal.parts[0])[0]
+    return tuple(map(from_literal, literal.parts)) if literal.tag == "tuple" else put_together(literal)
+
+
+def wrapped(body: list[Any] | dict[Any, Any], hint: Hint) -> Any:
+    """The set, Counter or the like that a list or a dict was stored for, if it still makes one."""
+    if hint.wrapper is not None:
+        with suppress(StaleHintError):
+            return build_composite(hint.wrapper.tag, [body, *map(put_together, hint.wrapper.parts)])
+    return body
+
+
+def wrapper_name(wrapper: Tagged) -> str:
+    return wrapper.tag.rpartition(".")[2]
+
+
+def key_from(literal: Literal) -> Any:
+    """A mapping's key, or the name of a Series or an index."""
+    key = from_literal(literal)
+    try:
+        hash(key)
+    except TypeError:
+        raise StaleHintError from None
+    return key
 
 
 def _inline_cells(spec: Spec, data: Data) -> InlineCells:
@@ -96,10 +130,29 @@ def describe_index(index: Any) -> IndexHint:
     """Its names and its frequency: all but its values."""
     is_named = any(name is not None for name in index.names)
     names = tuple(map(to_literal, index.names)) if is_named else None
-    return IndexHint(names=names, is_multi=is_pandas(index, "MultiIndex"), freq=_frequency_of(index))
+    if not is_pandas(index, "MultiIndex"):
+        return IndexHint(names=names, freq=_frequency_of(index))
+    levels = tuple(map(_describe_level, index.levels, index.codes))
+    return IndexHint(names=names, is_multi=True, levels=levels if any(map(any, levels)) else ())
 
 
-def _frequency_of(index: Any) -> str | None:
+def _describe_level(level: Any, codes: Array) -> LevelHint:
+    """The order of its labels decides that of `unstack` and `sort_index`."""
+    import pandas as pd
+
+    freq = _frequency_of(level)
+    if level.is_monotonic_increasing and level.dtype != object:
+        return LevelHint(freq=freq)
+    in_row_order = pd.unique(codes[codes >= 0])
+    used = level.take(np.sort(in_row_order))
+    if used.is_monotonic_increasing and used.inferred_type == "string":
+        return LevelHint(freq=freq)
+    if len(used) > _MOST_LISTED_LABELS and (np.diff(in_row_order) > 0).all():
+        return LevelHint(is_in_row_order=True, freq=freq)
+    return LevelHint(inline_index(used.rename(None)), freq=freq)
+
+
+def _frequency_of(index: Any) -> Literal:
     from pandas.tseries.frequencies import to_offset
 
     if not is_pandas(index, "DatetimeIndex", "TimedeltaIndex") or index.freq is None:
@@ -107,7 +160,31 @@ def _frequency_of(index: Any) -> str | None:
     with suppress(ValueError):
         if to_offset(index.freqstr) == index.freq:
             return str(index.freqstr)
-    raise ConversionError(f"the index's frequency {index.freq!r} has no name to store. Set index.freq = None first")
+    return take_apart(index.freq)
+
+
+def _with_frequency(index: Any, freq: Literal) -> Any:
+    if freq is not None and is_pandas(index, "DatetimeIndex", "TimedeltaIndex"):
+        with suppress(ValueError, TypeError):  # rows were picked or appended out of step, or pandas has renamed it
+            return type(index)(index, freq=from_literal(freq))
+    return index
+
+
+def _with_level(index: Any, number: int, described: LevelHint) -> Any:
+    """Labels that the hint doesn't list, since they were appended, go last."""
+    import pandas as pd
+
+    level, codes = index.levels[number], index.codes[number]
+    first = np.zeros(0, np.intp)
+    if described.is_in_row_order:
+        first = pd.unique(codes)
+    elif described.order is not None:
+        first = pd.unique(level.astype(object).get_indexer(index_from(described.order).astype(object)))
+    order = np.concatenate([first[first >= 0], np.setdiff1d(np.arange(len(level)), first)])
+    levels, all_codes = list(index.levels), list(index.codes)
+    levels[number] = _with_frequency(level.take(order), described.freq)
+    all_codes[number] = np.append(np.argsort(order), -1)[codes]
+    return pd.MultiIndex(levels, all_codes, verify_integrity=False)
 
 
 def restore_index(levels: list[Any], described: IndexHint) -> Any:
@@ -119,10 +196,10 @@ def restore_index(levels: list[Any], described: IndexHint) -> Any:
     if len(indexes) > 1 and not described.is_multi:
         raise StaleHintError
     index = pd.MultiIndex.from_arrays(indexes) if described.is_multi else indexes[0]
-    if described.freq is not None and isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
-        with suppress(ValueError):  # rows were picked or appended out of step
-            index = type(index)(index, freq=described.freq)
-    return index.set_names(list(map(from_literal, described.names))) if described.names else index
+    for number, level in enumerate(described.levels[: len(indexes)] if described.is_multi else ()):
+        index = _with_level(index, number, level) if any(level) else index
+    index = _with_frequency(index, described.freq)
+    return index.set_names(list(map(key_from, described.names))) if described.names else index
 
 
 def inline_index(index: Any) -> InlineIndex:

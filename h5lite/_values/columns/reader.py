@@ -46,7 +46,8 @@ def fetch_cells(stored: Raw, spec: Spec) -> Data:
         return fetch_cells(stored._replace(type=stored.type.base, raw=items), spec)
     family = registry.family_of(spec)
     if family in registry.TEXT_FAMILIES:
-        return text.fetch(stored)
+        data = text.fetch(stored)
+        return Text(data.runs._replace(missing=None)) if spec.na == text.EMPTY else data
     if family == "category":
         labels = _categories_of(stored, spec)
         return Codes(codes.positions_of(stored, spec.level_count), labels)

@@ -19,7 +19,7 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._runtime.workers import in_order
-from h5lite._values.cells import Codes, Data, Numbers, Raw, Text, Whole
+from h5lite._values.cells import Codes, Data, Numbers, Raw, Text, Whole, mask_of
 from h5lite._values.choices import AUTO, Choice, Scope, Traits
 from h5lite._values.columns import literals
 from h5lite._values.columns.natural import COLUMN, natural_spec
@@ -139,7 +139,7 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
             if choice.word == "stored":
                 return decode(source.volume, raw, slot.type, text=not isinstance(source, StoredDataset))
             if choice.dtype is not None:
-                return _load_as(slot, slot.stored(raw), choice.dtype)
+                return _load_as(slot, slot.stored(raw), choice.dtype, choice.is_nullable)
             return load_column(slot.stored(raw), specs[number], slot.place)
 
     if len(wanted) == 1:
@@ -147,7 +147,7 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
     return list(in_order(load, range(len(wanted)), len(wanted), raws[0].size // 2))
 
 
-def _load_as(slot: Slot, stored: Raw, dtype: DType) -> Any:
+def _load_as(slot: Slot, stored: Raw, dtype: DType, is_nullable: bool) -> Any:
     """The column in a dtype that the caller chose."""
     spec = slot.spec
     try:
@@ -155,7 +155,28 @@ def _load_as(slot: Slot, stored: Raw, dtype: DType) -> Any:
     except StaleHintError:
         spec = natural_spec(slot.type, slot.place)
         data = fetch_cells(stored, spec)
-    return as_dtype(spec, data, dtype, slot.place)
+    return as_nullable(data, dtype) if is_nullable else as_dtype(spec, data, dtype, slot.place)
+
+
+def as_nullable(data: Data, dtype: DType) -> Any:
+    """Cells as pandas' nullable array. A NaN is missing, as it is to pandas' own `astype`."""
+    if len(data.values.shape) != 1:
+        raise ConversionError("pandas' nullable types have one axis", "Choose a numpy dtype")
+    data = _without_codes(data, dtype) if isinstance(data, Codes) else data
+    if isinstance(data, Text) and dtype.kind == "U":
+        return registry.pack(Spec("text", "string"), data)
+    if not isinstance(data, Numbers) or dtype.kind == "U":
+        raise ConversionError(f"this data can't be read as a nullable {dtype.name}", "Leave as_ out")
+    is_nan = np.asarray(data.values != data.values)
+    missing = mask_of(is_nan if data.missing is None else is_nan | data.missing)
+    values = numbers.cast(numbers.zeroed(Numbers(data.values, missing)), dtype, rounds=True)
+    return registry.pack(Spec(dtype.name, "nullable"), Numbers(values, missing))
+
+
+def _without_codes(data: Codes, dtype: DType) -> Numbers | Text:
+    if data.labels.dtype.kind in "iufb" and dtype.kind not in "UST" and len(data.labels):
+        return Numbers(data.labels.to_numpy()[data.values], data.missing)
+    return labels_as_text(data)
 
 
 def as_dtype(spec: Spec, data: Data, dtype: DType, place: str) -> Any:
@@ -163,8 +184,7 @@ def as_dtype(spec: Spec, data: Data, dtype: DType, place: str) -> Any:
     if isinstance(data, Codes) and dtype.kind == "O":
         return np.where(data.values < 0, np.array(None), np.asarray(registry.pack(spec, data), object))
     if isinstance(data, Codes):
-        are_numbers = data.labels.dtype.kind in "iufb" and dtype.kind not in "UST" and len(data.labels)
-        data = Numbers(data.labels.to_numpy()[data.values], data.missing) if are_numbers else labels_as_text(data)
+        data = _without_codes(data, dtype)
     if dtype.kind == "M" and isinstance(data, Text):
         zone = spec.zone if place == COLUMN else None
         return times.pack_instants(Spec("datetime", unit=times.unit_of(dtype), zone=zone), data)

@@ -56,6 +56,8 @@ def store_cells(cells: Cells, choice: Choice, may_be_enum: bool = True) -> Colum
 def converted(cells: Cells, choice: Choice) -> Cells:
     """The cells in the kind that the caller's choice implies."""
     spec, data = cells
+    if spec.has_ints:  # they come back in the chosen type
+        return Cells(spec._replace(has_ints=choice.is_strict), data)
     if (
         isinstance(data, Text)
         and spec.type == "text"

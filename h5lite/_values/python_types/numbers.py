@@ -11,7 +11,7 @@ from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
-from h5lite._values.cells import Cells, Numbers, mask_of
+from h5lite._values.cells import Cells, MixedError, Numbers, mask_of
 from h5lite._values.stored_types.numbers import OWN_NAN, cast, is_na, with_na, zeroed
 
 
@@ -39,6 +39,18 @@ def unpack_numpy(values: Array) -> Cells:
     return Cells(spec, Numbers(values.astype(np.float32) if spec.type == "bfloat16" else values))
 
 
+def are_told_apart_as_floats(items: list[int | float]) -> bool:
+    """Whether floats hold these ints and floats, and just the whole ones are ints."""
+    return all(abs(item) <= 1 << 53 if isinstance(item, int) else not item.is_integer() for item in items)
+
+
+def with_ints(values: Array) -> Array:
+    """Floats as Python's numbers, the whole ones as ints."""
+    items, is_whole = values.astype(object), (np.rint(values) == values) & (np.abs(values) <= 1 << 53)
+    items[is_whole] = values[is_whole].astype(np.int64).astype(object)
+    return items
+
+
 def held_in(holder: str, cells: Cells) -> Cells:
     """Cells of something that tells a missing value from a NaN."""
     spec, data = cells
@@ -50,9 +62,7 @@ def held_in(holder: str, cells: Cells) -> Cells:
         and is_na(zeroed(data)).any()
     ):
         if data.missing is not None:
-            raise ConversionError(
-                "this has both missing values and NaNs with the bits of R's NA. Make them all missing"
-            )
+            raise MixedError("this has both missing values and NaNs with the bits of R's NA. Make them all missing")
         spec = spec._replace(na=OWN_NAN)
     return Cells(spec, data)
 
@@ -65,7 +75,7 @@ def unpack_nullable(array: Any) -> Cells:
 
 def unpack_sparse(array: Any) -> Cells:
     if array.dtype.subtype.kind not in "iufb" or type(np.asarray(array.fill_value).item()) not in (int, float, bool):
-        raise ConversionError(f"{array.dtype} can't be stored. Convert it with .sparse.to_dense()")
+        raise MixedError(f"{array.dtype} holds more than numbers")
     spec, data = unpack_numpy(np.asarray(array.to_dense()))
     return Cells(spec._replace(holder="sparse", fill=repr(np.asarray(array.fill_value).item())), data)
 

@@ -15,6 +15,7 @@ from h5lite._format.ragged import object_array
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Data, Mask, MixedError, Numbers, Runs, Text, brief, class_name, spread
 from h5lite._values.python_types import numbers, sequences, spelled, strings, times
+from h5lite._values.python_types.own_classes import is_own_class, plain_form
 from h5lite._values.python_types.zones import build_zone, describe_zone
 from h5lite._values.stored_types.text import from_strings
 
@@ -48,16 +49,13 @@ def _find_missing(items: Array, classes: set[type], is_list: bool) -> tuple[str 
     found = {name: marker for name, marker in _markers().items() if type(marker) in classes}
     classes -= {type(marker) for marker in found.values()}
     masks = {name: _places(items, marker) for name, marker in found.items()}
-    if float in classes and classes - {float, *([int] * is_list)}:
+    if float in classes and classes - ({float, int} if is_list or masks else {float}):
         is_float = _places(np.fromiter(map(type, items), object, len(items)), float)
         if np.isnan(items[is_float].astype(float)).all():
             masks["nan"] = is_float
             classes.remove(float)
     if len(masks) > 1:
-        raise MixedError(
-            f"this has both {' and '.join(masks)} for missing values, and a file has only one. "
-            "Use one of them, as in column.where(column.notna(), None)"
-        )
+        raise MixedError(f"this has both {' and '.join(masks)} for missing values")
     return next(iter(masks.items()), (None, None))
 
 
@@ -67,30 +65,33 @@ def classes_of(items: list[Any]) -> set[type]:
 
 
 def unpack(items: list[Any] | Array, shape: tuple[int, ...], unpack_array: Unpack, is_list: bool = False) -> Cells:
-    """`items` is flat. In a list, ints may stand among floats."""
+    """`items` is flat. In a list, a NaN among ints is a number. Raises MixedError unless they share one type."""
     present = items if isinstance(items, list) else items.tolist()
     classes, marker, missing = classes_of(present), None, None
+    if any(map(is_own_class, classes)):
+        return unpack(list(map(plain_form, present)), shape, unpack_array, is_list)
     if len(classes) > 1 or not classes.isdisjoint(map(type, _markers().values())):
         items = object_array(items) if isinstance(items, list) else items
         marker, missing = _find_missing(items, classes, is_list)
         present = present if missing is None else items[~missing].tolist()
-    if is_list and classes == {int, float} and all(abs(item) <= 1 << 53 for item in present if type(item) is int):
-        classes = {float}
-    if len(classes) > 1:
-        telling = sorted(present, key=lambda item: type(item) is float and item != item)  # a NaN is seldom the cause
-        first = telling[0]
-        other = next(item for item in telling if type(item) is not type(first))
-        raise MixedError(
-            f"this mixes {class_name(type(first))} ({brief(first)}) and {class_name(type(other))} ({brief(other)}), "
-            "and an array has one type. Store .to_dict() to keep each, or convert it, for example with .astype(str)"
-        )
-    spec, data = (
-        _unpack_class(classes.pop(), present, unpack_array)
-        if classes
-        else Cells(Spec("none", "object"), Numbers(np.zeros(0)))
-    )
+    spec, data = _unpack_present(present, classes, unpack_array)
     cells = Cells(spec if marker in (None, "None") else spec._replace(na=marker), _placed(data, missing, shape))
     return numbers.held_in(spec.holder or "object", cells) if spec.type.startswith(("float", "complex")) else cells
+
+
+def _unpack_present(items: list[Any], classes: set[type], unpack_array: Unpack) -> Cells:
+    if not classes:
+        return Cells(Spec("none", "object"), Numbers(np.zeros(0)))
+    if len(classes) == 1:
+        return _unpack_class(classes.pop(), items, unpack_array)
+    if classes == {int, float} and numbers.are_told_apart_as_floats(items):
+        return Cells(Spec("float64", "object", has_ints=True), Numbers(np.array(items, np.float64)))
+    telling = sorted(items, key=lambda item: type(item) is float and item != item)  # a NaN is seldom the cause
+    first = telling[0]
+    other = next(item for item in telling if type(item) is not type(first))
+    raise MixedError(
+        f"this mixes {class_name(type(first))} ({brief(first)}) and {class_name(type(other))} ({brief(other)})"
+    )
 
 
 def _placed(data: Data, missing: Mask, shape: tuple[int, ...]) -> Data:
@@ -107,21 +108,28 @@ def _placed(data: Data, missing: Mask, shape: tuple[int, ...]) -> Data:
     return data._replace(values=data.values.reshape(shape))
 
 
+def _integer_dtype(least: int, greatest: int) -> str | None:
+    for name in ("int64", "uint64"):
+        if np.iinfo(name).min <= least and greatest <= np.iinfo(name).max:
+            return name
+    return None
+
+
 def _unpack_class(kind: type, items: list[Any], unpack_array: Unpack) -> Cells:
     holder = "object"
     if kind is str:
         return Cells(strings.OBJECTS, from_strings(items))
     if kind in _DTYPES:
         cells = numbers.unpack_numpy(np.array(items, _DTYPES[kind]))
-    elif kind is int and (low := min(items)) >= -(1 << 63) and (high := max(items)) < 1 << (63 if low < 0 else 64):
-        cells = numbers.unpack_numpy(np.array(items, np.uint64 if high >> 63 > 0 else np.int64))
+    elif kind is int and (dtype := _integer_dtype(min(items), max(items))):
+        cells = numbers.unpack_numpy(np.array(items, dtype))
     elif kind in (dt.datetime, dt.date, dt.timedelta):
         cells = _unpack_times(kind, items)
     elif issubclass(kind, np.generic):
         if kind not in (np.str_, np.bytes_) and len({item.dtype for item in items}) > 1:
-            raise MixedError(
-                "these numpy scalars differ in their dtype, and an array has one. Make them an array first"
-            )
+            raise MixedError("these numpy scalars differ in their dtype")
+        if kind in (np.str_, np.bytes_) and any(item[-1:] in ("\0", b"\0") for item in items):
+            raise MixedError("one of these ends in a NUL, which an array drops")
         cells, holder = unpack_array(np.array(items)), "scalars"
     elif kind in (bytes, bytearray, list, tuple, np.ndarray):
         cells = sequences.unpack(kind, items)
@@ -147,10 +155,10 @@ def _pandas_array(items: list[Any]) -> Any:
         )
 
     if len(set(map(traits, items))) > 1:
-        raise MixedError(
-            "these differ in their unit, zone or frequency, and an array has one. Convert them to one first"
-        )
+        raise MixedError("these differ in their unit, zone or frequency")
     first = items[0]
+    if isinstance(first, pd.Interval) and traits(first.left) != traits(first.right):
+        raise MixedError("the two ends of these intervals differ in their class")
     if isinstance(first, pd.Timestamp | pd.Timedelta):
         array = pd.array(np.array([item.asm8 for item in items]))
         return array.tz_localize("UTC").tz_convert(first.tz) if getattr(first, "tz", None) else array
@@ -158,34 +166,35 @@ def _pandas_array(items: list[Any]) -> Any:
 
 
 def _unpack_times(kind: type, items: list[Any]) -> Cells:
-    zones = {id(item.tzinfo): item.tzinfo for item in items}.values() if kind is dt.datetime else [None]
-    stored = {repr(zone and describe_zone(zone)): zone for zone in zones}
-    if len(stored) > 1:
-        raise MixedError("these times differ in their zone, and an array has one. Convert them to one zone first")
-    (zone,) = stored.values()
     if kind is dt.date:
         return times.unpack_numpy(np.array(items, "M8[D]"))
-    origin = dt.timedelta() if kind is dt.timedelta else _EPOCH if zone else _EPOCH.replace(tzinfo=None)
+    if kind is dt.timedelta:
+        counts = [item // _MICROSECOND for item in items]
+        if max(map(abs, counts)) >> 63:
+            raise MixedError("one of these durations is over 292,000 years")
+        return times.unpack_numpy(np.array(counts, np.int64).view("m8[us]"))
+    zones = {zone and describe_zone(zone) for zone in {id(item.tzinfo): item.tzinfo for item in items}.values()}
+    if len(zones) > 1:
+        raise MixedError("these times differ in their zone")
+    for item in items:
+        if not _follows_from_its_instant(item):
+            raise MixedError(f"{brief(item)} says more than its instant in UTC")
+    zone = zones.pop()
+    origin = _EPOCH if zone else _EPOCH.replace(tzinfo=None)
     counts = [(item - origin) // _MICROSECOND for item in items]
-    if max(map(abs, counts)) >> 63:
-        raise ConversionError("a duration of over 292,000 years can't be stored. Store its days as a number")
-    spec, data = times.unpack_numpy(np.array(counts, np.int64).view("m8[us]" if kind is dt.timedelta else "M8[us]"))
-    if zone:
-        spec = spec._replace(zone=describe_zone(zone))
-        for item in items:
-            if not dt.MINYEAR < item.year < dt.MAXYEAR and not _is_convertible(item):
-                raise ConversionError(f"{item} lies outside the years 1 to 9999 in UTC. Store it without its zone")
-            if item.astimezone(dt.UTC).astimezone(zone).replace(tzinfo=None) != item.replace(tzinfo=None):
-                raise ConversionError(f"{item} does not exist in its time zone. Convert it to UTC first")
-    return Cells(spec, data)
+    spec, data = times.unpack_numpy(np.array(counts, np.int64).view("M8[us]"))
+    return Cells(spec._replace(zone=zone), data)
 
 
-def _is_convertible(item: dt.datetime) -> bool:
+def _follows_from_its_instant(item: dt.datetime) -> bool:
+    """A fold that no zone explains doesn't, nor a time that the clocks skipped."""
+    if item.tzinfo is None:
+        return not item.fold
     try:
-        item.astimezone(dt.UTC)
+        again = item.astimezone(dt.UTC).astimezone(item.tzinfo)
     except OverflowError:
         return False
-    return True
+    return (again.replace(tzinfo=None), again.fold) == (item.replace(tzinfo=None), item.fold)
 
 
 def box(spec: Spec, packed: Any, data: Data) -> Array:
@@ -193,6 +202,8 @@ def box(spec: Spec, packed: Any, data: Data) -> Array:
     shape, holder = data.values.shape, spec.holder
     if isinstance(packed, np.ndarray) and packed.dtype == object:
         items = packed
+    elif spec.has_ints:
+        items = numbers.with_ints(packed)
     elif holder == "scalars":
         items = object_array(list(packed.flat), shape)
     elif holder == "pandas":

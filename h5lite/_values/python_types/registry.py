@@ -10,13 +10,25 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array
+from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import BOXING_HOLDERS, SPELLED_TYPES, Spec
-from h5lite._values.cells import Cells, Codes, Data, Numbers, Text, Whole, mask_of
-from h5lite._values.python_types import arrow, intervals, numbers, objects, sequences, spelled, strings, times
+from h5lite._values.cells import Cells, Codes, Data, MixedError, Numbers, Text, Whole, mask_of
+from h5lite._values.python_types import (
+    arrow_arrays,
+    intervals,
+    mixed,
+    numbers,
+    objects,
+    sequences,
+    spelled,
+    strings,
+    times,
+)
+from h5lite._values.python_types.composites.catalogue import build_composite
 
-TEXT_FAMILIES = ("str", "datetime", "spelled")  # whose cells are Text
-_ONLY_VECTORS = ("str", "string", "nullable", "sparse", "arrow")  # pandas' holders
+TEXT_FAMILIES = ("str", "datetime", "spelled", "mixed")  # whose cells are Text
+_ONLY_VECTORS = ("str", "string", "nullable", "sparse", "arrow", "extension")  # pandas' holders
 
 
 def _unpack_raw(values: Array) -> Cells:
@@ -31,12 +43,19 @@ def _unpack_raw(values: Array) -> Cells:
     )
 
 
+def _unpack_objects(values: Array) -> Cells:
+    try:
+        return objects.unpack(values.reshape(-1), values.shape, unpack)
+    except MixedError:
+        return mixed.as_mixed(values)
+
+
 _BY_DTYPE_KIND: dict[str, Callable[[Array], Cells]] = {
     **dict.fromkeys("iufcb", numbers.unpack_numpy),
     **dict.fromkeys("mM", times.unpack_numpy),
     "U": strings.unpack_unicode,
     "T": strings.unpack_string_dtype,
-    "O": lambda values: objects.unpack(values.reshape(-1), values.shape, unpack),
+    "O": _unpack_objects,
 }
 
 
@@ -50,11 +69,12 @@ def unpack(array: Any) -> Cells:
 
 
 def _unpack_masked(array: Any) -> Cells:
-    if array is np.ma.masked:
-        raise ConversionError("numpy's `masked` constant has no type to store. Use None or NaN in its place")
-    missing = None if array.dtype.kind in "VSOT" else mask_of(np.ma.getmaskarray(array))
-    if array.dtype.kind in "VSOT" or (array.dtype.kind in "mM" and np.isnat(array.compressed()).any()):
-        raise ConversionError(f"a mask over these {array.dtype} values can't be stored. Store .data and .mask apart")
+    has_nat = array.dtype.kind in "mM" and np.isnat(array.compressed()).any()
+    if array is np.ma.masked or array.dtype.kind in "VST" or has_nat:
+        raise MixedError(f"these {array.dtype} values have no mark for what is masked")
+    missing = mask_of(np.ma.getmaskarray(array))
+    if array.dtype.kind == "O":
+        return Cells(mixed.MIXED._replace(holder="masked"), mixed.as_mixed(np.asarray(array.data), missing).data)
     spec, data = unpack(array.filled(np.zeros((), array.dtype)))
     if isinstance(data, Text):
         data = Text(data.runs.with_missing(missing), missing)
@@ -74,7 +94,7 @@ def _unpack_pandas(array: Any) -> Cells:
     if isinstance(dtype, pd.CategoricalDtype):
         return Cells(Spec("category", ordered=bool(dtype.ordered)), Codes(array.codes, dtype.categories))
     if isinstance(dtype, pd.ArrowDtype):
-        return arrow.unpack(array, unpack)
+        return arrow_arrays.unpack(array, unpack)
     if isinstance(dtype, np.dtype) or type(array) is pd.arrays.NumpyExtensionArray:
         return unpack(np.asarray(array))
     by_class = {
@@ -87,8 +107,12 @@ def _unpack_pandas(array: Any) -> Cells:
         ),
     }
     if type(array) not in by_class:
-        raise ConversionError(f"the dtype {dtype} can't be stored. Convert it to one of pandas' own")
-    return by_class[type(array)](array)
+        raise ConversionError(f"the dtype {dtype} can't be stored", "Convert it to one of pandas' own")
+    try:
+        return by_class[type(array)](array)
+    except MixedError:
+        spec, data = mixed.as_mixed(object_array(list(array)))
+        return Cells(spec._replace(holder="extension", dtype=mixed.take_apart(dtype)), data)
 
 
 def _pack_categories(spec: Spec, data: Codes) -> Any:
@@ -118,6 +142,7 @@ _BY_TYPE: dict[str, Callable[[Spec, Any], Any]] = {
     "category": _pack_categories,
     "sequence": sequences.pack,
     "none": _pack_nothing,
+    "mixed": mixed.pack,
     **dict.fromkeys(SPELLED_TYPES, spelled.pack),
     "bytes": strings.pack_bytes,
     **dict.fromkeys(("record", "void", "foreign"), lambda spec, data: data.values),
@@ -129,11 +154,13 @@ def pack(spec: Spec, data: Data) -> Any:
     if spec.holder in _ONLY_VECTORS and len(data.values.shape) != 1:
         raise StaleHintError
     if spec.holder == "arrow":
-        return arrow.pack(spec, data, pack) if find_spec("pyarrow") else pack(_without_arrow(spec), data)
+        return arrow_arrays.pack(spec, data, pack) if find_spec("pyarrow") else pack(_without_arrow(spec), data)
     pack_type: Callable[[Spec, Any], Any] = _BY_TYPE.get(spec.type) or numbers.pack
     packed = pack_type(spec, data)
     if spec.holder in BOXING_HOLDERS:
         return objects.box(spec, packed, data)
+    if spec.holder == "extension":
+        return build_composite("pandas.array", (mixed.put_together(spec.dtype), packed))
     return _masked(spec, packed, data) if spec.holder == "masked" else packed
 
 

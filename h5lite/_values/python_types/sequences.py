@@ -16,30 +16,31 @@ from h5lite._values.python_types import numbers
 
 _CLASSES: dict[str, Any] = {"list": list, "tuple": tuple, "bytes": bytes, "bytearray": bytearray}
 _DTYPES = {bool: np.bool_, int: np.int64, float: np.float64, complex: np.complex128}
-_WAY_OUT = "Give each item a row or a column of its own, or make the cells text"
 
 
 def unpack(kind: type, cells: list[Any]) -> Cells:
+    has_ints = False
     if kind is np.ndarray:
         if any(cell.ndim != 1 or cell.dtype != cells[0].dtype for cell in cells) or cells[0].dtype.kind not in "iufcb":
-            raise MixedError("cells that are arrays must be 1-D arrays of numbers with one dtype. Convert them first")
+            raise MixedError("cells that are arrays are not all vectors of numbers with one dtype")
         items = np.concatenate(cells)
     elif kind in (bytes, bytearray):
         items = np.frombuffer(b"".join(cells), np.uint8)
     else:
-        items = _flat_numbers(list(chain.from_iterable(cells)), kind)
-    spec = Spec("sequence", cell=kind.__name__, of=numbers.unpack_numpy(items).spec)
+        items, has_ints = _flat_numbers(list(chain.from_iterable(cells)), kind)
+    spec = Spec("sequence", cell=kind.__name__, of=numbers.unpack_numpy(items).spec._replace(has_ints=has_ints))
     return Cells(spec, Runs(np.fromiter(map(len, cells), np.int64, len(cells)), items))
 
 
-def _flat_numbers(items: list[Any], cell: type) -> Array:
+def _flat_numbers(items: list[Any], cell: type) -> tuple[Array, bool]:
+    """The numbers, and whether there were ints among floats."""
     classes = set(map(type, items)) or {float}
-    if classes == {int, float} and all(abs(item) <= 1 << 53 for item in items if type(item) is int):
-        classes = {float}
+    if classes == {int, float} and numbers.are_told_apart_as_floats(items):
+        return np.array(items, np.float64), True
     kind = classes.pop()
     if classes or kind not in _DTYPES or (kind is int and not -(1 << 63) <= min(items) <= max(items) < 1 << 63):
-        raise MixedError(f"cells that are {cell.__name__}s must hold only numbers of one kind. {_WAY_OUT}")
-    return np.array(items, _DTYPES[kind])
+        raise MixedError(f"these {cell.__name__}s don't all hold numbers of one class")
+    return np.array(items, _DTYPES[kind]), False
 
 
 def pack(spec: Spec, data: Runs) -> Array:
@@ -47,6 +48,6 @@ def pack(spec: Spec, data: Runs) -> Array:
     if spec.cell in ("bytes", "bytearray") and items.dtype != np.uint8:
         raise StaleHintError
     if spec.cell in _CLASSES:
-        items = _CLASSES[spec.cell](items.tolist())
+        items = _CLASSES[spec.cell](numbers.with_ints(items).tolist() if spec.inner.has_ints else items.tolist())
     bounds = [0, *np.cumsum(data.values).tolist()]
     return object_array(list(map(items.__getitem__, map(slice, bounds, bounds[1:]))), data.values.shape)

@@ -86,7 +86,7 @@ def unpack_pandas(array: Any) -> Cells:
 
     dtype = array.dtype
     spec = Spec("text", "string" if dtype.na_value is pd.NA else "str")
-    if dtype.storage != _pandas_dtype(spec).storage:
+    if dtype.storage != pandas_text_dtype(spec).storage:
         spec = spec._replace(storage=dtype.storage)
     if dtype.storage != "python":
         return Cells(spec, from_arrow(array.__arrow_array__()))
@@ -94,7 +94,7 @@ def unpack_pandas(array: Any) -> Cells:
     return Cells(spec, from_strings((items if missing is None else items[~missing]).tolist(), missing))
 
 
-def _pandas_dtype(spec: Spec) -> Any:
+def pandas_text_dtype(spec: Spec) -> Any:
     from importlib.util import find_spec
 
     import pandas as pd
@@ -114,12 +114,12 @@ def _pack_pandas(spec: Spec, data: Text) -> Any:
 
     if spec == PANDAS_DEFAULT and pd.__version__.startswith("2.") and not pd.get_option("future.infer_string"):
         return to_objects(data, None)
-    dtype = _pandas_dtype(spec)
+    dtype = pandas_text_dtype(spec)
     if dtype.storage != "python":
         try:
             return dtype.__from_arrow__(to_arrow(data))
         except ValueError:  # only Python's strings can keep invalid bytes
-            dtype = _pandas_dtype(spec._replace(storage="python"))
+            dtype = pandas_text_dtype(spec._replace(storage="python"))
     return pd.array(to_objects(data, dtype.na_value), dtype=dtype)
 
 

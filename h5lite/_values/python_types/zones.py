@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+from functools import lru_cache
 from importlib.util import find_spec
 
 from h5lite._errors import ConversionError
@@ -32,6 +33,7 @@ def describe_zone(zone: dt.tzinfo) -> Zone:
     raise ConversionError(f"the time zone {brief(zone)} has no name to store. Convert to a zoneinfo.ZoneInfo zone")
 
 
+@lru_cache(64)
 def build_zone(zone: Zone) -> dt.tzinfo:
     standard = _standard_zone(zone)  # first, since ZoneInfo refuses a name that is a path to anywhere else
     if zone.library == "pytz" and find_spec("pytz"):

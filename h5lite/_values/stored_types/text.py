@@ -23,6 +23,7 @@ from h5lite._structures.global_heap import read_runs
 from h5lite._values.cells import Column, Mask, Raw, Text, brief
 from h5lite._values.choices import Choice
 
+EMPTY = "empty"  # a spec's `na`: a null pointer is the empty text, as in what was never written, and nothing is missing
 _LONGEST_FIXED = 4095
 _LONGEST_GROWING = 128  # a column that is appended to pays for its widest text in every row
 

@@ -10,49 +10,19 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
-from h5lite._hints.specs import ArrowType, Spec, Zone
+from h5lite._hints.specs import Spec, Zone
 from h5lite._values.cells import Cells, Data, Numbers, Text, mask_of
 from h5lite._values.python_types import numbers, strings, times
-
-_CONSTRUCTORS = ("list", "large_list", "binary", "dictionary", "decimal32", "decimal64", "decimal128", "decimal256")
-
-
-def _describe(kind: Any) -> ArrowType:
-    import pyarrow as pa
-
-    checks = pa.types
-    if checks.is_decimal(kind):
-        return f"decimal{kind.bit_width}", kind.precision, kind.scale
-    if checks.is_list(kind) or checks.is_large_list(kind):
-        return "large_list" if checks.is_large_list(kind) else "list", _describe(kind.value_type)
-    if checks.is_fixed_size_list(kind):
-        return "list", _describe(kind.value_type), kind.list_size
-    if checks.is_fixed_size_binary(kind):
-        return "binary", kind.byte_width
-    if checks.is_dictionary(kind):
-        return "dictionary", _describe(kind.index_type), _describe(kind.value_type), kind.ordered
-    try:
-        pa.type_for_alias(str(kind))
-    except ValueError:
-        raise ConversionError(f"the Arrow type {kind} can't be stored. Split or convert the column first") from None
-    return str(kind)
+from h5lite._values.python_types.arrow_types import build_arrow_type, describe_arrow_type
 
 
-def _build(described: ArrowType) -> Any:
-    import pyarrow as pa
+def _categorical(values: Any) -> Any:
+    import pandas as pd
 
-    if isinstance(described, int):
-        return described
-    if isinstance(described, str):
-        return pa.type_for_alias(described)
-    name, *arguments = described
-    if name not in _CONSTRUCTORS:
-        raise StaleHintError
-    return getattr(pa, "list_" if name == "list" else str(name))(*map(_build, arguments))
+    return pd.Categorical(values.to_pandas())
 
 
 def unpack(array: Any, unpack_array: Callable[[Any], Cells]) -> Cells:
-    import pandas as pd
     import pyarrow as pa
 
     values, checks = pa.chunked_array(array.__arrow_array__()), pa.types
@@ -66,11 +36,11 @@ def unpack(array: Any, unpack_array: Callable[[Any], Cells]) -> Cells:
         spec, data = times.unpack_numpy(values.to_numpy())
         zone = Zone("zoneinfo", kind.tz) if getattr(kind, "tz", None) else None
         return Cells(spec._replace(holder="arrow", zone=zone), data)
-    stored = _describe(kind)
+    stored = describe_arrow_type(kind)
     if str(kind) in ("string", "large_string", "string_view"):
         spec, data = Spec("text"), strings.from_arrow(values)
     elif checks.is_dictionary(kind):
-        spec, data = unpack_array(pd.Categorical(values.to_pandas()))
+        spec, data = unpack_array(_categorical(values))
     else:
         spec, data = unpack_array(object_array(values.to_pylist()))
         if checks.is_temporal(kind) and not pa.chunked_array([pa.array(values.to_pylist(), kind)]).equals(values):
@@ -96,7 +66,7 @@ def _arrow_array(spec: Spec, data: Data, pack_as: Callable[[Spec, Data], Any]) -
         array = pa.array(np.ma.getdata(plain), mask=data.missing)
         return array.cast(pa.timestamp(spec.unit, spec.zone.place)) if spec.zone else array
     if spec.type == "text" and isinstance(data, Text):
-        return strings.to_arrow(data).cast(_build(spec.arrow))
+        return strings.to_arrow(data).cast(build_arrow_type(spec.arrow))
     if spec.type == "category":
-        return pa.array(pack_as(spec._replace(holder=None), data)).cast(_build(spec.arrow))
-    return pa.array(pack_as(spec._replace(holder="object"), data).tolist(), _build(spec.arrow))
+        return pa.array(pack_as(spec._replace(holder=None), data)).cast(build_arrow_type(spec.arrow))
+    return pa.array(pack_as(spec._replace(holder="object"), data).tolist(), build_arrow_type(spec.arrow))
