@@ -3,7 +3,7 @@
 from importlib import import_module
 from importlib.util import find_spec
 
-from h5lite._conventions import anndata, matlab, pandas, pytables
+from h5lite._conventions import anndata, matlab, nwb, pandas, pytables, r
 from h5lite._values.convention import Convention, Library
 
 
@@ -46,4 +46,6 @@ LIBRARIES: tuple[Library, ...] = (
     anndata.LIBRARY,
     pandas.LIBRARY,
     pytables.LIBRARY,
+    nwb.LIBRARY,
+    r.LIBRARY,
 )

@@ -7,9 +7,9 @@ from types import MappingProxyType
 
 from h5lite._conventions.anndata import elements, rules
 from h5lite._conventions.anndata.elements import FRAME, LIBRARY, Frame, column_order, kind_of
-from h5lite._conventions.anndata.writer import TYPE, marks, names_attribute, plan_elements, with_dicts_marked
+from h5lite._conventions.anndata.writer import TYPE, marks, plan_elements, with_dicts_marked
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import attribute_elements, text_of
+from h5lite._conventions.parts import attribute_elements, names_array, text_of
 from h5lite._edit.transaction import Transaction
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
@@ -127,7 +127,7 @@ def _mend_column_order(edit: Transaction, change: Change) -> None:
         names += [path[-1]] if path[-1] not in (*names, index) else []
         names = [name for name in names if name != path[-1] or child_of(frame, name)]
         if names != old:
-            update_attributes(edit, frame, attribute_elements({"column-order": names_attribute(names)}))
+            update_attributes(edit, frame, attribute_elements({"column-order": names_array(names)}))
 
 
 def _faults(volume: Volume, paths: set[Path]) -> set[str]:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import attribute_elements
+from h5lite._conventions.parts import attribute_elements, names_array
 from h5lite._format import datatypes as types
-from h5lite._format.ragged import Ragged, object_array
+from h5lite._format.ragged import Ragged
 from h5lite._objects.nodes.node import Path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
 from h5lite._values import names
@@ -27,10 +27,6 @@ _NEWER = ("array", "string-array", "rec-array", "string", "numeric-scalar", "dat
 
 def marks(kind: str, **more: Any) -> dict[str, Elements]:
     return attribute_elements({TYPE: kind, "encoding-version": "0.2.0" if kind in _NEWER else "0.1.0", **more})
-
-
-def names_attribute(columns: list[str]) -> Any:
-    return object_array(columns) if columns else np.zeros(0)
 
 
 def _is_name(label: Any) -> bool:
@@ -69,7 +65,7 @@ class _Speller:
 
     def _frame(self, frame: Any, path: Path) -> dict[str, Any]:
         index, key = frame.index, frame.index.name or "_index"
-        self.marks[path] = marks("dataframe", **{"column-order": names_attribute(list(frame)), "_index": key})
+        self.marks[path] = marks("dataframe", **{"column-order": names_array(list(frame)), "_index": key})
         self.attrs[path] = frame.attrs
         labels = self.spell(index.array, (*path, key)) if is_pandas(index, "CategoricalIndex") else index.rename(None)
         return {key: labels} | {name: self._column(column, (*path, name)) for name, column in frame.items()}

@@ -21,8 +21,8 @@ from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.node import Attribute, Node, Path, resolve, root
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
+from h5lite._values.choices import exactly
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.datatype import Datatype
 from h5lite._values.libraries.change import Change, existing, lineage
 from h5lite._values.lookup import source_view
 from h5lite._values.recognition import has_mark
@@ -30,7 +30,7 @@ from h5lite._values.view import View
 
 _CLASSES = ("GROUP", "TABLE", "ARRAY", "CARRAY", "EARRAY", "VLARRAY")
 _INDEX = "_i_"  # the prefix of the group, beside a table, that holds its indexes
-_BOOLEAN = Datatype(replace(types.UINT8, role="bitfield"))
+_BOOLEAN = exactly(replace(types.UINT8, role="bitfield"))
 _WRITE_ANEW = "Make this change with PyTables, or write the whole value anew"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -72,16 +72,34 @@ class Change:
             yield self
 
     def _parts(self, node: Node | None) -> Iterator[Change]:
-        plan = self.plan
-        is_merged = self.if_exists == "merge" and isinstance(plan, GroupPlan) and plan.hint.is_plain_mapping
-        if node is None or node.kind != "group" or not isinstance(plan, GroupPlan) or not (self.into or is_merged):
+        plan = self._merged_plan(node)
+        if node is None or plan is None:
             yield self
             return
         for name in plan.attributes:
             yield Change("set_attribute", self.path, name)
-        for name, member in plan.members.items():
-            part = replace(self, path=(*self.path, name), value=None, plan=member, into=False)
-            yield from part._parts(child_of(node, name))
+        for name in plan.members:
+            yield from self._member(plan, name)._parts(child_of(node, name))
+
+    def with_plans(self, volume: Volume, replan: Callable[[Change], Plan | None]) -> Change:
+        """The same change, with what `replan` gives for each "write" among its parts."""
+        if self.verb != "write":
+            return self
+        plan = self._merged_plan(existing(volume, self.path))
+        if plan is None:
+            return replace(self, plan=replan(self))
+        members = {name: self._member(plan, name).with_plans(volume, replan).plan for name in plan.members}
+        return replace(self, plan=plan._replace(members={name: own for name, own in members.items() if own}))
+
+    def _merged_plan(self, node: Node | None) -> GroupPlan | None:
+        """The plan, if its members go into the group that is there."""
+        plan = self.plan
+        if node is None or node.kind != "group" or not isinstance(plan, GroupPlan):
+            return None
+        return plan if self.into or (self.if_exists == "merge" and plan.hint.is_plain_mapping) else None
+
+    def _member(self, plan: GroupPlan, name: str) -> Change:
+        return replace(self, path=(*self.path, name), value=None, plan=plan.members[name], into=False)
 
 
 def child_of(node: Node, name: str) -> Node | None:

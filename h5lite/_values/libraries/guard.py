@@ -14,9 +14,10 @@ from h5lite._objects.nodes.node import Node, Path, join_path, split_path
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
-from h5lite._values.choices import Scope
+from h5lite._values.choices import Choice, Scope
 from h5lite._values.convention import Convention, Proceed
 from h5lite._values.libraries.change import Change, lineage
+from h5lite._values.libraries.retyping import scope_of
 from h5lite._values.recognition import conventions_of, stored_path
 
 _ON_THE_LINK = ("write", "delete", "move", "copy", "link")  # the other verbs act on what a link leads to
@@ -62,8 +63,11 @@ def guarded(edit: Transaction, change: Change, proceed: Proceed) -> None:
         proceed(replace(change, path=path, origin=origin))
 
 
-def scope_for(conventions: list[Convention], as_: Any) -> Scope:
-    """The caller's `as_`, and where that is silent the types that the library expects."""
+def scope_for(conventions: list[Convention], as_: Any, growing: bool = False) -> Scope:
+    """The caller's `as_`, and where that is silent the types that the library expects.
+
+    With `growing`, text gets whatever type holds it, and may widen later.
+    """
     types = next((convention.types for convention in conventions if convention.types), None)
     if types is None or (isinstance(as_, str) and as_ == "skip"):
         return Scope.of(as_, is_reading=False)
@@ -71,4 +75,6 @@ def scope_for(conventions: list[Convention], as_: Any) -> Scope:
     given = as_ if isinstance(as_, Mapping) else {".": as_}
     given = {key: own for key, own in given.items() if not (key in (".", "@.") and str(own) in ("auto", "keep"))}
     kept = {key: own for key, own in types.items() if ("@." if key.startswith("@") else ".") not in given}
-    return Scope.of(kept | given, is_reading=False)
+    kept = {key: own for key, own in kept.items() if key not in given and not (growing and key == ".str")}
+    strict = {key: own for key, own in kept.items() if isinstance(own, Choice)}
+    return scope_of(strict, {key: own for key, own in kept.items() if key not in strict} | given)

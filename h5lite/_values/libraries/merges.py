@@ -1,4 +1,4 @@
-"""Merging back what was read: another library's value that hasn't changed stays, and any other keeps its type."""
+"""Merging back what was read: another library's value that hasn't changed stays as it is."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from h5lite._errors import H5Error, NotAGroupError
 from h5lite._format.datatypes import CompoundType
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
-from h5lite._objects.nodes.plan import Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import read_attributes
@@ -23,7 +24,7 @@ from h5lite._values.tables.blocks import table_in
 _UNCHANGED: Any = object()
 
 
-def _merged_into(volume: Volume, write: Write) -> Node | None:
+def merged_into(volume: Volume, write: Write) -> Node | None:
     """What is at the path, if the write is a merge that leaves the types to us."""
     is_plain = isinstance(write.as_, str) and write.as_ == "auto" and write.notes.dimnames is None
     if write.if_exists != "merge" or write.attribute is not None or not is_plain:
@@ -39,6 +40,8 @@ def _is_in_memory(value: Any, write: Write) -> bool:
 
 def _reads_as(node: Node, value: Any) -> bool:
     try:
+        if isinstance(value, np.ndarray) and value.shape != with_view(node, None, lambda view: view.shape):
+            return False
         return with_view(node, None, lambda view: is_same(view.read(None, NO_CHOICES), value))
     except H5Error:  # what can't be read can still be replaced
         return False
@@ -65,7 +68,7 @@ def _changes(node: Node, value: Any, write: Write) -> Any:
 
 def without_unchanged(volume: Volume, write: Write) -> Write | None:
     """The same write if nothing of it is in the file yet, and None if all is."""
-    node = _merged_into(volume, write)
+    node = merged_into(volume, write)
     if node is None:
         return write
     value, attrs = _changes(node, write.value, write), write.notes.attrs
@@ -101,7 +104,3 @@ def refuse_merge_into_table(volume: Volume, write: Write) -> None:
 
     if write.if_exists == "merge" and write.attribute is None:
         check(existing(volume, write.context.path), write.value)
-
-
-def with_stored_types(volume: Volume, write: Write, plan: Plan) -> Plan:
-    return plan

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from h5lite._edit.transaction import Transaction
-from h5lite._errors import ExistsError
+from h5lite._errors import ConversionError, ExistsError
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import Hint
 from h5lite._objects.hierarchy.group_edit import require_own_file
@@ -25,7 +25,8 @@ from h5lite._values.convention import Action, Convention, Planner
 from h5lite._values.groups.writer import plan_attribute, plan_value
 from h5lite._values.libraries.change import Change, Write
 from h5lite._values.libraries.guard import guarded, owners_of, scope_for
-from h5lite._values.libraries.merges import refuse_merge_into_table, with_stored_types, without_unchanged
+from h5lite._values.libraries.merges import merged_into, refuse_merge_into_table, without_unchanged
+from h5lite._values.libraries.retyping import with_stored_types
 
 
 class PlannedWrite:
@@ -43,7 +44,14 @@ class PlannedWrite:
         for convention in reversed(self._conventions):
             planner = partial(convention.plan, ordinary=planner)
         scope = scope_for(self._conventions, self.write.as_)
-        plan = planner(self.write, scope)
+        try:
+            plan = planner(self.write, scope)
+        except ConversionError:
+            if not any(convention.types for convention in self._conventions):
+                raise
+            # The library's text type may not hold this text: a gap in it, or a NUL.
+            scope = scope_for(self._conventions, self.write.as_, growing=True)
+            plan = planner(self.write, scope)
         scope.check_all_used()
         return plan
 
@@ -84,7 +92,8 @@ class PlannedWrite:
         elif write.attribute is not None:
             guarded(edit, replace(change, verb="set_attribute"), partial(_set_attribute, edit))
         elif self.plan is not None:
-            plan = with_stored_types(edit.volume, write, self.plan)
+            old = merged_into(edit.volume, write)
+            plan = with_stored_types(old, write.value, self.plan, write.context, write.notes) if old else self.plan
             guarded(edit, replace(change, plan=plan, into=write.into), partial(put, edit))
 
 
