@@ -70,8 +70,8 @@ def _login_header(url: str, auth: Any) -> dict[str, str]:
 class HttpClient:
     """Remembers where redirects led. Credentials go only to the server that they were given for."""
 
-    def __init__(self, url: str, options: Mapping[str, Any]) -> None:
-        options = apply_config(HTTPFileSystem, dict(options))
+    def __init__(self, url: str, given: Mapping[str, Any]) -> None:
+        options: dict[str, Any] = apply_config(HTTPFileSystem, dict(given))
         session = {"trust_env": True, "requote_redirect_url": False, **(options.pop("client_kwargs", None) or {})}
         headers = _login_header(url, options.pop("auth", session.pop("auth", None)))
         headers |= {**(session.pop("headers", None) or {}), **(options.pop("headers", None) or {})}

@@ -80,10 +80,7 @@ class LocalStore(_DiskStore):
     """An existing file. The lock that a call takes is held until the store is closed."""
 
     def __init__(self, path: str, writable: bool, access: Access) -> None:
-        named = os.stat(path)
-        if not stat.S_ISREG(named.st_mode):  # opening a named pipe would hang
-            code = errno.EISDIR if stat.S_ISDIR(named.st_mode) else errno.ESPIPE
-            raise OSError(code, "This is not a regular file. Give the path of an HDF5 file", path)
+        named = _regular_file(path)
         self.path, self.access = path, access
         self._file = FileIO(path, "r+" if writable else "r")
         self._status = status = os.fstat(self._file.fileno())
@@ -108,6 +105,21 @@ class LocalStore(_DiskStore):
                 return _stamp(named) == _stamp(self._file)
         except FileNotFoundError:
             return False
+
+
+def _regular_file(path: str) -> os.stat_result:
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:  # Windows has several wordings
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENAMETOOLONG):  # a link may come from a system with other rules
+            raise
+        raise FileNotFoundError(errno.ENOENT, "No file can have this name here", path) from None
+    if not stat.S_ISREG(status.st_mode):  # opening a named pipe would hang
+        code = errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.ESPIPE
+        raise OSError(code, "This is not a regular file. Give the path of an HDF5 file", path)
+    return status
 
 
 def _stamp(file: FileIO) -> tuple[int, ...]:

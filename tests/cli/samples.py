@@ -151,7 +151,7 @@ def storage(file):
     file.create_dataset("gzip", data=data, chunks=(5, 5), compression=6, shuffle=True, fletcher32=True)
     file.create_dataset("checked", data=data, fletcher32=True)
     file.create_dataset("scaled", data=data, scaleoffset=0)
-    if find_spec("imagecodecs"):
+    if find_spec("imagecodecs") and "szip" in h5py.filters.encode:
         file.create_dataset("szip", data=data, compression="szip")
     file.create_dataset("packed text", data=np.array(["a"] * 50, TEXT), compression="gzip")
     file.create_dataset("packed records", data=np.array([("a", 1)] * 50, [("t", TEXT), ("n", "i1")]), shuffle=True)

@@ -130,7 +130,7 @@ def test_a_bad_call_is_one_line(command, words, status, message):
 
 def test_a_closed_pipe_is_silent():
     with start("dump", "x.h5") as process:
-        assert process.stdout.readline() == b'HDF5 "x.h5" {\n'
+        assert process.stdout.readline().rstrip() == b'HDF5 "x.h5" {'
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
@@ -162,4 +162,4 @@ def test_every_command_runs_on_an_ascii_terminal_without_pandas():
     with start(*COMMANDS, python=("-c", script), PYTHONIOENCODING="ascii") as process:
         out, err = process.communicate()
     assert (err, process.returncode) == (b"", 0)
-    assert out.startswith(b"\\xe9\n")
+    assert out.splitlines()[0] == b"\\xe9"

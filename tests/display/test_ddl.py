@@ -159,7 +159,7 @@ def test_control_characters_are_spelled_out_everywhere(file):
     store(file, "tagged", changed(h5t.create(h5t.OPAQUE, 1), tag=bad.encode()), b"\x1b")
     file.id.set_comment(b"/", bad.encode())
     parts = []
-    with reading(file) as volume, pytest.warns(match="missing"):
+    with reading(file) as volume:
         streamed(volume, parts.append, properties=True)
         streamed(volume, parts.append, contents="attributes")
     text = "".join(parts)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from h5lite import Access, h5_write
+from h5lite import Access, h5_check, h5_dump, h5_link, h5_ls, h5_read, h5_str, h5_write
 from h5lite._storage import linked
+from h5lite._storage.local import LocalStore
 from h5lite._storage.location import locate
 from tests.storage.support import descriptors_on
 
@@ -29,3 +30,20 @@ def test_a_file_that_was_closed_is_opened_again_unless_it_has_changed(parts):
     for store in stores:
         store.close()
     assert not any(map(descriptors_on, parts))
+
+
+@pytest.mark.parametrize("verb", [h5_ls, h5_read, h5_str, h5_dump, h5_check])
+def test_a_verb_gives_the_same_with_few_files_open(file, parts, monkeypatch, verb):
+    for part in parts:
+        h5_link(file, part.stem, "/", kind="external", target_file=part.name)
+    counts, read = [0], LocalStore.read
+
+    def counted(*arguments):
+        counts.append(sum(map(descriptors_on, parts)))
+        return read(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalStore, "read", counted)
+        found = verb(file)
+    monkeypatch.setattr(linked, "_MOST_OPEN", len(parts))
+    assert (found, max(counts) <= 2) == (verb(file), True)

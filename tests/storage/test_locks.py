@@ -108,10 +108,10 @@ def test_h5py_and_h5lite_see_each_others_locks(file):
         with pytest.raises(LockError):
             h5_open(file, access=NO_WAIT).write(2, "x")
     with h5_open(file) as handle:
-        with pytest.raises(BlockingIOError):
+        with pytest.raises(OSError, match="unable to lock"):
             h5py.File(file, "r+")
         handle.write(2, "x")
-        with pytest.raises(BlockingIOError):
+        with pytest.raises(OSError, match="unable to lock"):
             h5py.File(file, "r")
 
 

@@ -9,7 +9,7 @@ from pathlib import PureWindowsPath
 import h5py
 import pytest
 
-from h5lite import Access, ExistsError, UnsupportedError, h5_copy, h5_open, h5_read, h5_repack, h5_write
+from h5lite import Access, ExistsError, NotFoundError, UnsupportedError, h5_copy, h5_open, h5_read, h5_repack, h5_write
 from h5lite._storage.paths import portable_name
 from tests.storage.support import IS_WINDOWS
 
@@ -105,6 +105,13 @@ def test_a_link_from_either_kind_of_system_is_followed(file, name):
     shutil.copy(file.parent / "sub/b.h5", file.parent / "c.h5")
     link(file, name)
     assert h5_read(file, "link") == 7
+
+
+@pytest.mark.parametrize("name", ["a\x1b?.h5", "long" * 99])
+def test_a_link_to_a_name_that_no_file_can_have_is_broken(file, name):
+    link(file, name)
+    with pytest.raises(NotFoundError, match="missing"):
+        h5_read(file, "link")
 
 
 def test_a_link_is_stored_with_forward_slashes():

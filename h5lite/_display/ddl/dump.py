@@ -14,6 +14,7 @@ from h5lite._display.ddl.slabs import subset_stripes
 from h5lite._display.ddl.spelling import quoted
 from h5lite._errors import H5Error, NotADatasetError, NotAGroupError, NotFoundError
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.virtual import missing_sources_as_fill
 from h5lite._objects.nodes.node import Node, Path, join_path, resolve, split_path
 from h5lite._structures.volume import Volume
 
@@ -39,7 +40,7 @@ def dump(
             with context.guarded():
                 print_superblock(out, volume)
         for request in requests or [Request("/")]:
-            with context.guarded(join_path(split_path(request.name))):
+            with context.guarded(join_path(split_path(request.name))), missing_sources_as_fill():
                 _print_request(context, request)
     out.line("}")
     out.flush()

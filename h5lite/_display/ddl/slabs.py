@@ -12,7 +12,8 @@ from h5lite._errors import UnsupportedError
 from h5lite._format.dataspace import Shape, Stripe
 from h5lite._format.dtypes import Array
 from h5lite._format.layout import Chunked
-from h5lite._objects.datasets.dataset import SLAB_BYTES, StoredDataset
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.description import SLAB_BYTES
 from h5lite._objects.nodes.selection import Axis, stripe_position, stripe_size
 from h5lite._objects.nodes.source import Source
 
