@@ -39,6 +39,12 @@ class Pipeline:
         """Whether encoding may change values, or refuse them (a fixed number of `int_packing` bits)."""
         return any(codec.lossy for codec in self._codecs)
 
+    def require_encoders(self) -> None:
+        """Refuse now, rather than at the first chunk, if a filter is one that can't be written."""
+        for codec in self._codecs:
+            if isinstance(codec, ReadOnlyCodec):
+                codec.encode(np.empty(0, np.uint8))
+
     def encode(self, chunk: Bytes, *, shuffled: bool = False) -> tuple[bytes | bytearray | memoryview, int]:
         """A whole chunk's stored bytes and filter mask. `shuffled` says that the caller has applied the shuffle."""
         data: Buffer = chunk

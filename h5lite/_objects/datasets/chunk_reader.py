@@ -22,15 +22,22 @@ from h5lite._runtime.progress import meter
 from h5lite._runtime.workers import in_order
 from h5lite._storage.cache import Cache
 from h5lite._structures.chunk_index import grid
+from h5lite._structures.volume import Volume
 
 _MOST_LOOKUPS = 100_000  # past this, walking the index is bounded by the file's size, and lookups aren't
 _PREFETCH_BYTES = 64 << 20
+_USUAL_CHUNK_BYTES = 16 << 20  # up to here, a chunk is decoded whatever the limit on results
 
 
 class _Found(NamedTuple):
     position: Shape
     chunk: Chunk | Array  # its elements, if a transaction holds them
     pieces: list[Piece]
+
+
+def afford_chunk(volume: Volume, pipeline: Pipeline) -> None:
+    if pipeline.chunk_bytes > _USUAL_CHUNK_BYTES:
+        volume.afford(pipeline.chunk_bytes, "one chunk")
 
 
 def _bytes_in_use(dataset: Description, layout: Chunked, position: Shape) -> int | None:
@@ -101,8 +108,7 @@ def _load(
 def read_chunks(dataset: Description, layout: Chunked, selection: Selection, fields: Sequence[Field]) -> list[Array]:
     volume, pipeline, shape = dataset.volume, dataset.pipeline, shape_of(selection)
     cache, progress, chunk_bytes = _chunk_cache(dataset), meter.get(), pipeline.chunk_bytes
-    if chunk_bytes > 1 << 24:
-        volume.afford(chunk_bytes, "one chunk")
+    afford_chunk(volume, pipeline)
 
     if layout.indexing == Index.SINGLE and layout.address and layout.shape == dataset.shape and not dataset.held:
         only = Chunk(layout.address, *(layout.single or (chunk_bytes,)))

@@ -22,6 +22,7 @@ from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array
 from h5lite._format.layout import Chunk
 from h5lite._objects.datasets.chunk_codec import Encoded, Rounding, encode_chunk, encode_elements, is_rounded, rounds
+from h5lite._objects.datasets.chunk_reader import afford_chunk
 from h5lite._objects.datasets.chunk_store import ChunkStore
 from h5lite._objects.datasets.cuts import Cut, Cuts, chunks_at_the_edge, cut_points
 from h5lite._objects.datasets.description import Description
@@ -238,6 +239,7 @@ class ChunkWriter:
         closed = [cut for cut in cuts if cut.position not in self._holder(cut.position).elements]
         if not closed:
             return
+        afford_chunk(self.edit.volume, self.pipeline)
         is_replaced = is_complete and not self._spec.has_pointers
         jobs = [(cut, None if cut.is_whole and is_replaced else self.store.find(cut.position)) for cut in closed]
         for (cut, chunk), elements in zip(jobs, in_order(self._read, jobs, len(jobs), self.pipeline.chunk_bytes)):

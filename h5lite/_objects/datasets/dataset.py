@@ -16,7 +16,7 @@ from h5lite._format.layout import Chunked, Compact, Contiguous, Virtual
 from h5lite._objects.datasets.chunk_reader import read_chunks
 from h5lite._objects.datasets.description import SLAB_BYTES, Description, chunk_spec
 from h5lite._objects.datasets.flat_reader import read_flat
-from h5lite._objects.datasets.virtual import current_shape, read_virtual
+from h5lite._objects.datasets.virtual import check_extent, current_shape, read_virtual
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import Selection, everything, shape_of, subscript, take
 from h5lite._objects.nodes.source import Field, split_fields
@@ -36,6 +36,8 @@ class StoredDataset(Description):
         shape = (0,) if self.space.shape is None else shape_of(selection)
         if isinstance(layout, Compact | Contiguous):
             self.check_flat(layout)
+        elif isinstance(layout, Virtual):
+            check_extent(self, selection)
         self.volume.afford(prod(shape) * sum([field.result.itemsize for field in fields]))
         if 0 in shape or not fields:
             if prod(filter(None, shape)) * max([field.result.itemsize for field in fields], default=1) >> 56:

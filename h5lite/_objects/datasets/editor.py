@@ -197,6 +197,8 @@ class DatasetEditor:
         """The writer, with chunks that suit a dataset that is about to have this space."""
         if self._writer is None:
             dataset = self.dataset
+            if isinstance(dataset.layout, Chunked):
+                dataset.pipeline.require_encoders()
             if self._rewrite.convert or not keeps_its_chunks(dataset, space):
                 self._writer = self._rewrite.carry_over(space)
             else:

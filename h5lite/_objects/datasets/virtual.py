@@ -146,6 +146,18 @@ def read_virtual(dataset: Description, selection: Selection) -> Array:
     return result
 
 
+def check_extent(dataset: Description, selection: Selection) -> None:
+    """An unlimited axis is as long as its sources, so a read to its end needs them all."""
+    if _fills_missing.get() or None not in dataset.space.limits:
+        return
+    for mapping in _spelled_out(dataset):
+        axis = _unlimited_axis(mapping.target)
+        if axis is not None and (not dataset.shape[axis] or dataset.shape[axis] - 1 in selection[axis]):
+            with _open_source(dataset, mapping) as source:
+                if source is None:
+                    raise _missing(mapping)
+
+
 def missing_sources(dataset: Description) -> Iterator[NotFoundError]:
     """The error for each source that is missing."""
     for mapping in _spelled_out(dataset):

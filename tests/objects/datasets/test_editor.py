@@ -6,7 +6,17 @@ import h5py
 import numpy as np
 import pytest
 
-from h5lite import Access, ConversionError, h5_append, h5_check, h5_compression, h5_open, h5_read, h5_write
+from h5lite import (
+    Access,
+    ConversionError,
+    UnsupportedError,
+    h5_append,
+    h5_check,
+    h5_compression,
+    h5_open,
+    h5_read,
+    h5_write,
+)
 from h5lite._filters.compression import as_compression
 from h5lite._format import datatypes as types
 from h5lite._objects.datasets import chunk_writer
@@ -84,6 +94,13 @@ def test_a_resize_past_the_maximum_or_to_another_rank_changes_nothing():
         with pytest.raises(ConversionError, match="maximum shape|number of axes"):
             resize(file, shape)
     assert file.getvalue() == before
+
+
+def test_a_filter_that_cannot_be_written_is_not_swapped_for_another():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        oracle.create_dataset("x", (2,), "i2", chunks=(2,), compression=32020, allow_unknown_filter=True)
+    with pytest.raises(UnsupportedError, match="can't write it"):
+        resize(file, (3,))
 
 
 def test_growing_shows_the_fill_whatever_is_stored_past_the_extent():

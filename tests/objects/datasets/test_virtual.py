@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from h5lite import Access, NotFoundError, UnsupportedError, h5_check, h5_open, h5_read
-from h5lite._objects.datasets.virtual import missing_sources_as_fill
 
 KEYS = [np.s_[...], np.s_[1], np.s_[::2, 1:], np.s_[[3, 0], ::-1]]
 
@@ -78,8 +77,7 @@ def test_a_missing_source_is_reported_and_only_where_it_is_needed(file, sources)
     with pytest.raises(NotFoundError, match=r"part1\.h5:x is missing"):
         h5_read(file, "v")
     assert [(problem.path, "part1.h5" in problem.message) for problem in h5_check(file)] == [("/v", True)]
-    with missing_sources_as_fill():
-        assert (h5_read(file, "v")[2:] == -1).all()
+    assert (h5_read(file, "v", as_="stored")[2:] == -1).all()
     with pytest.raises(UnsupportedError, match="external='never'"):
         h5_open(file, access=Access(external="never")).read("v")
 
@@ -91,3 +89,13 @@ def test_a_virtual_dataset_of_itself_ends_in_an_error(file):
         oracle.create_virtual_dataset("v", layout)
     with pytest.raises(UnsupportedError, match="loop"):
         h5_read(file, "v")
+
+
+def test_a_missing_source_does_not_shorten_an_unlimited_axis_in_silence(file):
+    layout = h5py.VirtualLayout((4,), "i8", maxshape=(None,))
+    layout[: h5py.h5s.UNLIMITED] = h5py.VirtualSource("gone.h5", "x", (4,), maxshape=(None,))[: h5py.h5s.UNLIMITED]
+    with h5py.File(file, "w") as oracle:
+        oracle.create_virtual_dataset("v", layout)
+    with pytest.raises(NotFoundError, match=r"gone\.h5"):
+        h5_read(file, "v")
+    assert h5_read(file, "v", as_="stored").shape == (0,)
