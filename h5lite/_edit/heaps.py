@@ -1,8 +1,8 @@
 """Writing the fractal heap of a dense list, in a form that is checksummed throughout and yet cheap to add to.
 
 All its direct blocks have one size, the smallest that holds its largest object, and its table is two wide. It has no
-free-space manager: objects only ever go at the end, and the last 8 bytes of a block hold "h5lt" and how much of it is
-filled. So the heap's next state holds all that this one does, and a block of one sector can be patched in place.
+free-space manager: objects only ever go at the end, and a trailer in each block says how much of it is filled.
+So the heap's next state holds all that this one does, and a block of one sector can be patched in place.
 Once libhdf5 has changed a heap it is no longer in this form, and is rebuilt.
 """
 
@@ -20,7 +20,12 @@ from h5lite._format.heap import (
     CHECKSUMMED_BLOCKS,
     HUGE,
     LARGEST_MANAGED,
+    OUR_WIDTH,
+    TRAILER_SIZE,
     HeapHeader,
+    Trailer,
+    decode_trailer,
+    has_noted_word,
     heap_header_size,
     is_huge,
     managed_place,
@@ -28,9 +33,6 @@ from h5lite._format.heap import (
 from h5lite._format.tree import HUGE_OBJECTS
 from h5lite._structures.fractal_heap import FractalHeap, HeapBlock, read_heap
 
-_MAGIC = b"h5lt"
-_TRAILER = 8
-_WIDTH = 2
 _DIRECT_ROWS = 2  # the first two rows of any table have blocks of the starting size
 _DIRECT_HUGE_OBJECTS = 3  # the B-tree type where an ID is wide enough to say where its object is
 
@@ -43,10 +45,12 @@ def _head_size(edit: Transaction, header: HeapHeader) -> int:
 class _Blocks:
     """A heap's direct blocks from `first` on, as they are filled, and the tables that lead to them."""
 
-    def __init__(self, edit: Transaction, heap: int, header: HeapHeader, first: int = 0, filled: bytes = b"") -> None:
+    def __init__(self, edit: Transaction, heap: int, header: HeapHeader, first: int = 0, last: bytes = b"") -> None:
+        """`last` is the block numbered `first`, if that is partly filled."""
         self._edit, self._heap, self._header, self._first = edit, heap, header, first
         self._size, self._head_size = header.first_block_size, _head_size(edit, header)
-        self._contents = [bytearray(filled or self._head(b"FHDB", first) + bytes(4))]
+        filled, self._has_noted_word = decode_trailer(last) or Trailer(0, False)
+        self._contents = [bytearray(self._head(b"FHDB", first) + bytes(4) + last[self._head_size : filled])]
         self._added_count = self._added_bytes = 0
 
     def _head(self, signature: bytes, number: int) -> bytes:
@@ -59,7 +63,7 @@ class _Blocks:
 
     def add(self, item: bytes) -> bytes:
         """Returns its ID."""
-        if len(self._contents[-1]) + len(item) > self._size - _TRAILER:
+        if len(self._contents[-1]) + len(item) > self._size - TRAILER_SIZE:
             self._contents.append(bytearray(self._head(b"FHDB", self._count) + bytes(4)))
         offset = (self._count - 1) * self._size + len(self._contents[-1])
         self._contents[-1] += item
@@ -69,8 +73,10 @@ class _Blocks:
         return b"\0" + uint(offset, offset_bytes) + uint(len(item), self._header.id_size - 1 - offset_bytes)
 
     def encode(self) -> list[bytes]:
-        room, end = self._size - _TRAILER, self._head_size
-        blocks = [bytes(content).ljust(room, b"\0") + _MAGIC + uint(len(content), 4) for content in self._contents]
+        room, end, is_noted, blocks = self._size - TRAILER_SIZE, self._head_size, self._has_noted_word, []
+        for content in self._contents:
+            is_noted = is_noted or has_noted_word(content)
+            blocks.append(bytes(content).ljust(room, b"\0") + Trailer(len(content), is_noted).encode())
         return [block[: end - 4] + uint(hashed, 4) + block[end:] for block, hashed in zip(blocks, lookup3_many(blocks))]
 
     def store(self, block: bytes) -> int:
@@ -104,7 +110,7 @@ class _Blocks:
         parts, known = [self._head(b"FHIB", number)], self._replaced(heap, old)
         for row in range(rows):
             span = self._header.block_size(row) // self._size
-            for _ in range(_WIDTH):
+            for _ in range(OUR_WIDTH):
                 if number >= self._count:
                     child = None
                 elif number + span <= self._first:
@@ -135,11 +141,11 @@ def _huge_entry(edit: Transaction, id_size: int, number: int, block: Extent) -> 
 
 def _empty_header(edit: Transaction, id_size: int, offset_bits: int, largest: int) -> HeapHeader:
     header = HeapHeader(id_size, flags=CHECKSUMMED_BLOCKS, offset_bits=min(offset_bits, 8 * edit.widths.lengths))
-    overhead = _head_size(edit, header) + _TRAILER
+    overhead = _head_size(edit, header) + TRAILER_SIZE
     size = max(SECTOR, 1 << (largest + overhead - 1).bit_length())
     largest_managed = min(LARGEST_MANAGED, size - overhead)
     return header._replace(
-        width=_WIDTH, first_block_size=size, largest_block_size=size, largest_managed=largest_managed
+        width=OUR_WIDTH, first_block_size=size, largest_block_size=size, largest_managed=largest_managed
     )
 
 
@@ -173,19 +179,12 @@ def build_heap(
 def can_change(edit: Transaction, heap: FractalHeap, added: Sequence[bytes]) -> bool:
     """Whether the heap is in our form, can take these objects, and is not mostly filled with removed ones."""
     header, size = heap.header, heap.header.first_block_size
-    is_ours = (header.flags, header.width, header.largest_block_size) == (CHECKSUMMED_BLOCKS, _WIDTH, size)
-    if not is_ours or header.free_space_manager is not None or header.root is None or heap.filters:
-        return False
     if heap.has_direct_ids or straddles(heap.address, heap.header_size):
         return False
     if any(header.largest_managed < len(item) <= LARGEST_MANAGED for item in added):
         return False
     is_mostly_removed = 3 * (header.free_bytes - size) > 2 * header.allocated_bytes
-    return not is_mostly_removed and heap.direct(_last_block(heap))[-_TRAILER:].startswith(_MAGIC)
-
-
-def _last_block(heap: FractalHeap) -> HeapBlock:
-    return heap.block_at(heap.header.allocated_bytes - 1)
+    return not is_mostly_removed and heap.last_trailer() is not None
 
 
 class HeapEditor:
@@ -216,11 +215,9 @@ class HeapEditor:
     def _add_managed(self, items: list[bytes]) -> list[bytes]:
         if not items:
             return []
-        edit, heap, last = self._edit, self._heap, _last_block(self._heap)
-        data, address = heap.direct(last), last.stored.address
-        filled = bytearray(data[: int.from_bytes(data[-4:], "little")])
-        filled[heap.block_head : heap.block_head + 4] = bytes(4)
-        blocks = _Blocks(edit, heap.address, self._header, last.offset // last.size, bytes(filled))
+        edit, heap, last = self._edit, self._heap, self._heap.last_block()
+        address = last.stored.address
+        blocks = _Blocks(edit, heap.address, self._header, last.offset // last.size, heap.direct(last))
         ids = list(map(blocks.add, items))
         refilled, *more = blocks.encode()
         if straddles(address, last.size):

@@ -32,6 +32,18 @@ def _decode(cursor: Cursor, depth: int) -> StoredType:
         raise UnsupportedError(f"the datatype is nested more than {MAX_NESTING} deep, which is h5lite's limit")
     if not 1 <= version <= 5 or kind > _COMPLEX or not 0 < size <= MAX_ELEMENT_BYTES:
         raise cursor.damaged(f"has class {kind}, version {version} and size {size}")
+    if kind == _COMPOUND:
+        return _decode_compound(cursor, size, bits & 0xFFFF, version, depth)
+    if kind == _ENUM:
+        return _decode_enum(cursor, size, bits & 0xFFFF, version, depth)
+    if kind == _ARRAY:
+        return _decode_array(cursor, size, version, depth)
+    if kind in (_VLEN, _COMPLEX):
+        return _decode_derived(cursor, kind, size, bits, _decode(cursor, depth + 1))
+    return _decode_atomic(cursor, kind, size, bits)
+
+
+def _decode_atomic(cursor: Cursor, kind: int, size: int, bits: int) -> StoredType:
     if kind in _ROLES:
         offset, precision = (0, cursor.uint(2)) if kind == _TIME else cursor.uints(2, 2)
         if not 0 < precision <= 8 * size - offset or size > 8192:
@@ -44,22 +56,14 @@ def _decode(cursor: Cursor, depth: int) -> StoredType:
         return types.StringType(size, bits >> 4 & 15 == 1, bits & 15)
     if kind == _OPAQUE:
         return types.OpaqueType(size, to_text(cursor.take(bits & 255).partition(b"\0")[0]))
-    if kind == _REFERENCE:
-        return types.ReferenceType(size, bits & 15)
-    if kind == _COMPOUND:
-        return _decode_compound(cursor, size, bits & 0xFFFF, version, depth)
-    if kind == _ENUM:
-        return _decode_enum(cursor, size, bits & 0xFFFF, version, depth)
-    if kind == _ARRAY:
-        return _decode_array(cursor, size, version, depth)
-    base = _decode(cursor, depth + 1)
+    return types.ReferenceType(size, bits & 15)
+
+
+def _decode_derived(cursor: Cursor, kind: int, size: int, bits: int, base: StoredType) -> StoredType:
+    if kind == _VLEN and bits & 15 == 1:
+        return types.StringType(size, bits >> 8 & 15 == 1, bits >> 4 & 15, True)
     if kind == _VLEN:
-        is_text = bits & 15 == 1
-        return (
-            types.StringType(size, bits >> 8 & 15 == 1, bits >> 4 & 15, True)
-            if is_text
-            else types.SequenceType(size, base)
-        )
+        return types.SequenceType(size, base)
     if not isinstance(base, types.FloatType) or size != 2 * base.size or bits & 7 != 1:
         raise cursor.damaged("is complex, but not a real and an imaginary float")
     return types.ComplexType(size, base)
@@ -173,6 +177,11 @@ def _encode_fields(stored: StoredType) -> tuple[int, int, bytes]:
             return _OPAQUE, round_up(len(tag), 8), tag.ljust(round_up(len(tag), 8), b"\0")
         case types.ReferenceType():
             return _REFERENCE, stored.kind | (stored.kind > types.REGION_REFERENCE) << 4, b""
+    return _encode_composite_fields(stored)
+
+
+def _encode_composite_fields(stored: StoredType) -> tuple[int, int, bytes]:
+    match stored:
         case types.CompoundType(members=members):
             width = bytes_for(stored.size)
             fields = [from_text(m.name) + b"\0" + uint(m.offset, width) + encode_datatype(m.type) for m in members]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from h5lite._errors import UnsupportedError, damaged
@@ -68,29 +68,36 @@ class Header(NamedTuple):
         return None
 
 
-def decode_prefix(cursor: Cursor) -> tuple[Style, int, int]:
-    """The style, the link count so far, and the size of the messages that follow the prefix."""
-    if not cursor.data.startswith(b"OHDR\x02"):
-        version, _, link_count, size = cursor.unpack(_OLD_PREFIX)
-        if version != 1:
-            raise cursor.damaged("is not where the file says it is")
-        return Style(1, 0), link_count, size
-    flags = cursor.take(6)[5]
-    extras = cursor.take((16 if flags & HAS_TIMES else 0) + (4 if flags & HAS_PHASES else 0))
-    return Style(2, flags & ~3, extras), 1, cursor.uint(1 << (flags & 3))
+def decode_prefix(block: bytes, address: int) -> tuple[Style, int, int, int]:
+    """The style, the link count so far, where the messages start, and the size of the first block."""
+    if block[:5] == b"OHDR\x02" and len(block) > 6:
+        flags = block[5]
+        size_at = 6 + (16 if flags & HAS_TIMES else 0) + (4 if flags & HAS_PHASES else 0)
+        start = size_at + (1 << (flags & 3))
+        size = int.from_bytes(block[size_at:start], "little")
+        return _style(flags & ~3, block[6:size_at]), 1, start, start + size + 4
+    if len(block) < _OLD_PREFIX.size or block[0] != 1:
+        raise damaged("the object header is not where the file says it is", address)
+    _, _, link_count, size = _OLD_PREFIX.unpack_from(block)
+    return _OLD_STYLE, link_count, _OLD_PREFIX.size, _OLD_PREFIX.size + size
+
+
+_OLD_STYLE = Style(1, 0)
+_style = lru_cache(64)(partial(Style, 2))
+_message = partial(tuple.__new__, Message)  # a third of the cost of Message(...), and headers come in thousands
 
 
 def decode_messages(block: bytes, at: int, style: Style, address: int) -> list[Message]:
     messages, frame, end = [], style.frame, len(block)
-    frame_size, unpack = frame.size, frame.unpack_from
+    frame_size, unpack, has_order = frame.size, frame.unpack_from, frame is _ORDERED_FRAME
     while at + frame_size <= end:
         fields = unpack(block, at)
         start = at + frame_size
         at = start + fields[1]
-        if at > end:
-            raise damaged("a message runs past the end of its object header", address)
         if fields[0]:
-            messages.append(Message(fields[0], block[start:at], *fields[2:]))
+            messages.append(_message((fields[0], block[start:at], fields[2], fields[3] if has_order else 0)))
+    if at > end:
+        raise damaged("a message runs past the end of its object header", address)
     return messages
 
 

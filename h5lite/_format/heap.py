@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from h5lite._format.cursor import Cursor, Widths, bytes_for
 CHECKSUMMED_BLOCKS = 2
 MANAGED, HUGE, TINY = 0x00, 0x10, 0x20  # the first byte of a heap ID
 LARGEST_MANAGED = 4096  # as in libhdf5. The format has no checksum for a larger, "huge", object
+OUR_WIDTH = 2
+_TRAILER, _TRAILER_MAGIC = struct.Struct("<4sH?x"), b"h5lt"
+TRAILER_SIZE = _TRAILER.size
 
 
 class HeapHeader(NamedTuple):
@@ -106,3 +110,23 @@ def decode_heap_header(cursor: Cursor) -> HeapHeader:
     if any(power.bit_count() != 1 for power in powers) or not header.root_rows <= header.offset_bits <= 64:
         raise cursor.damaged("has impossible sizes")
     return header
+
+
+class Trailer(NamedTuple):
+    """The last bytes of each direct block in a heap of h5lite's."""
+
+    filled: int  # how many of the block's bytes are in use
+    has_noted_word: bool  # in this block or an earlier one
+
+    def encode(self) -> bytes:
+        return _TRAILER.pack(_TRAILER_MAGIC, *self)
+
+
+def decode_trailer(block: bytes) -> Trailer | None:
+    magic, filled, is_noted = _TRAILER.unpack(block[-TRAILER_SIZE:].rjust(TRAILER_SIZE))
+    return Trailer(filled, is_noted) if magic == _TRAILER_MAGIC and filled <= len(block) - TRAILER_SIZE else None
+
+
+def has_noted_word(data: bytes | bytearray) -> bool:
+    """The name of every label has one. So a group's labels can be ruled out, and its members counted, at once."""
+    return b"names" in data or b"levels" in data

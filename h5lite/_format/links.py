@@ -10,6 +10,7 @@ from h5lite._format.cursor import Cursor, Widths, from_text, size_code, to_text,
 HARD, SOFT, EXTERNAL = 0, 1, 64
 GROUP_INFO = b"\0\0"  # all defaults. Without this message libhdf5 can't add a link
 LONGEST_NAME = 60_000  # in bytes, with the target: a link or an attribute's name must fit one message
+_USUAL_HARD = (b"\1\0", b"\1\4")  # how a hard link with a short ASCII name starts, without and with an order
 
 
 class Link(NamedTuple):
@@ -52,6 +53,15 @@ def decode_link(body: bytes, widths: Widths) -> Link:
     if kind == HARD:
         return Link(name, cursor.address(), HARD, b"", order)
     return Link(name, 0, kind, cursor.take(cursor.uint(2)), order)
+
+
+def hard_addresses(bodies: list[bytes], widths: Widths) -> list[int]:
+    """Where the hard ones among these links lead."""
+    return [
+        int.from_bytes(body[-widths.offsets :], "little")
+        for body in bodies
+        if body[:2] in _USUAL_HARD or decode_link(body, widths).kind == HARD
+    ]
 
 
 def link_names(bodies: list[bytes], widths: Widths, is_tracked: bool) -> list[str]:

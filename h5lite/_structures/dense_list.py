@@ -17,6 +17,8 @@ from h5lite._structures.tree import Search, Tree
 from h5lite._structures.volume import Volume
 
 _IN_SHARED_HEAP = b"\3\1"  # how a shared message's pointer starts
+_MOST_FOUND = 8
+_UNKNOWN: Any = object()
 
 
 class Unwritten(NamedTuple):
@@ -31,8 +33,11 @@ class DenseList(Generic[Item]):
     def __init__(self, volume: Volume, form: ListForm[Item], info: ListInfo, owner: int) -> None:
         self.volume, self.info, self.key = volume, info, (owner, form.kind)
         self.form: ListForm[Item] = form
-        self.by_name = Tree(volume, info.by_name or 0, form.name_record_size)
         self._latest: tuple[bytes, Entry[Item]] | None = None
+
+    @property
+    def by_name(self) -> Tree:
+        return Tree(self.volume, self.info.by_name or 0, self.form.name_record_size)
 
     @property
     def heap(self) -> FractalHeap:
@@ -80,8 +85,16 @@ class DenseList(Generic[Item]):
         return self._latest[1]
 
     def find_stored(self, name: str) -> Entry[Item] | None:
-        record = self.by_name.find(self.name_search(name))
-        return None if record is None else self._entry(record)
+        """One call asks for a name several times, so the latest answers are kept."""
+        found, key = self.volume.found_entries, (self.info.by_name, name)
+        entry: Entry[Item] | None = found.get(key, _UNKNOWN)
+        if entry is _UNKNOWN:
+            record = self.by_name.find(self.name_search(name))
+            entry = None if record is None else self._entry(record)
+            if len(found) >= _MOST_FOUND:
+                found.clear()
+            found[key] = entry
+        return entry
 
     def find(self, name: str) -> Entry[Item] | None:
         changes = self.unwritten.entries

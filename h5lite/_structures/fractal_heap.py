@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -18,8 +18,12 @@ from h5lite._format.heap import (
     CHECKSUMMED_BLOCKS,
     HUGE,
     MANAGED,
+    OUR_WIDTH,
     TINY,
+    Trailer,
     decode_heap_header,
+    decode_trailer,
+    has_noted_word,
     heap_header_size,
     managed_place,
     managed_places,
@@ -64,7 +68,8 @@ class FractalHeap:
         self.block_head = 5 + widths.offsets + header.offset_bytes
         self.root = None
         if header.root is not None:
-            self.root = HeapBlock(Chunk(header.root, *stored), 0, header.first_block_size, header.root_rows)
+            size = header.width * header.block_size(header.root_rows) if header.root_rows else header.first_block_size
+            self.root = HeapBlock(Chunk(header.root, *stored), 0, size, header.root_rows)
 
     def get(self, heap_id: bytes) -> bytes:
         kind = heap_id[0] & 0xF0
@@ -159,12 +164,52 @@ class FractalHeap:
         return block
 
     def _blocks_holding(self, offsets: list[int]) -> list[HeapBlock]:
-        """For offsets in ascending order."""
-        blocks, at = [], 0
-        while at < len(offsets):
-            blocks.append(self.block_at(offsets[at]))
-            at = bisect_left(offsets, blocks[-1].offset + blocks[-1].size, at)
-        return blocks
+        """For offsets in ascending order. The tables are read a level at a time."""
+        found, level = [], [self.root] if self.root else []
+        while level:
+            needed = [
+                block
+                for block in level
+                if bisect_left(offsets, block.offset) < bisect_left(offsets, block.offset + block.size)
+            ]
+            found += [block for block in needed if not block.rows]
+            level = self._children_of([block for block in needed if block.rows])
+        return sorted(found, key=_OFFSET)
+
+    def _children_of(self, tables: list[HeapBlock]) -> list[HeapBlock]:
+        cursors = self.volume.checked_many(list(map(self.extent_of, tables)), _WHAT)
+        return [child for table, cursor in zip(tables, cursors) for child in self._decode_table(cursor, table)]
+
+    def _managed_blocks(self) -> Iterator[HeapBlock]:
+        level, seen = [self.root] if self.root else [], set[int]()
+        while level:
+            fresh = {block.stored.address: block for block in level if block.stored.address not in seen}
+            seen.update(fresh)
+            yield from fresh.values()
+            level = self._children_of([block for block in fresh.values() if block.rows])
+
+    def last_trailer(self) -> Trailer | None:
+        """None unless the heap is in h5lite's form, as `_edit.heaps` describes it."""
+        header = self.header
+        form = header.flags, header.width, header.largest_block_size, header.free_space_manager
+        if form != (CHECKSUMMED_BLOCKS, OUR_WIDTH, header.first_block_size, None) or self.filters or not self.root:
+            return None
+        return decode_trailer(self.direct(self.last_block()))
+
+    def last_block(self) -> HeapBlock:
+        return self.block_at(self.header.allocated_bytes - 1)
+
+    def may_mention(self, words: Sequence[bytes]) -> bool:
+        """False only if no object has any of these words in it."""
+        if self.filters or self.header.huge_count or self.header.tiny_count:
+            return True
+        trailer = self.last_trailer()
+        if trailer and all(map(has_noted_word, words)):
+            return trailer.has_noted_word
+        extents = [block.stored[:2] for block in self._managed_blocks() if not block.rows]
+        self.volume.prefetch(extents)
+        blocks = (self.volume.read(*extent, _WHAT) for extent in extents)
+        return any(word in block for block in blocks for word in words)
 
     def direct(self, block: HeapBlock) -> bytes:
         key = "heap block", block.stored.address
@@ -190,8 +235,9 @@ class FractalHeap:
 
     def _indirect_size(self, rows: int) -> int:
         header, (offsets, lengths) = self.header, self.volume.widths
-        direct_rows = sum(header.block_size(row) <= header.largest_block_size for row in range(rows))
-        filtered = direct_rows * (lengths + 4) if self.filters else 0
+        filtered = 0
+        if self.filters:
+            filtered = sum(header.block_size(row) <= header.largest_block_size for row in range(rows)) * (lengths + 4)
         return self.block_head + header.width * (rows * offsets + filtered) + 4
 
     def extent_of(self, block: HeapBlock) -> tuple[int, int]:
@@ -230,9 +276,4 @@ class FractalHeap:
             tree = self.huge_tree(self.header.huge_tree)
             yield from tree.blocks()
             yield from (self._place_in(record)[0][:2] for record in tree.records())
-        pending, seen = [self.root] if self.root else [], set()
-        for block in pending:
-            if block.stored.address not in seen:
-                seen.add(block.stored.address)
-                yield self.extent_of(block)
-                pending += self.children(block) if block.rows else []
+        yield from map(self.extent_of, self._managed_blocks())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 from h5lite._errors import H5Error, UnsupportedError, damaged
 from h5lite._format.checksum import lookup3_many, verified
@@ -13,6 +12,7 @@ from h5lite._structures.volume import Volume
 
 _WHAT = "object header"
 _USUAL_SIZE = 512
+_ORDINARY = frozenset(range(Kind.CACHE_IMAGE + 1)) - {Kind.CONTINUATION, Kind.LINK_COUNT}
 _PARSED_OVERHEAD = 900  # roughly what the records cost beyond their bytes
 
 
@@ -23,37 +23,50 @@ def read_header(volume: Volume, address: int) -> Header:
         if style.version == 2:
             verified(block, _WHAT, address)
         header = _assemble(volume, address, block, start, style, link_count)
+        remember_header(volume, header)
     return header
 
 
-def preload_headers(volume: Volume, addresses: Iterable[int]) -> None:
-    """Cache many headers, verifying their checksums together. A damaged one is left for `read_header` to report."""
-    wanted = [address for address in addresses if volume.cache.get(address) is None]
+def read_headers(volume: Volume, addresses: Iterable[int]) -> dict[int, Header]:
+    """Many headers, with their checksums verified together, and without the cache. Damaged ones are left out."""
+    unwritten, firsts = volume.unwritten_headers, []
+    wanted = dict.fromkeys(addresses)
+    headers = {address: unwritten[address] for address in wanted if address in unwritten}
     volume.prefetch((address, _USUAL_SIZE) for address in wanted)
-    firsts = []
     for address in wanted:
         try:
-            firsts.append((address, *_first_block(volume, address)))
+            if address not in headers:
+                firsts.append((address, *_first_block(volume, address)))
         except H5Error:
             continue
-    sealed = [first for first in firsts if first[3].version == 2]
-    for first, checksum in zip(sealed, lookup3_many([first[1][:-4] for first in sealed])):
-        if checksum == int.from_bytes(first[1][-4:], "little"):
-            with suppress(H5Error):
-                _assemble(volume, *first)
+    checksums = iter(lookup3_many([first[1][:-4] for first in firsts if first[3].version == 2]))
+    for address, block, start, style, link_count in firsts:
+        try:
+            if style.version == 1 or next(checksums) == int.from_bytes(block[-4:], "little"):
+                headers[address] = _assemble(volume, address, block, start, style, link_count)
+        except H5Error:
+            continue
+    return headers
+
+
+def preload_headers(volume: Volume, addresses: Iterable[int]) -> None:
+    """Cache many headers. A damaged one is left for `read_header` to report."""
+    wanted = [address for address in addresses if volume.cache.get(address) is None]
+    for header in read_headers(volume, wanted).values():
+        remember_header(volume, header)
 
 
 def _first_block(volume: Volume, address: int) -> tuple[bytes, int, Style, int]:
     block = volume.peek(address, _USUAL_SIZE, _WHAT)
-    cursor = Cursor(block, volume.widths, _WHAT, address)
-    style, link_count, size = decode_prefix(cursor)
-    size += cursor.at + (4 if style.version == 2 else 0)
-    return block[:size] if size <= len(block) else volume.read(address, size, _WHAT), cursor.at, style, link_count
+    style, link_count, start, size = decode_prefix(block, address)
+    return block[:size] if size <= len(block) else volume.read(address, size, _WHAT), start, style, link_count
 
 
 def _assemble(volume: Volume, address: int, first: bytes, start: int, style: Style, link_count: int) -> Header:
-    blocks, total, messages = {address: len(first)}, len(first), []
     found = decode_messages(first[:-4] if style.version == 2 else first, start, style, address)
+    if _ORDINARY.issuperset([message[0] for message in found]):
+        return Header(address, style, link_count, tuple(found), ((address, len(first)),))
+    blocks, total, messages = {address: len(first)}, len(first), []
     for message in found:  # the list grows as continuations are followed
         if message.kind == Kind.CONTINUATION:
             cursor = Cursor(message.body, volume.widths, _WHAT, address)
@@ -69,9 +82,7 @@ def _assemble(volume: Volume, address: int, first: bytes, start: int, style: Sty
             raise UnsupportedError(f"this object needs the unknown message type {message.kind}. Use a newer h5lite")
         else:
             messages.append(message)
-    header = Header(address, style, link_count, tuple(messages), tuple(blocks.items()))
-    remember_header(volume, header)
-    return header
+    return Header(address, style, link_count, tuple(messages), tuple(blocks.items()))
 
 
 def remember_header(volume: Volume, header: Header) -> None:

@@ -6,7 +6,7 @@ from typing import Generic
 
 from h5lite._format.cursor import from_text
 from h5lite._format.header import SHARED, Header, Kind, Message
-from h5lite._format.links import Link, decode_list_info, link_names
+from h5lite._format.links import HARD, Link, decode_list_info, hard_addresses, link_names
 from h5lite._structures.dense_list import DenseList
 from h5lite._structures.list_forms import ATTRIBUTES, LINKS, Entry, Item, ListForm
 from h5lite._structures.symbol_table import SymbolTable
@@ -55,6 +55,26 @@ class NamedList(Generic[Item]):
         if dense is None or dense.unwritten.entries or self.form.kind != Kind.LINK:
             return [entry.item.name for entry in self.entries()]
         return link_names(dense.stored_bodies(), self.volume.widths, dense.info.tracked)
+
+    def hard_addresses(self) -> list[int]:
+        """Of the objects that a group's hard links lead to, in no useful order."""
+        dense = self.dense
+        if dense is not None and not dense.unwritten.entries:
+            return hard_addresses(dense.stored_bodies(), self.volume.widths)
+        links = [entry.item for entry in self.entries()]
+        return [link.address for link in links if isinstance(link, Link) and link.kind == HARD]
+
+    def may_mention(self, *words: bytes) -> bool:
+        """False only if no link has any of these words in its name. It is much cheaper than listing them."""
+        if self.table:
+            texts = [self.table.heap.data]
+        elif self.dense is None:
+            texts = [message.body for message in self.header.messages if message.kind == self.form.kind]
+        elif self.dense.heap.may_mention(words):
+            return True
+        else:
+            texts = [entry.message.body for entry in self.dense.unwritten.entries.values() if entry]
+        return any(word in text for text in texts for word in words)
 
     def first(self, count: int) -> list[Item]:
         """About the first `count` items, without reading all of a long list."""

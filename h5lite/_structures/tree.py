@@ -11,6 +11,7 @@ from h5lite._format.tree import Pointer, TreeHeader, decode_node, decode_tree_he
 from h5lite._structures.volume import Volume
 
 Node = tuple[list[bytes], list[Pointer]]
+_FEW, _BATCH = 16, 256
 
 
 class Search(NamedTuple):
@@ -62,16 +63,28 @@ class Tree:
     def _nodes(self) -> Iterator[tuple[Pointer, list[bytes]]]:
         level, seen = [self.header.root] if self.header.root else [], set()
         for depth in range(self.header.depth, -1, -1):
-            self.volume.prefetch((pointer.address, self.header.node_size) for pointer in level)
             below = []
             for pointer in level:
                 if pointer.address in seen:
                     raise damaged("a B-tree holds one node twice", pointer.address)
                 seen.add(pointer.address)
-                records, children = self.node(pointer, depth)
+            for pointer, (records, children) in zip(level, self._level(level, depth)):
                 below += children
                 yield pointer, records
             level = below
+
+    def _level(self, pointers: list[Pointer], depth: int) -> Iterator[Node]:
+        """Many nodes are read past the cache, and their checksums verified together."""
+        header, volume = self.header, self.volume
+        extents = [(pointer.address, used_node_size(header, pointer, depth, volume.widths)) for pointer in pointers]
+        volume.prefetch(extents)
+        if len(pointers) < _FEW:
+            yield from (self.node(pointer, depth) for pointer in pointers)
+            return
+        for start in range(0, len(pointers), _BATCH):
+            cursors = volume.checked_many(extents[start : start + _BATCH], "B-tree node")
+            for pointer, cursor in zip(pointers[start : start + _BATCH], cursors):
+                yield decode_node(cursor, header, pointer.records, depth)
 
     def in_order(self, pointer: Pointer | None = None, depth: int = 0) -> Iterator[bytes]:
         """Lazily, for a caller who stops early."""

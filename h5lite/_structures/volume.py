@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 from h5lite._errors import FormatError, UnsupportedError, damaged
-from h5lite._format.checksum import verified
+from h5lite._format.checksum import lookup3_many, verified
 from h5lite._format.cursor import Cursor
 from h5lite._format.header import Header
 from h5lite._format.superblock import LARGEST_SIZE, SIGNATURE, Superblock, decode_superblock
@@ -68,6 +68,7 @@ class Volume:
         self.cache = Cache(access.metadata_cache)
         self.chunk_caches: dict[object, Cache] | None = None  # only where they can outlive a call
         self.memo: dict[str, Any] = {}  # whole-file findings that must not be evicted, such as the paths of objects
+        self.found_entries: dict[tuple[int | None, str], Any] = {}  # the latest lookups in dense lists
         self.has_redo_record = False
         # What a transaction holds in memory. These are empty in any other volume.
         self.unwritten_headers: dict[int, Header] = {}
@@ -75,7 +76,7 @@ class Volume:
         self.helpers: dict[object, Any] = {}
 
     def empty_cache(self) -> None:
-        self.cache = Cache(self.access.metadata_cache)
+        self.cache, self.found_entries = Cache(self.access.metadata_cache), {}
 
     def check_range(self, address: int, size: int, what: str) -> None:
         if address + size > self.end and self.access.swmr:
@@ -111,6 +112,16 @@ class Volume:
     def checked(self, address: int, size: int, what: str) -> Cursor:
         """A structure that ends in a checksum, which `size` includes."""
         return Cursor(verified(self.read(address, size, what), what, address), self.widths, what, address)
+
+    def checked_many(self, extents: Sequence[tuple[int, int]], what: str) -> list[Cursor]:
+        """Like `checked`, with the checksums verified together."""
+        self.prefetch(extents)
+        blocks = [self.read(address, size, what) for address, size in extents]
+        bodies = [block[:-4] for block in blocks]
+        for (address, _), block, checksum in zip(extents, blocks, lookup3_many(bodies)):
+            if checksum != int.from_bytes(block[-4:], "little"):
+                raise damaged(f"the {what} fails its checksum", address)
+        return [Cursor(body, self.widths, what, address) for (address, _), body in zip(extents, bodies)]
 
     def afford(self, size: int, what: str = "the result") -> None:
         """Refuse an allocation before it is made."""

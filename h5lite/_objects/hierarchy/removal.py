@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from h5lite._edit.draft import Draft, change_link_count
 from h5lite._edit.headers import ChangedHeaders
@@ -12,13 +13,13 @@ from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError, warn
 from h5lite._format.attribute import AttributeRecord
-from h5lite._format.header import SHARED, Kind
-from h5lite._format.links import HARD
+from h5lite._format.header import SHARED, Header, Kind
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.description import has_runs
 from h5lite._objects.datasets.parts import attribute_record
 from h5lite._objects.datasets.runs import release_elements, release_values
+from h5lite._objects.hierarchy.plain_datasets import plain_blocks
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import HINT, hint_record, read_hint
 from h5lite._objects.nodes.node import Attribute, Node, root
@@ -26,7 +27,10 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.extension import extension_message
+from h5lite._structures.headers import read_headers, remember_header
 from h5lite._structures.lists import ATTRIBUTES
+
+_BATCH = 512
 
 
 class Removal:
@@ -37,7 +41,7 @@ class Removal:
 
     def __init__(self, edit: Transaction) -> None:
         self._edit = edit
-        self._lost_links: Counter[int] = Counter()
+        self._lost_links: defaultdict[int, int] = defaultdict(int)
         self._gone: set[int] = set()
         self._related: set[int] = set()  # the scales of what goes, and the datasets that it serves
 
@@ -45,25 +49,43 @@ class Removal:
         """One hard link to this object goes."""
         pending = [address]
         while pending:
-            address = pending.pop()
-            with suppress(FormatError, UnsupportedError):
-                node = Node(self._edit.volume, address)
-                self._lost_links[address] += 1
-                if self._lost_links[address] == node.header.link_count and address != node.volume.superblock.root:
-                    self._free_header(node)
-                    pending += self._release(node)
+            batch, pending[-_BATCH:] = pending[-_BATCH:], []
+            headers = read_headers(self._edit.volume, batch)
+            for header in filter(None, map(headers.get, batch)):
+                self._lost_links[header.address] += 1
+                if self._lost_links[header.address] == header.link_count:
+                    pending += self._delete(header)
+
+    def _delete(self, header: Header) -> list[int]:
+        """Returns the objects that it links to."""
+        edit, address = self._edit, header.address
+        if address == edit.volume.superblock.root:
+            return []
+        try:
+            if not self._has_shared_table:  # whose index may point into the header
+                edit.free(header.blocks)
+            blocks = plain_blocks(header, edit.widths)
+            if blocks is None:
+                remember_header(edit.volume, header)
+                return self._release(Node(edit.volume, address))
+            edit.free(blocks)
+            edit.forget(address)
+        except (FormatError, UnsupportedError):
+            pass
+        finally:
+            self._gone.add(address)
+            edit.helper(ChangedHeaders).discard(address)
+        return []
+
+    @cached_property
+    def _has_shared_table(self) -> bool:
+        return extension_message(self._edit.volume, Kind.SHARED_TABLE) is not None
 
     def empty(self, node: Node) -> None:
         """A dataset goes, but another will take over its header."""
         with suppress(FormatError, UnsupportedError):
             for address in self._release(node):
                 self.unlink(address)
-
-    def _free_header(self, node: Node) -> None:
-        edit = self._edit
-        if not extension_message(edit.volume, Kind.SHARED_TABLE):  # whose index may point into the header
-            edit.free(node.header.blocks)
-        edit.helper(ChangedHeaders).discard(node.address)
 
     def _release(self, node: Node) -> list[int]:
         """Free all that the object holds, and return the objects that it links to."""
@@ -76,7 +98,7 @@ class Removal:
                     linked.append(self._release_values(Attribute(node.volume, entry.item)))
             if node.kind == "group":
                 edit.free(node.links.blocks())
-                linked += [link.address for link in node.preloaded_links() if link.kind == HARD]
+                linked += node.links.hard_addresses()
             elif node.kind == "dataset":
                 self._note_related(node)
                 dataset = StoredDataset(node)
