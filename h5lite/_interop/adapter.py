@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
+import numpy as np
+
+from h5lite._errors import ConversionError, H5Error
 from h5lite._interop.containers import is_foreign, is_handle, library_of, to_own
 from h5lite._interop.lazy.spool import Spool
+from h5lite._interop.lazy.streams import is_stream
+from h5lite._objects.nodes.node import MAX_NESTING
 from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
 from h5lite._values.groups.writer import plan_own_value, plan_value
+from h5lite._values.python_types.own_classes import is_own_class, plain_form
 
 
 class LibraryAdapter:
     def __init__(self, spool: Spool | None) -> None:
         """Without a spool, lazy values are computed in memory."""
         self._spool = spool
+        self._streams: dict[int, tuple[Any, Plan | H5Error | None]] = {}
+
+    def in_memory(self, value: Any) -> Any:
+        return to_own(value)
 
     def takes(self, value: Any) -> bool:
-        return is_foreign(value) or is_handle(value)
+        return is_foreign(value) or is_handle(value) or (self._spool is not None and is_stream(value))
 
     def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
+        if is_stream(value):
+            return self._plan_stream(value, scope, context, notes)
         if is_handle(value):
             notes = _with_stored_notes(value, notes)
         if not is_foreign(value):  # a group's handle, which is a mapping
@@ -39,6 +53,24 @@ class LibraryAdapter:
                     return plan
         return plan_value(to_own(value), scope, context, notes)
 
+    def _plan_stream(self, stream: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
+        """An iterator can be run once, and a write may be planned twice. The second time has the first's outcome."""
+        from h5lite._interop.lazy.writer import plan_stream
+
+        if self._spool is None or context.in_attribute:
+            raise ConversionError("an attribute can't be an iterator", "Store it as a dataset")
+        if id(stream) not in self._streams:
+            try:
+                self._streams[id(stream)] = stream, plan_stream(stream, scope, context, notes, self._spool)
+            except H5Error as error:
+                self._streams[id(stream)] = stream, error
+        elif scope.rules:
+            scope.rules.unused.clear()  # the first planning has checked the keys
+        outcome = self._streams[id(stream)][1]
+        if isinstance(outcome, H5Error):
+            raise outcome
+        return outcome
+
 
 def _with_stored_notes(handle: Any, notes: Notes) -> Notes:
     """The call's attributes and labels, on top of those that a handle's object has and its value doesn't hold."""
@@ -49,10 +81,25 @@ def _with_stored_notes(handle: Any, notes: Notes) -> Notes:
 
 
 def pieces_to_append(value: Any, spool: Spool) -> Any:
-    """A lazy value's rows, computed now. None for any other value."""
+    """The rows of a lazy value or an iterator, computed now. None for any other value."""
     kind: type = type(value)
-    if library_of(kind) != "lazy":
+    if library_of(kind) != "lazy" and not is_stream(value):
         return None
-    from h5lite._interop.lazy.writer import pieces_of
+    from h5lite._interop.lazy.writer import pieces_of, pieces_of_stream
 
-    return pieces_of(value, spool)
+    return pieces_of_stream(value, spool) if is_stream(value) else pieces_of(value, spool)
+
+
+def rows_in_memory(value: Any, depth: int = 0) -> Any:
+    """What is appended or assigned, before the file is locked. A row's cells, and batches, may be tensors too."""
+    if type(value) is np.ndarray or depth > MAX_NESTING:
+        return value
+    kind: type = type(value)
+    if is_own_class(kind):  # a dataclass is a row, by its fields' names
+        value = plain_form(value)
+    if type(value) is dict or (is_handle(value) and isinstance(value, Mapping)):
+        return {key: rows_in_memory(cell, depth + 1) for key, cell in value.items()}
+    if type(value) is list and not depth and all(type(row) is dict or is_dataclass(row) for row in value):
+        return [rows_in_memory(row, 1) for row in value]
+    own = to_own(value)
+    return own[()] if depth and own is not value and isinstance(own, np.ndarray) else own

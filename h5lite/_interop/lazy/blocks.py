@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._edit.chunk_index import Chunks, write_index
 from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError
@@ -17,17 +16,19 @@ from h5lite._filters.pipeline import Pipeline
 from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.datatypes import ArrayType
 from h5lite._format.dtypes import DType, raw_dtype
-from h5lite._format.layout import Chunk
 from h5lite._format.links import Link
 from h5lite._interop.lazy.grids import aligned
 from h5lite._interop.lazy.sources import LazySource
 from h5lite._interop.lazy.spool import session_of
+from h5lite._objects.datasets.chunk_codec import Encoded, encode_chunk
+from h5lite._objects.datasets.chunk_store import ChunkStore
+from h5lite._objects.datasets.creation import finish_dataset
 from h5lite._objects.datasets.dataset import chunk_spec
+from h5lite._objects.datasets.parts import cut
 from h5lite._objects.datasets.planes import Part
-from h5lite._objects.datasets.storing import cut, describe_dataset, encode_chunk
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import change_attributes
-from h5lite._objects.nodes.plan import CopyPlan, DataPlan, ExistingPlan
+from h5lite._objects.nodes.plan import CopyPlan, ExistingPlan
 from h5lite._objects.nodes.selection import boxes, shape_of
 from h5lite._runtime.workers import meter
 from h5lite._structures.chunk_index import grid
@@ -37,7 +38,7 @@ from h5lite._values.columns.writer import store_cells, traits_of
 from h5lite._values.context import Context
 from h5lite._values.python_types import registry
 
-Encoded = tuple[Shape, list[tuple[Shape, bytes, int]]]  # a block's shape; each chunk's place in it, bytes and mask
+Block = tuple[Shape, list[tuple[Shape, bytes, int]]]  # a block's shape; each chunk's place in it, bytes and mask
 
 
 def has_fixed_type(source: LazySource, scope: Scope) -> bool:
@@ -48,7 +49,7 @@ def has_fixed_type(source: LazySource, scope: Scope) -> bool:
     return is_number and not isinstance(scope.overall.type, ArrayType)
 
 
-def _encode(dtype: DType, choice: Choice, pipeline: Pipeline, block: Any) -> Encoded:
+def _encode(dtype: DType, choice: Choice, pipeline: Pipeline, block: Any) -> Block:
     if np.ma.is_masked(block) or not np.can_cast(block.dtype, dtype, "equiv"):
         found = "masked" if np.ma.is_masked(block) else block.dtype
         raise ConversionError(f"this array claims to be plain {dtype}, but a block is {found}. Correct its `meta`")
@@ -74,9 +75,9 @@ def spool_blocks(source: LazySource, into: CopyPlan, scope: Scope, context: Cont
     progress.expect(prod(grid(shape, chunk)) * pipeline.chunk_bytes)
 
     def fill(edit: Transaction) -> None:
-        chunks: Chunks = {}
+        store = ChunkStore(edit, pipeline)
 
-        def take(number: int, encoded: Encoded) -> None:
+        def take(number: int, encoded: Block) -> None:
             if encoded[0] != shape_of(cells[number]):
                 raise ConversionError(
                     f"a block has shape {encoded[0]}, and the array claims {shape_of(cells[number])}. "
@@ -84,20 +85,14 @@ def spool_blocks(source: LazySource, into: CopyPlan, scope: Scope, context: Cont
                 )
             for inside, data, mask in encoded[1]:
                 position = tuple(axis.start // step + at for axis, step, at in zip(cells[number], chunk, inside))
-                chunks[position] = Chunk(edit.add(data), len(data), mask)
+                store.add(position, Encoded(data, mask))
             progress.advance(len(encoded[1]) * pipeline.chunk_bytes)
 
         source.each_block(block, partial(_encode, dtype, choice, pipeline), take)
-        address = _create(edit, template, shape, pipeline, dict(sorted(chunks.items())))
-        place(edit, (into.name,), ExistingPlan(Link(into.name, address), []), "replace")
+        draft = Draft(edit)
+        finish_dataset(draft, stored, Dataspace(shape), store)
+        change_attributes(draft, None, {}, template.hint)
+        place(edit, (into.name,), ExistingPlan(Link(into.name, draft.create()), []), "replace")
 
     session_of(into).edit(fill)
     return into
-
-
-def _create(edit: Transaction, template: DataPlan, shape: Shape, pipeline: Pipeline, chunks: Chunks) -> int:
-    draft, stored, space = Draft(edit), template.elements.type, Dataspace(shape)
-    layout = write_index(edit, space, pipeline.spec.shape, stored.size, bool(pipeline.filters), chunks)
-    describe_dataset(draft, stored, space, layout, pipeline.filters)
-    change_attributes(draft, None, {}, template.hint)
-    return draft.create()

@@ -10,6 +10,7 @@ from typing import Any
 
 import dask
 from dask.base import get_scheduler
+from dask.callbacks import Callback
 
 Work = Callable[[Any], Any]  # runs on a worker
 Take = Callable[[int, Any], None]  # runs on the calling thread, with a block's number, in any order
@@ -58,7 +59,7 @@ def compute_each(collection: Any, blocks: Sequence[Any], work: Work, take: Take)
         if isinstance(result, _Parcel):
             result.hand_to(take)
 
-    callbacks = [(None, None, None, after_task, None)]
+    callbacks = [*Callback.active, (None, None, None, after_task, None)]  # a list given here replaces the caller's
     for parcel in dask.compute(*_tasks(work, None, blocks), scheduler=schedule, callbacks=callbacks):
         parcel.hand_to(take)  # a scheduler may know nothing of callbacks
 

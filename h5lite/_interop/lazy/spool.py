@@ -13,16 +13,14 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import H5Error
 from h5lite._filters.compression import Compression
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.hierarchy.create import create_label
-from h5lite._objects.hierarchy.group_edit import GroupEdit
-from h5lite._objects.hierarchy.removal import Removal, update_attributes
-from h5lite._objects.nodes import labels
+from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import Node, resolve, root
+from h5lite._objects.nodes.node import Node, resolve
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Plan
 from h5lite._session.session import Session
 from h5lite._storage.access import Access
 from h5lite._storage.location import Location
+from h5lite._values.changes.headers import attach_labels
 
 Amendment = Callable[[DataPlan | GroupPlan], DataPlan | GroupPlan]
 
@@ -77,7 +75,9 @@ def amended(plan: Plan, change: Amendment, compression: Compression) -> Plan:
     def amend(edit: Transaction) -> None:
         node = resolve(edit.volume, (plan.name,))
         wanted = change(_outline(node, compression))
-        pointers = _attach_labels(edit, node, wanted) if isinstance(wanted, DataPlan) and wanted.labels else {}
+        pointers = {}
+        if isinstance(wanted, DataPlan):
+            pointers = attach_labels(edit, node, len(wanted.elements.shape or ()), wanted.labels)
         update_attributes(edit, node, pointers | wanted.attributes, wanted.hint)
 
     session_of(plan).edit(amend)
@@ -90,14 +90,3 @@ def _outline(node: Node, compression: Compression) -> DataPlan | GroupPlan:
         return GroupPlan({}, read_hint(node), {})
     dataset = StoredDataset(node)
     return DataPlan(Elements(dataset.type, dataset.shape, []), compression, read_hint(node), {})
-
-
-def _attach_labels(edit: Transaction, node: Node, plan: DataPlan) -> dict[str, Elements | None]:
-    axes = labels.scale_addresses(node) or [[] for _ in plan.elements.shape or ()]
-    group = GroupEdit(edit, root(edit.volume), Removal(edit))
-    for label in plan.labels:
-        assert label.axis is not None
-        axes[label.axis].append(create_label(edit, label, node.address))
-        group.add_labels(node.path[-1], [(label.suffix, axes[label.axis][-1])])
-    group.publish()
-    return {labels.SCALES: labels.scales_elements(axes, edit.widths)}

@@ -1,155 +1,207 @@
-"""One call of `h5_append`: which datasets get which rows, and in what order."""
+"""One call of `h5_append`: what the name stands for, and so what counts as its new rows."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from functools import partial
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotADatasetError
 from h5lite._format.ragged import object_array
+from h5lite._hints.hint import Hint
+from h5lite._hints.keys import Keys, key_identity
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.hierarchy.merge import place
-from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.node import Node, descend, join_path
+from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve
+from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
+from h5lite._values import names
 from h5lite._values.arrays.reader import ArrayView
+from h5lite._values.arrays.writer import plan_cells
 from h5lite._values.cells import is_pandas
-from h5lite._values.changes.extending import Extension, extend_labels
-from h5lite._values.changes.rows import cells_of, frame_of_records, is_records, labels_of, matching, table_columns
+from h5lite._values.changes import lists
+from h5lite._values.changes.attributes import set_attributes, unstored_attributes
+from h5lite._values.changes.headers import start_over
+from h5lite._values.changes.new_rows import append_to_array, append_to_table
+from h5lite._values.changes.rows import as_rows, has_rows, is_records, nest_array
 from h5lite._values.choices import NO_CHOICES, Scope
-from h5lite._values.columns.slots import scale_of
-from h5lite._values.context import Context, Notes
+from h5lite._values.columns.literals import to_literal
+from h5lite._values.columns.natural import ARRAY
+from h5lite._values.context import NO_NOTES, Context, Notes
 from h5lite._values.groups.attribute_reader import read_attributes
-from h5lite._values.groups.reader import Reader, Request, list_class, members_of, with_view
+from h5lite._values.groups.reader import Reader, Request
 from h5lite._values.groups.writer import plan_value
-from h5lite._values.python_types import registry
-from h5lite._values.tables.reader import TableView
+from h5lite._values.libraries.change import Change
+from h5lite._values.libraries.guard import guarded, owners_of, scope_for
+from h5lite._values.libraries.writes import put
+from h5lite._values.lookup import is_leaf, with_view
+from h5lite._values.picks import Pick
+from h5lite._values.python_types.mixed import as_mixed
+from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.view import View
 
 
-def append_value(edit: Transaction, rows: Any, scope: Scope, context: Context) -> None:
-    node, missing = descend(edit.volume, context.path)
-    is_list = not missing and node.kind == "group" and list_class(node) is not None
-    if is_list and not isinstance(rows, list | tuple | np.ndarray):
-        raise About(join_path(context.path)).tell(NotADatasetError("this is a list. Append a list of its new items"))
-    if is_list:
-        items = enumerate(rows.tolist() if isinstance(rows, np.ndarray) else rows, sum(1 for _ in members_of(node)))
-        _write(edit, {str(at): item for at, item in items}, NO_CHOICES, context._replace(growing=False), "merge")
-        return
-    rows = frame_of_records(rows) if is_records(rows) else rows
+class Append(NamedTuple):
+    """How to append, and where."""
+
+    context: Context
+    as_: Any = "auto"  # for what the call creates
+    is_union: bool = False  # whether rows may lack and add columns
+    attrs: Mapping[Any, Any] = MappingProxyType({})
+
+    def at(self, path: Path) -> Append:
+        return self._replace(context=self.context._replace(path=path))
+
+
+def append_value(edit: Transaction, data: Any, call: Append) -> None:
+    change = Change("append", call.context.path, value=data)
+    guarded(edit, change, lambda change: _append(edit, change.value, call.at(change.path)))
+
+
+def _append(edit: Transaction, data: Any, call: Append) -> None:
+    node, missing = descend(edit.volume, call.context.path)
     if missing:
-        _write(edit, rows, scope, context)
+        scope = _scope_of(edit, call)
+        plan = _first_plan(data, scope, call.context, Notes(call.attrs))
+        scope.check_all_used()
+        if plan is not None:
+            place(edit, call.context.path, plan, "replace")
         return
     with require_own_file(edit, node).about:
-        with_view(node, None, lambda view: _append_to(edit, context, node, view, rows))
+        own = unstored_attributes(node, data, call.attrs)
+        length = lists.length_of_list(node)
+        if length is not None:
+            _append_to_group_of_items(edit, node, length, data, call)
+            own = {}
+        elif isinstance(data, Mapping) and node.kind == "group" and not is_leaf(node):
+            _append_to_members(edit, data, call)
+        else:
+            with_view(node, None, partial(_append_to_value, edit, node, data, call))
+        set_attributes(edit, call.context, own, call.attrs)
 
 
-def _write(
-    edit: Transaction,
-    value: Any,
-    scope: Scope,
-    context: Context,
-    if_exists: str = "replace",
-    attrs: Mapping[Any, Any] | None = None,
-) -> None:
-    plan = plan_value(value, scope, context, Notes(attrs))
-    scope.check_all_used()
-    if plan is not None:
-        place(edit, context.path, plan, if_exists)
+def _scope_of(edit: Transaction, call: Append) -> Scope:
+    return scope_for(owners_of(edit.volume, call.context.path), call.as_, growing=True)
 
 
-def _append_to(edit: Transaction, context: Context, node: Node, view: View, rows: Any) -> None:
-    if not view.source.shape:
-        raise NotADatasetError("this is a single value, with no axis to append along. Write it as a list first")
-    if not isinstance(view, ArrayView | TableView):
-        raise NotADatasetError("h5lite can't append to this value of another library. Write it anew")
-    if isinstance(rows, bytes | bytearray):
-        rows = np.frombuffer(rows, "V1") if view.container in ("bytes", "bytearray") else object_array([rows])
-    if _is_blank(view):
-        _write(edit, rows, NO_CHOICES, context, attrs=read_attributes(node, NO_CHOICES))
-    elif _must_store_its_index(view, rows):
-        old = Reader(Request()).read(node, None, NO_CHOICES)
-        old.index = old.index if len(old) else rows.index[:0]
-        _write(edit, old, NO_CHOICES, context)  # the same value, so a crash after this step changes nothing
-        append_value(edit, rows, NO_CHOICES, context)
-    elif isinstance(view, TableView):
-        _append_table(edit, context, view, rows)
-    else:
-        _append_array(edit, context, view, rows)
+def _first_plan(data: Any, scope: Scope, context: Context, notes: Notes = NO_NOTES) -> Plan | None:
+    if not _is_batch(data):
+        return plan_value(as_rows(data), scope, context, notes)
+    group = plan_value({}, scope, context, notes)
+    if not isinstance(group, GroupPlan):
+        return None
+    members = _plan_members(data, scope, context)
+    return group._replace(members=members.members, hint=group.hint._replace(keys=members.hint.keys))
 
 
-def _is_blank(view: ArrayView | TableView) -> bool:
+def _is_batch(data: Any) -> bool:
+    """Whether a mapping is of arrays or frames, some of which can't be a column."""
+    if not isinstance(data, Mapping) or not all(has_rows(item) or _is_batch(item) for item in data.values()):
+        return False
+    return any(isinstance(item, Mapping) or getattr(item, "ndim", 1) > 1 for item in data.values())
+
+
+def _plan_members(batches: Mapping[Any, Any], scope: Scope, context: Context) -> GroupPlan:
+    keys, members, literals = list(batches), {}, {}
+    for key, name in zip(keys, names.unique(keys, list(map(names.link_name, keys)))):
+        path = (*context.path, name)
+        with About(join_path(path)):
+            plan = _first_plan(batches[key], scope.member(key, name), context._replace(path=path))
+        if plan is not None:
+            members[name], literals[name] = plan, to_literal(key)
+    return GroupPlan(members, Hint(keys=Keys.of(literals)), {})
+
+
+def _append_to_members(edit: Transaction, batches: Mapping[Any, Any], call: Append) -> None:
+    path, new = call.context.path, {}
+    for key, batch in batches.items():
+        name = _member_name(resolve(edit.volume, path), key)
+        if name is None:
+            new[key] = batch
+        else:
+            append_value(edit, batch, Append(call.context, is_union=call.is_union).at((*path, name)))
+    if new:
+        plan = _plan_members(new, _scope_of(edit, call), call.context)
+        guarded(edit, Change("write", path, plan=plan, if_exists="error", into=True), partial(put, edit))
+
+
+def _member_name(group: Node, key: Any) -> str | None:
+    keys, identity = read_hint(group).keys, key_identity(to_literal(key))
+    for name in (names.link_name(key), *keys.listed):
+        if key_identity(keys.key_of(name)) == identity and group.links.find(name):
+            return name
+    return None
+
+
+def _append_to_group_of_items(edit: Transaction, group: Node, length: int, data: Any, call: Append) -> None:
+    last = group.child(str(length - 1)) if hasattr(data, "ndim") else None
+    is_like = last is not None and lists.is_like(Reader(Request()).read(last, None, NO_CHOICES), data)
+    lists.put_items(edit, call.context, length, lists.new_items(data, is_like))
+
+
+def _append_to_value(edit: Transaction, node: Node, data: Any, call: Append, view: View) -> None:
+    if not view.shape:
+        raise NotADatasetError("this is a single value, with no axis to append along", "Write it as a list first")
+    if not isinstance(view, ArrayView | ColumnsView):
+        raise NotADatasetError("h5lite can't append to this value of another library", "Write it anew")
+    with edit.savepoint():  # a hint may prove stale halfway
+        if _is_blank(view):
+            _start_over(edit, node, view, data, call)
+        elif isinstance(view, ColumnsView):
+            append_to_table(edit, call.context, node, view, data, call.is_union)
+        elif view.container in lists.LIST_CONTAINERS:
+            _append_to_dataset_of_items(edit, node, view, data, call.context)
+        else:
+            append_to_array(edit, call.context, node, view, data)
+
+
+def _is_blank(view: ArrayView | ColumnsView) -> bool:
     """Whether it is an empty list or frame, which has neither a type nor a row shape yet."""
-    if isinstance(view, TableView):
-        return view.shape == (0, 0)
+    if isinstance(view, ColumnsView):
+        return view.shape == (0, 0) and not view.levels
     return view.shape == (0,) and view.slot.spec.type == "none"
 
 
-def _must_store_its_index(view: ArrayView | TableView, rows: Any) -> bool:
-    """Whether its index is only a range in the hint, and has to go on with the rows' labels."""
-    described = view.hint.row_index
-    if not view.has_attrs or described.columns or labels_of(rows) is None or is_pandas(rows, "MultiIndex"):
-        return False
-    return scale_of(view.source, 0, view.shape[0]) is None and (described.names is not None or not view.shape[0])
+def _start_over(edit: Transaction, node: Node, view: ArrayView | ColumnsView, data: Any, call: Append) -> None:
+    is_list = view.container in lists.LIST_CONTAINERS and not (isinstance(data, Mapping) or is_records(data))
+    if is_list and not hasattr(data, "ndim"):
+        items = lists.new_items(data, False)
+        rows: Any = tuple(items) if view.container == "tuple" else items
+    else:
+        rows = object_array([data]) if isinstance(data, bytes | bytearray) else as_rows(data)
+    context = call.context._replace(by_column=node.kind == "group")
+    plan = plan_value(rows, _scope_of(edit, call), context)
+    if isinstance(plan, DataPlan | GroupPlan) and isinstance(rows, list | tuple):
+        plan = plan._replace(hint=plan.hint._replace(wrapper=view.hint.wrapper))
+    if isinstance(plan, DataPlan) and isinstance(view.source, StoredDataset) and node.kind == "dataset":
+        start_over(edit, view.source, plan)
+    elif plan is not None:  # a table that takes several datasets
+        attrs = read_attributes(node, NO_CHOICES)
+        place(edit, context.path, plan, "replace")
+        set_attributes(edit, context, {}, attrs)
 
 
-def _own_row_labels(view: ArrayView | TableView) -> StoredDataset | None:
-    """Another program's scale of numbers, or a shared one, is its user's to extend."""
-    scale = scale_of(view.source, 0, view.shape[0], text_only=view.has_attrs or not view.hint)
-    return scale if scale is not None and len(labels.owners(scale.node)) == 1 else None
-
-
-def _append_labels(edit: Transaction, context: Context, view: ArrayView | TableView, rows: Any) -> None:
-    """Labels go in before their data. Readers cut them to the data's length."""
-    scale = _own_row_labels(view)
-    with About(part="the index"):
-        if scale is not None:
-            if not is_pandas(rows, "DataFrame", "Series") or rows.index.nlevels > 1:
-                raise ConversionError(
-                    "the stored rows have labels, and these have none. Append a Series or a DataFrame"
-                )
-            extend_labels(edit, context, scale, view.shape[0], rows.index)
-        elif labels_of(rows) is not None and not view.hint.row_index.columns:
-            raise ConversionError(
-                "the stored rows have no labels of their own, so these would be lost. Use reset_index"
-            )
-
-
-def _check_row_shape(stored: tuple[int, ...], given: tuple[int, ...]) -> None:
-    if stored != given:
-        raise ConversionError(
-            f"the stored rows have shape {stored}, and these have {given}. "
-            "An array must include the first axis: for one row, use row[None]"
-        )
-
-
-def _append_array(edit: Transaction, context: Context, view: ArrayView, rows: Any) -> None:
-    if is_pandas(rows, "DataFrame", "MultiIndex") and len(view.shape) != 2:
-        raise ConversionError("the stored value is not a table. Append an array, a list or a Series")
-    if is_pandas(rows, "DataFrame") and view.names():
-        rows = rows.iloc[:, matching(view.names(), list(rows.columns))]
-    if len(rows):
-        cells = cells_of(rows)
-        _check_row_shape(view.shape[1:], cells.data.values.shape[1:])
-        _append_labels(edit, context, view, rows)
-        extension = Extension(edit, context, view.source, view.shape[0], view.container)
-        extension.add(view.slot, cells)
-        extension.publish(len(rows))
-
-
-def _append_table(edit: Transaction, context: Context, view: TableView, rows: Any) -> None:
-    if not len(rows):
+def _append_to_dataset_of_items(edit: Transaction, node: Node, view: ArrayView, data: Any, context: Context) -> None:
+    length, is_boxed = view.shape[0], view.slot.spec.type in ("sequence", "mixed")
+    is_like = is_boxed and hasattr(data, "ndim") and length > 0
+    is_like = is_like and lists.is_like(view.read(Pick((length - 1, *map(range, view.shape[1:]))), NO_CHOICES), data)
+    if isinstance(data, np.ndarray) and not is_boxed:
+        append_to_array(edit, context, node, view, data)
         return
-    arrays = table_columns(view, rows)
-    _check_row_shape(view.rows[1:], rows.shape[1:] if isinstance(rows, np.ndarray) else ())
-    _append_labels(edit, context, view, rows)
-    holder = view.container if len(view.sources) == 1 else "frame" if view.is_pandas else "ndarray"
-    extensions = {id(block): Extension(edit, context, block, view.rows[0], holder) for block in view.sources}
-    for slot, array in zip(view.slots, arrays):
-        with About(part=f"column {slot.name!r}"):
-            extensions[id(slot.source)].add(slot, registry.unpack(array))
-    for extension in extensions.values():
-        extension.publish(len(rows))
+    if is_pandas(data, "DataFrame") and not is_boxed:
+        raise ConversionError("the stored value is not a table", "Append a list of its new items")
+    items = lists.new_items(data, is_like)
+    rows = nest_array(items, len(view.shape))
+    is_ragged = rows.shape[1:] != view.shape[1:] and all(type(item) in (list, tuple) for item in items)
+    if not (items and is_ragged) or view.slot.spec.fixed:
+        append_to_array(edit, context, node, view, rows)
+        return
+    cells = as_mixed(object_array([*view.read(None, NO_CHOICES), *items]))
+    plan = plan_cells(cells, view.container, ARRAY, NO_CHOICES, context)
+    assert plan is not None and isinstance(view.source, StoredDataset)
+    start_over(edit, view.source, plan._replace(hint=plan.hint._replace(wrapper=view.hint.wrapper)))

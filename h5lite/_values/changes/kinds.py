@@ -14,11 +14,12 @@ from h5lite._hints.specs import BOXING_HOLDERS, Spec
 from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
-from h5lite._values.changes.promotion import as_durations, as_numbers, promoted, working_dtype
+from h5lite._values.changes.mixing import as_objects, mixed, unmixed
+from h5lite._values.changes.promotion import as_durations, as_numbers, promoted, with_ints_kept, working_dtype
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.python_types import registry, times
-from h5lite._values.python_types.iso8601 import from_iso, to_iso
+from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
 from h5lite._values.python_types.registry import family_of, is_number
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import from_strings
@@ -44,9 +45,20 @@ def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
 
     An append may change what is read, as `pd.concat` does. An assignment may not, but rounds floats as numpy does.
     """
+    if old.spec.type == "mixed":
+        return Cells(old.spec, mixed(cells).data)
     if _has_no_kind_yet(old, cells, may_change):
         return _first_values(old, cells, may_change)
-    return _in_same_class(old, cells, may_change)
+    is_boxed = old.spec.holder in BOXING_HOLDERS
+    may_mix = may_change and old.may_mix and not old.spec.fixed and (is_boxed or old.place == COLUMN)
+    if may_mix and is_boxed and old.place != COLUMN and cells.spec.type == "mixed":  # a list's ints stay ints
+        return cells
+    try:
+        return _in_same_class(old, unmixed(cells), may_change)
+    except _ClassError:
+        if not may_mix:
+            raise
+    return mixed(cells)
 
 
 def never_widened(misfit: ConversionError) -> ConversionError:
@@ -56,13 +68,13 @@ def never_widened(misfit: ConversionError) -> ConversionError:
 
 
 def _is_plain_time(spec: Spec) -> bool:
-    return spec == Spec("datetime", unit=spec.unit)
+    return spec == Spec("datetime", unit=spec.unit, digits=spec.digits)
 
 
 def _has_no_kind_yet(old: Kind, cells: Cells, may_change: bool) -> bool:
     """Whether only gaps are stored. For those, pandas guesses float64, or times without a zone."""
     ours, theirs = old.spec, cells.spec
-    if ours.fixed or theirs.type == "none":
+    if ours.fixed or theirs.type == "none" or (theirs.type == "mixed" and not old.may_mix):
         return False
     if ours.type == "none":
         return True
@@ -80,24 +92,12 @@ def _first_values(old: Kind, cells: Cells, may_change: bool) -> Cells:
     spec, data = cells
     if (old.place != COLUMN or not may_change) and spec.holder not in BOXING_HOLDERS:
         if is_number(spec) or spec.type == "text":
-            spec = Spec(spec.type, "object")
+            spec = Spec(spec.type, "object", has_ints=spec.has_ints)
         elif not may_change:
-            spec, data = registry.unpack(_as_objects(cells))
+            spec, data = registry.unpack(as_objects(cells))
     if old.has_rows or data.missing is not None:
         spec = able_to_miss(spec, old.place)
     return Cells(spec, data)
-
-
-def _as_objects(cells: Cells) -> Any:
-    """As pandas gives them in a column of objects."""
-    values = registry.pack(*cells)
-    if np.ma.isMaskedArray(values):
-        return np.where(flags_of(cells.data), np.array(None), values.data.astype(object))
-    if isinstance(values, np.ndarray) and values.dtype.kind in "mM":
-        import pandas as pd
-
-        return pd.Series(values.reshape(-1)).to_numpy(object).reshape(values.shape)
-    return np.asarray(values, object)
 
 
 def _in_same_class(old: Kind, cells: Cells, may_change: bool) -> Cells:
@@ -182,16 +182,24 @@ def _in_same_type(ours: Spec, cells: Cells, may_widen: bool) -> Cells:
     if isinstance(data, Text) and ours.type != "text":
         return _spelled_values(ours, cells.spec, data, may_widen)
     if isinstance(data, Runs) and ours.type == "sequence":
-        inner = promoted(ours.inner, data.items) if may_widen else ours.inner
-        return Cells(ours._replace(of=inner), data._replace(items=as_numbers(inner, data.items, not may_widen)))
+        return _sequences(ours, cells.spec, data, may_widen)
     if ours.type == "timedelta":
         return as_durations(ours, cells, may_widen)
     if isinstance(data, Numbers) and is_number(ours):
-        return _numbers(ours, data, may_widen)
+        return _numbers(ours, cells.spec, data, may_widen)
+    if ours.type == "bytes" and ours.width is not None and may_widen:
+        return Cells(ours._replace(width=max(ours.width, cells.spec.width or 0)), data)
     return Cells(ours, data)
 
 
-def _numbers(spec: Spec, data: Numbers, may_widen: bool) -> Cells:
+def _sequences(ours: Spec, theirs: Spec, data: Runs, may_widen: bool) -> Cells:
+    inner = promoted(ours.inner, data.items) if may_widen else ours.inner
+    if may_widen and ours.cell in ("list", "tuple"):
+        inner = with_ints_kept(ours.inner, inner, theirs.inner, data.items)
+    return Cells(ours._replace(of=inner), data._replace(items=as_numbers(inner, data.items, not may_widen)))
+
+
+def _numbers(spec: Spec, given: Spec, data: Numbers, may_widen: bool) -> Cells:
     if spec.type == "object" and not may_widen:  # another program's integers past 64 bits
         return Cells(spec, data)
     is_nullable = working_dtype(spec).kind in "iub" and spec.holder in ("nullable", "arrow")
@@ -199,7 +207,8 @@ def _numbers(spec: Spec, data: Numbers, may_widen: bool) -> Cells:
         data = Numbers(data.values, mask_of(np.isnan(data.values) | flags_of(data)))
     present = zeroed(data)
     if may_widen:
-        spec = promoted(spec, present)
+        wider = promoted(spec, present)
+        spec = with_ints_kept(spec, wider, given, present[~flags_of(data)]) if spec.holder == "object" else wider
     if may_widen and spec.type == "bfloat16" and data.missing is not None:
         spec = spec._replace(type="float32")
     return Cells(spec, Numbers(as_numbers(spec, present, rounds=not may_widen), data.missing))
@@ -224,17 +233,31 @@ def _spelled_values(ours: Spec, theirs: Spec, data: Text, may_widen: bool) -> Ce
     for spec in (ours, _finer(ours, theirs)) if may_widen else (ours,):
         with suppress(StaleHintError, ConversionError):
             registry.pack(spec, data)
-            is_respelled = spec.type == "datetime" and spec.unit != theirs.unit
-            return Cells(spec, to_iso(from_iso(data, times.time_dtype(spec))) if is_respelled else data)
+            return _with_one_spelling(spec, theirs, data)
     if may_widen:
         raise ConversionError(f"no {ours.type} type holds both the new rows and the stored ones", "Convert them first")
     unit = f"[{ours.unit}]" if ours.unit else ""
     raise ConversionError(f"a value does not fit {ours.type}{unit}", "Round or convert it first")
 
 
+def _with_one_spelling(ours: Spec, theirs: Spec, data: Text) -> Cells:
+    """All of a column's times have one number of fraction digits. It grows in threes, to grow seldom."""
+    if ours.type == "datetime" and (ours.unit, ours.digits) != (theirs.unit, theirs.digits):
+        values = from_iso(data, times.time_dtype(ours))
+        data, digits = to_iso(values, ours.digits or 0)
+        theirs = theirs._replace(digits=digits)
+    if ours.digits is None or theirs.digits in (None, ours.digits):
+        return Cells(ours, data)
+    if theirs.digits > ours.digits:
+        ours = ours._replace(digits=next(digits for digits in (3, 6, 9) if digits >= theirs.digits))
+    return Cells(ours, times.respell(ours, data))
+
+
 def _finer(ours: Spec, theirs: Spec) -> Spec:
     if ours.type == "datetime":
-        return ours._replace(unit=times.unit_of(np.promote_types(times.time_dtype(ours), times.time_dtype(theirs))))
+        unit = times.unit_of(np.promote_types(times.time_dtype(ours), times.time_dtype(theirs)))
+        gains_fractions = DIGITS.get(unit) and not DIGITS.get(ours.unit or "")
+        return ours._replace(unit=unit, digits=0 if gains_fractions else ours.digits)
     if ours.type == "interval" and theirs.inner.type == "float64" and ours.inner.type.startswith("int"):
         return ours._replace(of=theirs.inner)
     return ours

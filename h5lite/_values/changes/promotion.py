@@ -65,6 +65,13 @@ def _steps_up(own: DType, given: DType) -> list[DType]:
     return list(map(np.dtype, names))
 
 
+def with_ints_kept(before: Spec, after: Spec, given: Spec, values: Array) -> Spec:
+    """Python's ints stay ints among floats, until a whole float comes that couldn't be told from one."""
+    had_ints = before.has_ints or before.type.startswith(("int", "uint"))
+    has_whole_floats = values.dtype.kind == "f" and not given.has_ints and bool((np.rint(values) == values).any())
+    return after._replace(has_ints=had_ints and after.type == "float64" and not has_whole_floats)
+
+
 def as_numbers(spec: Spec, values: Array, rounds: bool) -> Array:
     """The values in the spec's dtype. With `rounds`, floats may round to narrower floats."""
     values = numbers.cast(values, working_dtype(spec), rounds)

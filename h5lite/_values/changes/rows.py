@@ -1,168 +1,170 @@
-"""What counts as rows, and how their columns and index line up with a stored value's."""
+"""What counts as rows: a scalar, a mapping, a list of mappings, or anything that has a first axis."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from h5lite._errors import ConversionError
+from h5lite._format.dataspace import MAX_RANK
+from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
 from h5lite._hints.specs import Spec
-from h5lite._values.cells import Cells, MixedError, is_pandas, values_of
-from h5lite._values.columns import literals
+from h5lite._objects.nodes.node import MAX_NESTING
+from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.columns.indexes import as_series
-from h5lite._values.groups.writer import flatten
-from h5lite._values.python_types import objects, registry
-from h5lite._values.tables.reader import TableView
-from h5lite._values.tables.writer import index_levels, is_row_count
+from h5lite._values.python_types import registry
+
+_LARGEST_EXACT = 1 << 53  # in a float
 
 
-def as_rows(value: Any) -> Any:
-    """The value with its first axis: a scalar, or a mapping of scalars, is one row."""
+def as_rows(value: Any, columns: Collection[Any] = ()) -> Any:
+    """The value with its first axis. A scalar, or a mapping of scalars, is one row. `columns` are the stored ones."""
     if isinstance(value, Mapping):
-        return _frame_of_mapping(value)
+        return _frame_of_mapping(flat_row(value, columns))
+    if is_records(value):
+        return _frame_of_records([flat_row(row, columns) for row in value])
     if isinstance(value, np.generic | np.ndarray) and not value.ndim:
         return np.atleast_1d(value)
-    if isinstance(value, list | tuple | bytes | bytearray) or hasattr(value, "ndim"):
+    if isinstance(value, range):
+        return list(value)
+    if isinstance(value, bytes | bytearray) or has_rows(value):
         return value
     return np.array([value]) if type(value) in (bool, int, float, complex) else object_array([value])
 
 
-def _frame_of_mapping(value: Mapping[Any, Any]) -> Any:
-    import pandas as pd
-
-    if not all(isinstance(cell, list | tuple) or getattr(cell, "ndim", 0) for cell in value.values()):
-        return pd.DataFrame({key: _one_cell(cell) for key, cell in value.items()})
-    for key, column in value.items():
-        if getattr(column, "ndim", 1) > 1:
-            raise ConversionError(f"the column {key!r} has {column.ndim} axes. Append each array under its own name")
-    if len({len(column) for column in value.values()}) > 1:
-        raise ConversionError("these columns differ in length. Give each the same number of rows")
-    indexes = [column.index for column in value.values() if is_pandas(column, "Series")]
-    if not all(index.equals(indexes[0]) for index in indexes):
-        raise ConversionError("these Series differ in their index. Join them into a DataFrame first")
-    columns = {key: _column_values(column) for key, column in value.items()}
-    frame = pd.DataFrame({key: as_series(values) for key, values in columns.items()})
-    return frame.set_axis(indexes[0]) if indexes else frame
-
-
-def _column_values(column: Any) -> Any:
-    if isinstance(column, list | tuple) or (np.ma.isMaskedArray(column) and column.dtype.kind in "iub"):
-        column = _column_of(column.tolist() if isinstance(column, np.ndarray) else list(column))
-    return values_of(column) if is_pandas(column, "Series", "Index") else column
-
-
-def _one_cell(cell: Any) -> Any:
-    import pandas as pd
-
-    cell = None if cell is np.ma.masked else cell[()] if isinstance(cell, np.ndarray) and not cell.ndim else cell
-    is_typed = pd.api.types.is_scalar(cell) and cell is not pd.NaT  # a lone NaT says nothing of its column's type
-    return pd.Series([cell]) if is_typed else pd.Series(object_array([cell]), dtype=object)
+def has_rows(value: Any) -> bool:
+    return isinstance(value, list | tuple) or bool(getattr(value, "ndim", 0))
 
 
 def is_records(rows: Any) -> bool:
     return isinstance(rows, list | tuple) and bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
-def frame_of_records(rows: Any) -> Any:
-    """A list of dicts. Each column is typed as a list would be, so that an integer beside a None stays exact."""
+def flat_row(row: Mapping[Any, Any], columns: Collection[Any]) -> dict[Any, Any]:
+    """A dict inside the row becomes columns such as "train.loss", unless a stored column takes it whole."""
+    flat: dict[Any, Any] = {}
+    for label, cell in _cells_of(row, (), columns):
+        if label in flat:
+            raise ConversionError(f"two of the row's keys both name the column {label!r}", "Rename one")
+        flat[label] = cell
+    return flat
+
+
+def _cells_of(row: Mapping[Any, Any], outer: tuple[str, ...], columns: Collection[Any]) -> Iterator[tuple[Any, Any]]:
+    if len(outer) > MAX_NESTING:
+        raise ConversionError("this row contains itself, or is nested too deep", "Flatten it")
+    for key, cell in row.items():
+        path, label = (*outer, key), key
+        if outer:
+            label = path if path in columns else ".".join(path)
+        is_nested = isinstance(cell, Mapping) and cell and all(isinstance(inner, str) for inner in (key, *cell))
+        if is_nested and label not in columns:
+            yield from _cells_of(cell, path, columns)
+        else:
+            yield label, cell
+
+
+def _frame_of_mapping(value: dict[Any, Any]) -> Any:
     import pandas as pd
 
-    keys = dict.fromkeys(key for row in rows for key in row)
+    if not all(map(has_rows, value.values())):
+        return one_row(value)
+    for key, column in value.items():
+        if getattr(column, "ndim", 1) > 1:
+            raise ConversionError(f"the column {key!r} has {column.ndim} axes", "Append each array under its own name")
+    if len({len(column) for column in value.values()}) > 1:
+        raise ConversionError("these columns differ in length", "Give each the same number of rows")
+    indexes = [column.index for column in value.values() if is_pandas(column, "Series")]
+    if not all(index.equals(indexes[0]) for index in indexes):
+        raise ConversionError("these Series differ in their index", "Join them into a DataFrame first")
+    frame = pd.DataFrame({key: as_series(_column_values(column)) for key, column in value.items()})
+    return frame.set_axis(indexes[0]) if indexes else frame
+
+
+def _column_values(column: Any) -> Any:
+    if isinstance(column, list | tuple):
+        column = _column_of(list(column))
+    elif np.ma.isMaskedArray(column) and column.dtype.kind in "iub":
+        column = _column_of(column.tolist())
+    return values_of(column) if is_pandas(column, "Series", "Index") else column
+
+
+def one_row(cells: Mapping[Any, Any]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame({key: _one_cell(cell) for key, cell in cells.items()})
+
+
+def _one_cell(cell: Any) -> Any:
+    import pandas as pd
+
+    if cell is np.ma.masked:
+        cell = None
+    elif isinstance(cell, np.ndarray) and not cell.ndim:
+        cell = cell[()]
+    is_typed = pd.api.types.is_scalar(cell) and cell is not pd.NaT  # a lone NaT says nothing of its column's type
+    return pd.Series([cell]) if is_typed else pd.Series(object_array([cell]), dtype=object)
+
+
+def _frame_of_records(rows: list[dict[Any, Any]]) -> Any:
+    import pandas as pd
+
+    keys = dict.fromkeys(chain.from_iterable(rows))
     return pd.DataFrame({key: _column_of([row.get(key) for row in rows]) for key in keys})
 
 
 def _column_of(cells: list[Any]) -> Any:
-    """pandas' own guess, unless that would pass integers through floats."""
+    """pandas' own guess, unless that would pass integers through floats, or take True for 1."""
     import pandas as pd
 
+    if any(map(has_rows, cells)):
+        return as_series(object_array(cells))
     integers = [cell for cell in cells if isinstance(cell, int | np.integer | np.bool_)]
-    has_large = any(abs(int(cell)) > 1 << 53 for cell in integers)
+    if not integers:
+        return pd.Series(cells)
+    has_large = any(abs(int(cell)) > _LARGEST_EXACT for cell in integers)
     if has_large:
         cells = [None if isinstance(cell, float) and cell != cell else cell for cell in cells]
-    gaps = sum(cell is None for cell in cells)
+    present = [cell for cell in cells if cell is not None]
+    booleans = sum(isinstance(cell, bool | np.bool_) for cell in integers)
+    if 0 < booleans < pd.notna(object_array(cells)).sum() or (has_large and len(integers) < len(present)):
+        return as_series(object_array(cells))
     if not has_large:
-        return pd.Series(pd.array(cells) if gaps and integers else cells)
-    if len(integers) + gaps < len(cells):
-        return as_series(object_array(cells))  # storing it names the two kinds
+        return pd.Series(pd.array(cells) if len(present) < len(cells) else cells)
     numbers = object_array([cell if cell is None else int(cell) for cell in cells])
     spec, data = registry.unpack(numbers)
-    holder = "nullable" if gaps else None
+    holder = "nullable" if len(present) < len(cells) else None
     return as_series(registry.pack(Spec(spec.type, holder), data) if registry.is_number(spec) else numbers)
 
 
-def labels_of(rows: Any) -> Any:
-    """The rows' index, or None if they have none that says more than their count."""
-    index = rows if is_pandas(rows, "MultiIndex") else rows.index if is_pandas(rows, "DataFrame", "Series") else None
-    return None if index is None or is_row_count(index) else index
+def nest_array(items: list[Any] | tuple[Any, ...], most_axes: int = MAX_RANK) -> Array:
+    """An object array of a nest of lists and arrays, with as many axes as are rectangular."""
+    flat, shape = list(items), [len(items)]
+    while len(shape) < most_axes and flat and all(map(_is_nest, flat)) and len(set(map(len, flat))) == 1:
+        shape.append(len(flat[0]))
+        flat = list(chain.from_iterable(flat))
+    return object_array(flat, tuple(shape))
 
 
-def cells_of(rows: Any) -> Cells:
+def _is_nest(item: Any) -> bool:
+    return type(item) in (list, tuple) or (type(item) is np.ndarray and item.ndim > 0)
+
+
+def array_of(rows: Any, most_axes: int = MAX_RANK) -> Any:
+    """The numpy or pandas array of anything that has rows."""
     if isinstance(rows, list | tuple):
-        items, shape, _ = flatten(rows)
-        return objects.unpack(items, shape, registry.unpack, is_list=True)
+        return nest_array(rows, most_axes)
     if is_pandas(rows, "DataFrame"):
         if len(set(rows.dtypes)) > 1:
-            raise MixedError("the stored value is an array, and these columns differ in type. Convert them to one")
-        return registry.unpack(rows.to_numpy())
-    return registry.unpack(values_of(rows) if is_pandas(rows, "Series", "Index") else rows)
+            raise ConversionError("the stored value is an array, and these columns differ in type", "Convert them")
+        return rows.to_numpy()
+    return values_of(rows) if is_pandas(rows, "Series", "Index") else rows
 
 
-def matching(stored: list[Any], given: list[Any]) -> list[int]:
-    """For each stored column, its position among the given ones."""
-    if len(stored) == len(given) and all(a == b or (a is None and b != b) for a, b in zip(stored, given)):
-        return list(range(len(given)))
-    places, known = {label: at for at, label in enumerate(given)}, set(stored)
-    lacking = [label for label in stored if label not in places]
-    extra = [label for label in given if label not in known]
-    if lacking or extra or not len(places) == len(given) == len(stored):
-        faults = " and ".join(f"{what} {found[:5]}" for what, found in (("lack", lacking), ("add", extra)) if found)
-        way_out = "To add a column, write the frame anew" if extra else "Give them the stored columns, with reindex"
-        raise ConversionError(f"the new rows {faults or 'repeat a label'}. {way_out}")
-    return [places[label] for label in stored]
-
-
-def _index_columns(view: TableView, rows: Any) -> list[Any]:
-    if not view.levels:
-        return []
-    names = list(map(literals.from_literal, view.described.names or [None] * view.levels))
-    index = labels_of(rows)
-    if index is None:
-        if names != [None] or registry.family_of(view.slots[0].spec) not in ("int", "uint"):
-            raise ConversionError(
-                f"the stored rows have an index, named {names}, and these have none. Use set_index or rename_axis first"
-            )
-        # The stored labels are no row count, or they wouldn't be stored. So keep the new ones unless they are one.
-        has_own = is_pandas(rows, "DataFrame", "Series") and not is_pandas(rows.index, "RangeIndex")
-        return index_levels(rows.index) if has_own else [np.arange(view.rows[0], view.rows[0] + len(rows))]
-    if index.nlevels != view.levels:
-        raise ConversionError(f"the stored index has {view.levels} levels, and this has {index.nlevels}. Use set_index")
-    levels, given = index_levels(index), list(index.names)
-    if all(ours is None or theirs is None or ours == theirs for ours, theirs in zip(names, given)):
-        return levels
-    if set(names) != set(given) or len(set(names)) < len(names):
-        raise ConversionError(f"the stored index is named {names}, and this one {given}. Use rename_axis first")
-    return [levels[given.index(name)] for name in names]
-
-
-def _data_columns(view: TableView, rows: Any) -> list[Any]:
-    if view.container == "index" and is_pandas(rows, "MultiIndex"):
-        return []
-    if view.container == "series" and not is_pandas(rows, "DataFrame"):
-        return [values_of(rows) if is_pandas(rows, "Series") else registry.pack(*cells_of(rows))]
-    if is_pandas(rows, "DataFrame") and view.container not in ("series", "index"):
-        arrays = [values_of(column) for _, column in rows.items()]
-        return [arrays[at] for at in matching(view.names(), list(rows.columns))]
-    if isinstance(rows, np.ndarray) and rows.dtype.names and not np.ma.isMaskedArray(rows):
-        return [np.asarray(rows[rows.dtype.names[at]]) for at in matching(view.names(), list(rows.dtype.names))]
-    raise ConversionError(
-        f"the stored value is a {view.class_name} with named columns. Append another, or a dict for one row"
-    )
-
-
-def table_columns(view: TableView, rows: Any) -> list[Any]:
-    """One array for each of the table's members, in their order."""
-    data = _data_columns(view, rows)
-    return [*_index_columns(view, rows), *data]
+def most_axes_for(spec: Spec, rank: int) -> int:
+    """Where each cell may be a list itself, a nest has no more axes than the dataset."""
+    return rank if spec.type in ("sequence", "mixed", "foreign") else MAX_RANK

@@ -58,7 +58,8 @@ def times(unit, *texts):
         ([["a"], [None], "c"], ["a", None, "c"]),
         ([[1], [5_000_000_000], -1], [1, 5_000_000_000, -1]),
         ([[1], [2.0]], [1, 2]),
-        ([[1], [0.5]], [1.0, 0.5]),
+        ([[1], [0.5], 2], [1, 0.5, 2]),
+        ([[1], [0.5], 2.0], [1.0, 0.5, 2.0]),
         ([[1], None, 2], [1, None, 2]),
         ([[2**60 + 1], None, 2], [2**60 + 1, None, 2]),
         ([[1], [2**63]], [1, 2**63]),
@@ -95,7 +96,8 @@ def times(unit, *texts):
         ([pd.DataFrame(), {"v": 1}], column([1])),
         ([column([1]), [{"v": 2}, {"v": 3}], {"v": [4, 5]}], column([1, 2, 3, 4, 5])),
         ([pd.DataFrame({"a": [1], "b": [2]}), {"b": 4, "a": 3}], pd.DataFrame({"a": [1, 3], "b": [2, 4]})),
-        ([column([1]), column([2]).set_axis([99])], column([1, 2])),
+        ([column([1]), column([2]).set_axis([99])], column([1, 2]).set_axis([0, 99])),
+        ([column([1]), column([2]).set_axis([1]), column([3])], column([1, 2, 3])),
         ([pd.Series([1], ["a"]), pd.Series([2], ["b" * 99])], pd.Series([1, 2], ["a", "b" * 99])),
         ([pd.Series([1]), 2], pd.Series([1, 2])),
     ],
@@ -109,12 +111,6 @@ def test_a_scalar_or_a_mapping_of_scalars_is_one_row():
     assert_same(appended("a", "b"), np.array(["a", "b"], object))
     rows = [{"when": dt.datetime(2020, 1, day), "note": note} for day, note in ((1, "a"), (2, None))]
     assert_same(appended(*rows), pd.DataFrame(rows))
-
-
-def test_a_mixed_list_gains_members(file):
-    h5_write([1, "a"], file, "x")
-    h5_append([{"k": 2}], file, "x")
-    assert h5_read(file, "x") == [1, "a", {"k": 2}]
 
 
 def test_other_zones_convert_to_the_first():
@@ -141,8 +137,11 @@ def test_a_new_dataset_keeps_its_types_and_widening_keeps_attributes(file):
     [
         ([1], {"as_": "uint8"}, [300], "300 does not fit uint8.*never widened"),
         (["a"], {"as_": "utf8[2]"}, ["abc"], "too long.*never widened"),
-        ([1], {}, ["a"], "text values can't be appended to these int64"),
-        ([True], {}, [2], "can't be appended to these bool"),
+        (np.array([1]), {}, ["a"], "text values can't be appended to these int64"),
+        (np.array([True]), {}, [2], "can't be appended to these bool"),
+        (np.array([0.5]), {}, True, "bool values can't be appended to these float64"),
+        (times("s", "2020"), {}, dt.date(2021, 1, 1), "date values can't be appended to these datetime"),
+        ([1], {"as_": "uint8"}, ["a"], "text values can't be appended"),
         ([2**53 + 1], {}, [0.5], "no type holds both"),
         ([0.5], {}, [2**53 + 1], "9007199254740993 does not fit"),
         (np.ones((2, 3)), {}, np.ones(3), "must include the first axis"),
@@ -158,7 +157,12 @@ def test_a_new_dataset_keeps_its_types_and_widening_keeps_attributes(file):
         (column(times("s", "2020")), {}, {"v": pd.Timestamp("2020", tz="UTC")}, "column 'v'.*zone"),
         (column([1]), {}, {"w": 1}, r"lack \['v'\] and add \['w'\]"),
         (column([1]), {}, [2], "named columns"),
-        (column([1]), {}, column([2]).set_axis(["a"]), "would be lost"),
+        (column([1]), {}, column([2]).rename_axis("id"), "would be lost"),
+        (np.ones(1), {}, pd.Series([2.0], ["a"]), "would be lost"),
+        (pd.Series([1], name="a"), {}, pd.Series([2], name="b"), "is named 'a', and this one 'b'"),
+        (pd.Series([1], [7], name="a"), {}, pd.Series([2], [8], name="b"), "is named 'a', and this one 'b'"),
+        (column([1]).set_axis(pd.Index(["a"], name="p")), {}, column([2]).set_axis(pd.Index(["b"], name="q")), "named"),
+        (column([1]).set_axis(pd.RangeIndex(2019, 2020, name="year")), {}, {"v": 2}, "have an index"),
         (pd.Series([1], ["a"]), {}, [2], "have labels"),
         (column([1]).set_axis(times("s", "2020")), {}, {"v": 2}, "have an index"),
     ],
@@ -250,19 +254,17 @@ def test_minus_zero_is_not_whole(dtype):
 @pytest.mark.parametrize(
     ("stored", "rows", "message"),
     [
-        (column([1]), {"v": [2**53 + 1, 0.5]}, "mixes int"),
         (column([1]), {"v": np.ones((1, 2))}, "'v' has 2 axes"),
         (column([1]), {"v": [1], "w": [1, 2]}, "differ in length"),
         (column([1]), {"v": pd.Series([1], [0]), "w": pd.Series([1], [1])}, "differ in their index"),
         (column([1]), {"v": 1, "w": 2}, "To add a column"),
-        (column([np.nan, 0.5]), column(["a"]), "text values can't be appended to these float64"),
         (column([1]).rename_axis("id").set_axis(pd.Index([5], name="id")), column([2]).rename_axis("k"), "named"),
         (column([1]).set_index([[1], [2]]), column([2]).rename_axis("k"), "has 2 levels"),
         (np.ones(2), column([2]), "not a table"),
         (np.ones((1, 2)), pd.DataFrame({"a": [1], "b": ["x"]}), "differ in type"),
         (np.array([1], "m8[D]"), np.array([1], "m8[M]"), "no exact length"),
         (np.zeros(1, "V2"), [None], "can't be missing"),
-        ([1], 2**70, "over-64-bit"),
+        (np.array([1]), 2**70, "over-64-bit"),
     ],
 )
 def test_rows_that_would_change_on_the_way_in_are_refused(file, stored, rows, message):
@@ -270,11 +272,6 @@ def test_rows_that_would_change_on_the_way_in_are_refused(file, stored, rows, me
     with pytest.raises(ConversionError, match=f"data.h5: /x.*{message}"):
         h5_append(rows, file, "x")
     assert_same(h5_read(file, "x"), stored)
-
-
-def test_a_list_of_dicts_takes_only_a_list():
-    with pytest.raises(NotADatasetError, match="Append a list"):
-        appended([{"a": 1}], {"a": 2}, first=h5_write)
 
 
 def test_more_ways_to_widen():

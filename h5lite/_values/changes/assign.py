@@ -1,0 +1,154 @@
+"""Overwriting part of a dataset. What `h5_read` gives keeps its type; the stored type widens as far as that needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import ConversionError, NotADatasetError
+from h5lite._objects.hierarchy.group_edit import require_own_file
+from h5lite._objects.nodes.node import Node, resolve
+from h5lite._values.arrays.reader import ArrayView
+from h5lite._values.cells import is_pandas
+from h5lite._values.changes.alignment import is_numbering, matching
+from h5lite._values.changes.arrangement import arranged, as_array, shown_shape
+from h5lite._values.changes.attributes import set_attributes
+from h5lite._values.changes.columns import ColumnsEdit, own_scale
+from h5lite._values.changes.corners import as_key, subscript_at
+from h5lite._values.changes.lists import length_of_list, put_items
+from h5lite._values.changes.table_cells import assign_labels, assign_to_table
+from h5lite._values.changes.tables.columns import set_column
+from h5lite._values.choices import NO_CHOICES
+from h5lite._values.columns.indexes import column_positions
+from h5lite._values.context import Context
+from h5lite._values.libraries.change import Change
+from h5lite._values.libraries.guard import guarded
+from h5lite._values.lookup import with_view
+from h5lite._values.picks import Pick, Subscript, Window
+from h5lite._values.python_types import registry
+from h5lite._values.recognition import stored_path
+from h5lite._values.tables.frames import ColumnsView
+from h5lite._values.view import View, refuse_columns
+
+Locate = Callable[[View], Subscript]
+
+
+def assign_value(edit: Transaction, context: Context, key: Any, locate: Locate, value: Any) -> None:
+    """`dataset[key] = value`. `locate` says what the key means for a view."""
+    change = Change("assign", context.path, value=value, index=key)
+    guarded(edit, change, partial(_proceed, edit, context, locate))
+
+
+def write_block(
+    edit: Transaction, context: Context, start: tuple[int, ...], value: Any, attrs: Mapping[Any, Any]
+) -> None:
+    """`h5_write(value, ..., start=start)`."""
+    node = require_own_file(edit, resolve(edit.volume, stored_path(edit.volume, context.path)))
+    with node.about:
+        length = length_of_list(node)
+        if length is None:
+            where = with_view(node, None, partial(subscript_at, start, value))
+            assign_value(edit, context, as_key(where.pick), lambda view: where, value)
+        else:
+            _replace_item(edit, context, length, start, value)
+        set_attributes(edit, context, {}, attrs)
+
+
+def _replace_item(edit: Transaction, context: Context, length: int, start: tuple[int, ...], value: Any) -> None:
+    """In a list that is stored as a group, `start` names an item, and then a place in that."""
+    number = Window(start[:1], None).pick((length,)).kept(0)[0]
+    if start[1:]:
+        write_block(edit, context._replace(path=(*context.path, str(number))), start[1:], value, {})
+    else:
+        put_items(edit, context, int(number), [value])
+
+
+def _proceed(edit: Transaction, context: Context, locate: Locate, change: Change) -> None:
+    node = require_own_file(edit, resolve(edit.volume, change.path))
+    with node.about:
+        with_view(node, None, partial(_assign, edit, context._replace(path=change.path), node, locate, change))
+
+
+def _assign(edit: Transaction, context: Context, node: Node, locate: Locate, change: Change, view: View) -> None:
+    if not isinstance(view, ArrayView | ColumnsView):
+        raise NotADatasetError("this value has no elements that h5lite can assign to", "Write it anew")
+    where, value = locate(view), change.value
+    with edit.savepoint():  # a hint may prove stale halfway
+        if isinstance(view, ArrayView):
+            _assign_to_array(edit, context, view, _with_columns_as_positions(view, where), value)
+        elif view.container == "frame" and where.columns and _is_only_a_label(change.index, where):
+            label = where.columns[0]
+            alteration = Change("alter", context.path, value=value, columns=(label,))
+            guarded(edit, alteration, lambda change: set_column(edit, context, node, view, label, change.value))
+        else:
+            assign_to_table(edit, context, view, where, value)
+
+
+def _is_only_a_label(key: Any, where: Subscript) -> bool:
+    """As in pandas, `table["c"] = values` adds or replaces the column, whatever its type was."""
+    if not (where.is_one_column and where.columns):
+        return False
+    return not isinstance(key, tuple) or (all(isinstance(part, str | int) for part in key) and key == where.columns[0])
+
+
+def _with_columns_as_positions(view: ArrayView, where: Subscript) -> Subscript:
+    """A matrix with labels is read as a frame, and so can be indexed by them."""
+    if where.columns is None or view.container != "matrix_frame":
+        refuse_columns(where.columns)
+        return where
+    places = column_positions(view.read(Pick((range(0), range(view.shape[1]))), NO_CHOICES).columns, where.columns)
+    columns = places[0] if where.is_one_column else np.array(places)
+    return where._replace(pick=Pick((where.pick.axes[0], columns)), columns=None)
+
+
+def _assign_to_array(edit: Transaction, context: Context, view: ArrayView, where: Subscript, value: Any) -> None:
+    shape, rank = shown_shape(where), len(view.source.shape)
+    values = arranged(_values_for(view, where, value), where)
+    if 0 in shape:
+        return
+    if view.container == "series" and is_pandas(value, "Series") and not is_numbering(value.index) and own_scale(view):
+        assign_labels(edit, context, view, where, value.index)
+    if rank < len(view.shape):
+        where, values = _as_whole_elements(view, where, values)
+    change = ColumnsEdit(edit, context, view.source, view.container)
+    change.fit(view.slot, registry.unpack(values), may_change=False)
+    if where.mask is None:
+        change.assign(where.pick.selection(rank))
+    else:
+        change.assign_points(np.argwhere(where.mask))
+    change.publish()
+
+
+def _values_for(view: ArrayView, where: Subscript, value: Any) -> Any:
+    if view.container in ("bytes", "bytearray") and not isinstance(value, np.ndarray):
+        return _as_raw_bytes(value)
+    if is_pandas(value, "DataFrame") and len(shown_shape(where)) == len(view.shape) == 2 and (names := view.names()):
+        value = value.iloc[:, matching([names[at] for at in where.pick.kept(1)], list(value.columns))]
+    return as_array(value, view.slot.spec, len(shown_shape(where)))
+
+
+def _as_raw_bytes(value: Any) -> Any:
+    try:
+        return np.frombuffer(bytes([value] if isinstance(value, int | np.integer) else value), "V1")
+    except (TypeError, ValueError) as error:
+        raise ConversionError(f"the stored value is bytes: {error}", "Assign bytes, or a number up to 255") from None
+
+
+def _as_whole_elements(view: ArrayView, where: Subscript, values: Any) -> tuple[Subscript, Any]:
+    """Where each element is an array itself, those that are touched are read, changed and written whole."""
+    rank = len(view.source.shape)
+    if where.mask is None:
+        selection = where.pick.selection(len(view.shape))
+        outer = selection[:rank]
+        inside: Any = np.ix_(*(np.arange(len(axis)) for axis in outer), *map(np.asarray, selection[rank:]))
+    else:
+        outer, inside = where.pick.selection(rank), where.mask
+    pick = Pick((*outer, *map(range, view.shape[rank:])))
+    block = np.array(view.read(pick, NO_CHOICES))
+    block = block if block.dtype == values.dtype else block.astype(object)
+    block[inside] = values
+    return where._replace(pick=pick, mask=None), block
