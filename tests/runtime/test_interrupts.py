@@ -10,16 +10,17 @@ import pytest
 
 from h5lite import Access, File, h5_check, h5_link, h5_open, h5_read, h5_write
 from h5lite._storage import locks
+from h5lite._storage.cache import Cache
 from tests.storage.support import lock_on
 
 QUICK = Access(sync="never", lock_timeout=0)
-MODULES = "locks waiting_flag local linked store buffers cache interrupts connection commits session file"
+MODULES = "locks waiting_flag local linked store buffers interrupts connection commits session file"
 WATCHED = tuple(f"{name}.py" for name in MODULES.split())
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 
 
-def interrupted(work, point):
+def interrupted(work, point, watched):
     """Run `work` with an interrupt at the given point: on entering a function, or after one that is written in C.
 
     A line counts twice at most. The result is the exception, whose frames a notebook would keep, or None.
@@ -30,7 +31,7 @@ def interrupted(work, point):
         code = frame.f_code
         if event == "call" and code is File.__exit__.__code__:  # no Python class can guard against this one
             return
-        if event in ("call", "c_return") and code.co_filename.endswith(WATCHED):
+        if event in ("call", "c_return") and code.co_filename.endswith(watched):
             place = code, frame.f_lasti, frame.f_back.f_code, frame.f_back.f_lasti
             seen[place] = seen.get(place, 0) + 1
             if seen[place] <= 2 and next(numbers) == point:
@@ -46,9 +47,9 @@ def interrupted(work, point):
     return None
 
 
-def at_every_point(work):
+def at_every_point(work, watched=WATCHED):
     for point in itertools.count():
-        error = interrupted(lambda: work(point), point)  # noqa: B023
+        error = interrupted(lambda: work(point), point, watched)  # noqa: B023
         if error is None:
             assert point > 20
             return
@@ -113,3 +114,11 @@ def test_a_block_goes_on_from_any_thread(file, kind, settings):
     assert h5_check(file) == []
     assert h5_read(file, "x") == last["x"] == point + 1
     assert h5_read(file, "log").tolist() == list(range(point + 1))
+
+
+def test_a_cache_goes_on_and_keeps_to_its_budget():
+    cache = Cache(2)
+    for point in at_every_point(lambda number: [cache.put(key, number, 1) for key in "xyz"], watched=".py"):
+        for key in "abc":
+            cache.put(key, point, 1)
+        assert [cache.get(key) for key in "abcxyz"] == [None, point, point, None, None, None]
