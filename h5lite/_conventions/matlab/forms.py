@@ -19,7 +19,7 @@ from h5lite._conventions.matlab.marks import FORM, malformed
 from h5lite._conventions.views import converted
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType
-from h5lite._objects.nodes.hint import attribute_text
+from h5lite._objects.nodes.hint_attribute import attribute_text
 from h5lite._objects.nodes.node import Node
 from h5lite._values.picks import Pick
 from h5lite._values.view import View

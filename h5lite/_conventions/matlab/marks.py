@@ -9,7 +9,7 @@ from h5lite._errors import FormatError
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import to_text
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.hint import attribute_text
+from h5lite._objects.nodes.hint_attribute import attribute_text
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import read_text
 from h5lite._objects.nodes.references import decode_targets
