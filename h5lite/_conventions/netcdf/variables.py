@@ -205,7 +205,7 @@ class Labels(VariableView):
         super().__init__(variable)
         self._base, fill = enum.base, variable.node.attribute(FILL)
         gaps = items_of(fill).tolist() if fill else []
-        members = sorted(zip(enum.values, enum.names))
+        members = sorted(zip(enum.values, enum.labels))
         self.numbers = {name: number for number, name in members}
         self.gap = next((gap for gap in gaps if gap not in enum.values), None)
 
