@@ -105,7 +105,7 @@ def _stored_dtype(variable: Variable) -> Any:
         return str if _is_string(stored) else value_dtype(stored)
     path = None if variable.committed is None else path_of(variable.volume, variable.committed)
     name = (path or f"{variable.node.path[-1]}_t").rpartition("/")[2]
-    return np.dtype(value_dtype(stored), metadata={"enum": dict(zip(stored.labels, stored.values)), "enum_name": name})
+    return np.dtype(value_dtype(stored), metadata={"enum": dict(zip(stored.labels, stored.codes)), "enum_name": name})
 
 
 def _storage(variable: Variable, dimensions: tuple[str, ...]) -> dict[str, Any]:

@@ -19,7 +19,6 @@ from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.picks import Pick
 from h5lite._values.view import StoredView, View
 
-DEEPEST = 64  # a level takes about ten of Python's thousand frames
 
 _CLASSES: dict[str, Callable[[Source, Fields], View]] = {
     "string": lambda _, fields: labels.Strings(fields),
@@ -57,8 +56,8 @@ class Reader:
 
     def view(self, node: Node) -> View | None:
         """None for a single struct, which is an ordinary group, and for what has no class."""
-        if len(node.path) > DEEPEST:
-            raise unsupported(marks.LIBRARY, f"values that are nested over {DEEPEST} deep, or contain themselves,")
+        if len(node.path) > marks.DEEPEST:
+            raise unsupported(marks.LIBRARY, f"values that are nested over {marks.DEEPEST} deep, or contain themselves,")
         name = marks.class_of(node)
         if name is None:
             return None

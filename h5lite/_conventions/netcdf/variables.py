@@ -205,9 +205,9 @@ class Labels(VariableView):
         super().__init__(variable)
         self._base, fill = enum.base, variable.node.attribute(FILL)
         gaps = items_of(fill).tolist() if fill else []
-        members = sorted(zip(enum.values, enum.labels))
+        members = sorted(zip(enum.codes, enum.labels))
         self.numbers = {name: number for number, name in members}
-        self.gap = next((gap for gap in gaps if gap not in enum.values), None)
+        self.gap = next((gap for gap in gaps if gap not in enum.codes), None)
 
     def elements(self, pick: Pick) -> Any:
         import pandas as pd
