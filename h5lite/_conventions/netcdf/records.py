@@ -1,0 +1,180 @@
+"""Changing a variable's elements. Its type never changes: a value is stored as netCDF reads it back, or refused."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from h5lite._conventions.errors import refusal
+from h5lite._conventions.netcdf.marks import LIBRARY
+from h5lite._conventions.netcdf.variables import Characters, Labels, Numbers, Strings, Variable, VariableView
+from h5lite._edit.transaction import Transaction
+from h5lite._errors import ConversionError
+from h5lite._format.cursor import from_text
+from h5lite._format.dataspace import Shape
+from h5lite._format.dtypes import Array, raw_dtype
+from h5lite._format.ragged import Ragged
+from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.nodes.plan import Elements
+from h5lite._objects.nodes.selection import positions
+from h5lite._values.cells import brief
+from h5lite._values.picks import Pick
+
+
+def _split_gaps(value: Any) -> tuple[Array, Array]:
+    """An array of the value, and where it is masked, NaN, None or pandas' NA."""
+    is_plain = isinstance(getattr(value, "dtype", None), np.dtype)
+    array = np.asanyarray(value) if is_plain else np.array(value, object)
+    data, is_gap = np.ma.getdata(array), np.ma.getmaskarray(array)
+    if data.dtype.kind == "f":
+        return data, is_gap | np.isnan(data)
+    if data.dtype.kind in "biu":
+        return data, is_gap
+    import pandas as pd
+
+    data = data.astype(object) if data.dtype.kind in "UST" else data
+    is_masked = np.reshape([item is np.ma.masked for item in data.flat], data.shape).astype(np.bool_)
+    return data, is_gap | is_masked | pd.isna(data)
+
+
+def _numbers(view: Numbers, data: Array, is_gap: Array) -> Array:
+    if data.dtype != object and data.dtype.kind in "biuf":
+        return view.packing.pack(data, is_gap)
+    items = np.where(is_gap, 0, data).reshape(-1).tolist() if data.dtype == object else [data.dtype]
+    for item in items:
+        if not isinstance(item, int | float | np.integer | np.floating | np.bool_):
+            raise ConversionError(f"this netCDF variable holds real numbers, and {brief(item)} is none. Convert it")
+    numbers = np.array(items)
+    if numbers.dtype == object or numbers.tolist() != items:
+        raise ConversionError("no one type holds these numbers exactly. Give them as an array")
+    return view.packing.pack(numbers.reshape(data.shape), is_gap)
+
+
+def _texts(data: Array, is_gap: Array, fill: str | None) -> list[str]:
+    if is_gap.any() and fill is None:
+        raise ConversionError('this netCDF variable has no mark for missing text. Give "" instead')
+    for item in data[~is_gap]:
+        if not isinstance(item, str) or "\0" in item or item == fill:
+            raise ConversionError(f"this netCDF variable can't hold {brief(item)} as text. Give another str")
+    return [fill if gap else item for item, gap in zip(data.flat, is_gap.flat)]
+
+
+def _characters(view: Characters, data: Array, is_gap: Array) -> Array:
+    try:
+        rows = [text.encode(view.encoding, "surrogateescape") for text in _texts(data, is_gap, None)]
+    except (LookupError, ValueError) as error:
+        if isinstance(error, ConversionError):
+            raise
+        raise ConversionError(f"this text can't be spelled in the variable's {view.encoding}. Change it") from None
+    if max(map(len, rows), default=0) > view.width:
+        raise ConversionError(f"this netCDF variable's text has at most {view.width} bytes. Write it anew")
+    characters = np.frombuffer(b"".join(row.ljust(view.width, b"\0") for row in rows), "S1")
+    return characters.reshape(*data.shape, view.width) if view.is_joined else characters.reshape(data.shape)
+
+
+def _codes(view: Labels, data: Array, is_gap: Array) -> Array:
+    items = data.reshape(-1).tolist()
+    codes = [view.gap if gap else view.numbers.get(str(item)) for item, gap in zip(items, is_gap.flat)]
+    if None in codes:
+        raise ConversionError(
+            f"{brief(items[codes.index(None)])} is not in this netCDF variable's enum, whose members are fixed. "
+            f"Use one of {brief(list(view.numbers))}"
+        )
+    return np.array(codes, raw_dtype(view.source.type)).reshape(data.shape)
+
+
+def _stored(view: VariableView, data: Array, is_gap: Array) -> Elements:
+    stored = view.source.type
+    if isinstance(view, Strings):
+        runs = Ragged.of(list(map(from_text, _texts(data, is_gap, view.fill))))
+        return Elements(stored, data.shape, runs.reshape(data.shape))
+    if isinstance(view, Numbers):
+        raw = _numbers(view, data, is_gap)
+    elif isinstance(view, Characters):
+        raw = _characters(view, data, is_gap)
+    else:
+        assert isinstance(view, Labels)
+        raw = _codes(view, data, is_gap)
+    return Elements(stored, raw.shape, raw, exact=True)
+
+
+def free_axis(edit: Transaction, variable: Variable, axis: int) -> None:
+    """Let an axis change its length. A fixed dimension that nothing else uses becomes unlimited."""
+    dimension, address = variable.dimensions[axis], variable.node.address
+    if dimension is None or dimension.is_unlimited:
+        return
+    is_own = dimension.is_placeholder or dimension.address == address
+    if not is_own or len(dimension.uses) > dimension.is_placeholder:
+        raise refusal(
+            LIBRARY,
+            f"the dimension {dimension.name!r} has a fixed length, which other variables share",
+            "Write a new variable, or make the file with that dimension unlimited",
+        )
+    if dimension.is_placeholder:
+        editor = DatasetEditor(edit, dimension.scale)
+        editor.resize((0,))
+        editor.publish()
+
+
+def append(edit: Transaction, view: VariableView, value: Any) -> None:
+    """Rows go after the variable's last written one, so that variables appended to in turn stay in step."""
+    data, is_gap = _split_gaps(value)
+    if len(view.shape) == 1 and not data.ndim:
+        data, is_gap = data[None], is_gap[None]
+    if not view.shape or data.ndim != len(view.shape) or data.shape[1:] != view.shape[1:]:
+        raise ConversionError(
+            f"rows of shape {data.shape} don't continue a variable of shape {view.shape}. Include the first axis"
+        )
+    elements, variable = _stored(view, data, is_gap), view.variable
+    if not len(data):
+        return
+    free_axis(edit, variable, 0)
+    editor = DatasetEditor(edit, variable.dataset)
+    editor.resize((variable.dataset.shape[0], *variable.shape[1:]))
+    editor.append(elements)
+    editor.publish()
+
+
+def _broadcast(array: Array, pick: Pick) -> Array:
+    """With the axes that an int picks kept."""
+    shape = tuple(len(axis) for axis in pick.axes if not isinstance(axis, int))
+    try:
+        spread = np.broadcast_to(array.reshape(array.shape[max(0, array.ndim - len(shape)) :]), shape)
+    except ValueError:
+        raise ConversionError(f"a value of shape {array.shape} doesn't fit a part of shape {shape}") from None
+    return spread.reshape([len(pick.kept(axis)) for axis in range(len(pick.axes))])
+
+
+def _in_stored_order(array: Array, pick: Pick) -> Array:
+    """As `pick.selection` has them. Of a place that is picked twice, the last counts."""
+    for axis, kept in enumerate(map(pick.kept, range(len(pick.axes)))):
+        if not isinstance(kept, range) or kept.step < 0:
+            array = np.flip(array, axis).take(np.unique(positions(kept)[::-1], return_index=True)[1], axis)
+    return array
+
+
+def assign(edit: Transaction, view: VariableView, pick: Pick, value: Any) -> None:
+    data, is_gap = (_in_stored_order(_broadcast(array, pick), pick) for array in _split_gaps(value))
+    elements, variable = _stored(view, data, is_gap), view.variable
+    if not data.size:
+        return
+    selection = (*pick.selection(len(view.shape)), *map(range, variable.shape[len(view.shape) :]))
+    editor = DatasetEditor(edit, variable.dataset)
+    if selection:
+        editor.resize(tuple(max(extent, int(axis[-1]) + 1) for extent, axis in zip(variable.dataset.shape, selection)))
+    editor.assign(selection, elements)
+    editor.publish()
+
+
+def resize(edit: Transaction, view: VariableView, shape: Shape) -> None:
+    """Where other variables keep a dimension longer, what is cut off reads as missing."""
+    variable = view.variable
+    if len(shape) != len(view.shape):
+        raise ConversionError(f"the shape {view.shape} can't become {shape}: a resize keeps the number of axes")
+    for axis, (old, new) in enumerate(zip(view.shape, shape)):
+        if old != new:
+            free_axis(edit, variable, axis)
+    editor = DatasetEditor(edit, variable.dataset)
+    editor.resize((*shape, *variable.shape[len(shape) :]))
+    editor.publish()
