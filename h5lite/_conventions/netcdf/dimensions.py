@@ -74,11 +74,18 @@ def groups_around(volume: Volume, path: Path) -> Iterator[Node]:
     return (resolve(volume, path[:depth]) for depth in reversed(range(len(path))))
 
 
+def forget_dimensions(volume: Volume) -> None:
+    """After an edit has changed them."""
+    volume.memo.pop("netCDF dimensions", None)
+
+
 def _dimension(scale: Node) -> Dimension:
     """One record for each, since finding a length means looking at every variable."""
     known: dict[int, Dimension] = scale.volume.memo.setdefault("netCDF dimensions", {})
     if scale.address not in known:
         known[scale.address] = Dimension(scale)
+    if scale.path:  # which spares a walk over the file
+        known[scale.address].path = scale.path
     return known[scale.address]
 
 

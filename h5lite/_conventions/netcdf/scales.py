@@ -1,0 +1,168 @@
+"""Giving the datasets that an edit makes their dimensions, so that netCDF takes them for variables.
+
+Invariants of a file, which each edit restores: every axis of a variable has one dimension; that is the nearest of its
+name in the groups around the variable; and every dimension has a number of its own.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+import numpy as np
+
+from h5lite._conventions.netcdf import marks
+from h5lite._conventions.netcdf.dimensions import Dimension, dimensions_in, forget_dimensions, groups_around, numbers_in
+from h5lite._edit.transaction import Transaction
+from h5lite._filters.compression import as_compression
+from h5lite._format.dtypes import number_type
+from h5lite._hints.hint import NO_HINT
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.hierarchy import links
+from h5lite._objects.hierarchy.create import free_name
+from h5lite._objects.hierarchy.merge import place
+from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.node import Node, Path, descend, resolve, root
+from h5lite._objects.nodes.plan import DataPlan, Elements, fixed_text
+from h5lite._objects.nodes.walk import walk_hard_links
+from h5lite._structures.volume import Volume
+
+_MADE_UP = re.compile(r".+_dim\d+(_\d+)?", re.DOTALL)
+_SCALE_MARKS = ("CLASS", "NAME", labels.OWNERS, marks.NUMBER)
+
+
+def datasets_under(top: Node) -> list[Node]:
+    return [node for node in walk_hard_links(top) if node.kind == "dataset"]
+
+
+def visible_from(volume: Volume, path: Path) -> dict[str, Dimension]:
+    """The dimensions that a variable at this path can name."""
+    found: dict[str, Dimension] = {}
+    for group in groups_around(volume, path):
+        found = {dimension.name: dimension for dimension in dimensions_in(group)} | found
+    return found
+
+
+def out_of_sight(volume: Volume) -> dict[tuple[int, int], Path]:
+    """The path of each variable that can't name one of its dimensions, by the addresses of the two."""
+    forget_dimensions(volume)
+    visible: dict[Path, set[int]] = {}
+    found = {}
+    for node in datasets_under(root(volume)):
+        if node.path[:-1] not in visible:
+            visible[node.path[:-1]] = {dimension.address for dimension in visible_from(volume, node.path).values()}
+        for address in {axis[-1] for axis in labels.scale_addresses(node) if axis} - visible[node.path[:-1]]:
+            found[node.address, address] = node.path
+    return found
+
+
+def _number(number: int) -> Elements:
+    return Elements(number_type(np.dtype("<i4")), (), np.array(number, "<i4"))
+
+
+def _scale_marks(name: str, number: int) -> dict[str, Elements]:
+    texts = {"CLASS": labels.SCALE_CLASS, "NAME": name}
+    return {key: fixed_text(text, terminated=True) for key, text in texts.items()} | {marks.NUMBER: _number(number)}
+
+
+class Scales:
+    """Changes to the dimensions of one file, in one transaction."""
+
+    def __init__(self, edit: Transaction) -> None:
+        self._edit, self._volume = edit, edit.volume
+        scales = [node for node in datasets_under(root(edit.volume)) if labels.is_scale(node)]
+        numbers = [numbers_in(scale, marks.NUMBER) for scale in scales]
+        # netCDF numbers those that have none as it meets them.
+        self._numbers = count(max([-1, *(found[0] for found in numbers if found)]) + 1 + numbers.count([]))
+
+    def _update(self, address: int, changes: Mapping[str, Elements | None]) -> None:
+        node = Node(self._volume, address)
+        if changes := {name: new for name, new in changes.items() if new is not None or node.attribute(name)}:
+            update_attributes(self._edit, node, changes)
+        forget_dimensions(self._volume)
+
+    def renumber(self, scale: Node) -> None:
+        self._update(scale.address, {marks.NUMBER: _number(next(self._numbers)), marks.AXES: None})
+
+    def make_plain(self, scale: Node) -> None:
+        """The copy of a coordinate variable ceases to be a dimension."""
+        self._update(scale.address, dict.fromkeys(_SCALE_MARKS))
+
+    def make_placeholder(self, path: Path, length: int, is_unlimited: bool, number: int | None = None) -> int:
+        """The address of a new dimension. netCDF takes a length of 0 to mean unlimited."""
+        is_unlimited = is_unlimited or not length
+        zeros = np.broadcast_to(np.zeros((), ">f4"), 0 if is_unlimited else length)
+        attributes = _scale_marks(f"{marks.PLACEHOLDER}{length:10d}", next(self._numbers) if number is None else number)
+        elements = Elements(number_type(zeros.dtype), zeros.shape, zeros)
+        place(self._edit, path, DataPlan(elements, as_compression("gzip"), NO_HINT, attributes, (), is_unlimited), "error")
+        forget_dimensions(self._volume)
+        return resolve(self._volume, path).address
+
+    def succeed(self, old: Dimension) -> None:
+        """What now has the old dimension's path becomes that dimension. If nothing has, a placeholder does."""
+        number = next(iter(numbers_in(old.scale.node, marks.NUMBER)), None)
+        heir, missing = descend(self._volume, old.path)
+        if missing:
+            address = self.make_placeholder(old.path, old.length, old.is_unlimited, number)
+        else:
+            address = heir.address
+            self._update(address, _scale_marks(old.name, next(self._numbers) if number is None else number))
+        for use in old.uses:
+            user = labels.linked_node(heir, use.variable.node.address)
+            if user is not None and labels.is_linked(user):
+                self.attach(user.address, {use.axis: address})
+
+    def attach(self, variable: int, scales: Mapping[int, int]) -> None:
+        """Put these axes of a dataset on these dimensions."""
+        node, widths = Node(self._volume, variable), self._edit.widths
+        axes = labels.scale_addresses(node) or [[] for _ in StoredDataset(node).shape]
+        axes = [[scales[axis]] if axis in scales else own for axis, own in enumerate(axes)]
+        self._update(variable, {labels.SCALES: labels.scales_elements(axes, widths), marks.AXES: None})
+        for axis, scale in scales.items():
+            owners = dict.fromkeys([*labels.owners(Node(self._volume, scale)), (variable, axis)])
+            self._update(scale, {labels.OWNERS: labels.owners_elements(list(owners), widths)})
+
+    def complete(self, path: Path, names: Sequence[str | None]) -> None:
+        """Give each bare axis the dimension with this name if that fits, or else a new one."""
+        variable = StoredDataset(resolve(self._volume, path))
+        attached, found = labels.scale_addresses(variable.node), {}
+        for axis in range(len(variable.shape)):
+            if not (attached and attached[axis]):
+                found[axis] = self._dimension_for(variable, axis, names[axis] if axis < len(names) else None)
+        if attached or found:
+            self.attach(variable.node.address, found)
+
+    def _dimension_for(self, variable: StoredDataset, axis: int, name: str | None) -> int:
+        path, length, can_grow = variable.node.path, variable.shape[axis], variable.space.limits[axis] is None
+        visible = visible_from(self._volume, path)
+        known = visible.get(name or "")
+        if known and (length >= known.length and can_grow if known.is_unlimited else length == known.length):
+            return known.address
+        group = resolve(self._volume, path[:-1])
+
+        def is_taken(name: str) -> bool:
+            return name in visible or group.links.find(name) is not None
+
+        if not name or "/" in name or is_taken(name):
+            name = free_name(f"{marks.variable_name(path[-1])}_dim{axis}", is_taken)
+        return self.make_placeholder((*path[:-1], name), length, can_grow and not axis)
+
+
+def made_up_for(variable: Node, dimensions: Sequence[Dimension | None]) -> list[Path]:
+    """The dimensions that `Scales.complete` named after a variable, and that no other uses."""
+    return [
+        dimension.path
+        for dimension in dict.fromkeys(dimensions)
+        if dimension
+        and dimension.is_placeholder
+        and _MADE_UP.fullmatch(dimension.name)
+        and {use.variable.node.address for use in dimension.uses} == {variable.address}
+    ]
+
+
+def drop(edit: Transaction, dimensions: Sequence[Path]) -> None:
+    for path in dimensions:
+        links.delete(edit, path)
+    forget_dimensions(edit.volume)
