@@ -1,1 +1,21 @@
-"""MATLAB's v7.3 files."""
+"""MATLAB's v7.3 files: the attribute `MATLAB_class` says what was saved, and the axes are reversed."""
+
+from h5lite._conventions.matlab import marks
+from h5lite._values.convention import Convention, Library
+
+
+def _load() -> Convention:
+    from h5lite._conventions.matlab.convention import Matlab
+
+    return Matlab()
+
+
+LIBRARY = Library(
+    _load,
+    marks=(marks.CLASS,),
+    claims=marks.has_header,
+    format="matlab",
+    suffixes=(".mat",),
+    typed_attributes=(marks.CLASS,),
+    local_attributes=("MATLAB_", marks.FORM),
+)

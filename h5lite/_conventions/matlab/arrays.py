@@ -14,7 +14,6 @@ from h5lite._conventions.views import DecodedView
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType
-from h5lite._format.layout import Chunked
 from h5lite._format.ragged import object_array
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
@@ -59,6 +58,26 @@ class MatlabView(DecodedView):
     """`size` is MATLAB's own. `shape` is the value's, which may lack axes of length 1. A subclass writes `block`."""
 
     size: Shape
+    is_transposed = True
+
+    @property
+    def chunk_shape(self) -> Shape | None:
+        chunk = super().chunk_shape
+        if chunk is None or self.source.shape[::-1] != self.size:
+            return None
+        return tuple(chunk[axis] for axis in self._shown_axes())
+
+    def _shown_axes(self) -> list[int]:
+        """The axes of `size` that the value has."""
+        shown: list[int] = []
+        for axis, length in enumerate(self.size):
+            if self.shape[len(shown) : len(shown) + 1] == (length,):
+                shown.append(axis)
+        return shown
+
+    def axes_of(self, pick: Pick) -> Axes:
+        picked = {axis: pick.kept(at) for at, axis in enumerate(self._shown_axes())}
+        return tuple(picked.get(axis, range(length)) for axis, length in enumerate(self.size))
 
     def block(self, axes: Axes) -> Array:
         """The elements at these places of each axis of `size`."""
@@ -76,12 +95,8 @@ class MatlabView(DecodedView):
         return self.block(tuple(map(range, self.size)))
 
     def decode(self, pick: Pick) -> Any:
-        pending, axes = list(range(len(self.shape))), list[Rows]()
-        for length in self.size:
-            is_shown = pending and self.shape[pending[0]] == length
-            axes.append(pick.kept(pending.pop(0)) if is_shown else range(length))
         shape = [len(axis) for axis in pick.axes if not isinstance(axis, int)]
-        return self.present(self.block(tuple(axes)).reshape(shape))
+        return self.present(self.block(self.axes_of(pick)).reshape(shape))
 
 
 class ListView(MatlabView):
@@ -149,11 +164,6 @@ class Numbers(MatlabView):
     @property
     def value_dtype(self) -> DType:
         return _number_dtype(self.source.type, self._class_name)
-
-    @property
-    def chunk_shape(self) -> Shape | None:
-        layout = self._dataset.layout
-        return layout.shape[::-1] if isinstance(layout, Chunked) else None
 
     def block(self, axes: Axes) -> Array:
         return _decode_numbers(self._dataset, read_reversed(self._dataset, axes), self._class_name).T

@@ -43,16 +43,18 @@ def malformed(cause: str) -> FormatError:
 
 
 def has_header(volume: Volume) -> bool:
-    if not volume.base:
-        return False
-    if "MATLAB header" not in volume.memo:
+    if volume.base and "MATLAB header" not in volume.memo:
         volume.memo["MATLAB header"] = volume.store.read(0, len(_SIGNATURE)) == _SIGNATURE
-    return bool(volume.memo["MATLAB header"])
+    return bool(volume.memo.get("MATLAB header"))
 
 
 def class_of(node: Node) -> str | None:
     name = attribute_text(node.attribute(CLASS))
     return None if name is None or node.kind == "datatype" else to_text(name)
+
+
+def is_enumeration(group: Node) -> bool:
+    return group.links.find("EnumerationInstanceTag") is not None
 
 
 def number_in(node: Node, name: str) -> int | None:

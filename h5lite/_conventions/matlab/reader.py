@@ -16,6 +16,7 @@ from h5lite._objects.nodes.node import Node, join_path
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._values.choices import NO_CHOICES, Scope
+from h5lite._values.lookup import source_view
 from h5lite._values.picks import Pick
 from h5lite._values.view import StoredView, View
 
@@ -36,7 +37,6 @@ _CLASSES: dict[str, Callable[[Source, Fields], View]] = {
 class _Walk:
     """What a call has read. An item or an object that is met again is shared, so the work follows the file's size."""
 
-    read_other: Callable[[Node], Any]
     values: dict[tuple[int, bool], Any] = field(default_factory=dict)
     objects: dict[int, dict[str, Any]] = field(default_factory=dict)
     unfilled: list[int] = field(default_factory=list)
@@ -50,9 +50,8 @@ class Reader:
         self._walk, self._is_inside = walk, is_inside
 
     @classmethod
-    def start(cls, read_other: Callable[[Node], Any]) -> Reader:
-        """`read_other` reads an item that has no class."""
-        return cls(_Walk(read_other), is_inside=False)
+    def start(cls) -> Reader:
+        return cls(_Walk(), is_inside=False)
 
     def view(self, node: Node) -> View | None:
         """None for a single struct, which is an ordinary group, and for what has no class."""
@@ -76,7 +75,7 @@ class Reader:
     def _group_view(self, group: Node, name: str) -> View | None:
         if group.attribute(marks.SPARSE):
             return forms.sparse_view(group, name)
-        if (self._is_inside or name != "struct") and group.links.find("EnumerationInstanceTag"):
+        if (self._is_inside or name != "struct") and marks.is_enumeration(group):
             fields = Fields(dict(marks.fields_of(group)), self, "enumeration")
             return labels.Members(fields, Subsystem.of(group.volume).catalog)
         columns = cells.array_fields(group)
@@ -114,7 +113,7 @@ class Reader:
             return view.read(None, NO_CHOICES)
         if node.kind == "group":
             return {name: self.value(member) for name, member in marks.fields_of(node).items()}
-        return self._walk.read_other(node)
+        return source_view(StoredDataset(node)).read(None, NO_CHOICES)
 
     def fields(self, number: int, near: Node) -> Fields:
         subsystem = Subsystem.of(near.volume)

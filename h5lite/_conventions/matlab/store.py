@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 
 from h5lite._conventions.matlab import marks
 from h5lite._conventions.matlab.writer import empty_plan
 from h5lite._edit.transaction import Transaction
+from h5lite._errors import FormatError, UnsupportedError
 from h5lite._filters.compression import as_compression
 from h5lite._format import datatypes as types
 from h5lite._format.links import HARD, Link
@@ -23,7 +25,10 @@ from h5lite._objects.nodes.node import Node, root
 from h5lite._objects.nodes.plan import DataPlan, ExistingPlan, GroupPlan, Plan, fixed_text
 from h5lite._objects.nodes.references import decode_targets
 from h5lite._objects.nodes.source import Source
+from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._values.context import Context
+
+_IN_SUBSYSTEM = 3  # a value of MATLAB_object_decode
 
 
 def with_items_written(edit: Transaction, plan: Plan) -> Plan:
@@ -39,7 +44,7 @@ def with_items_written(edit: Transaction, plan: Plan) -> Plan:
     for link in written:  # MATLAB's names have no underscore, so those that it adds later can't meet these
         name = free_name(f"h_{link.address:x}", lambda name: bool(store and store.links.find(name)))
         members[name] = ExistingPlan(link, [])
-    own = {} if marks.has_header(edit.volume) else {marks.FORM: fixed_text("items")}
+    own = {} if marks.has_header(edit.volume) else {marks.FORM: fixed_text("items")}  # by which it is hidden
     place(edit, (marks.ITEMS,), GroupPlan(members, NO_HINT, own), "merge")
     return plan
 
@@ -82,19 +87,24 @@ def reached_from(starts: Iterable[Node]) -> dict[int, Node]:
     return found
 
 
-def items_of(values: list[Node]) -> set[int]:
-    """The addresses of the items that these values use. Ask before the values go."""
-    store = root(values[0].volume).child(marks.ITEMS) if values else None
-    if store is None or store.kind != "group":
-        return set()
-    reached = reached_from(values)
-    if not any(node.kind == "dataset" and _is_references(node) for node in reached.values()):
-        return set()
-    return {address for address, node in reached.items() if marks.class_of(node) != "canonical empty"}
+def _has_references(node: Node) -> bool:
+    return node.kind == "dataset" and isinstance(StoredDataset(node).type, types.ReferenceType)
 
 
-def _is_references(node: Node) -> bool:
-    return isinstance(StoredDataset(node).type, types.ReferenceType)
+def stands_alone(value: Node) -> bool:
+    """Whether nothing in it lies in `#refs#` or in the subsystem."""
+    return not any(
+        _has_references(node) or _targets(node.attribute(marks.FIELDS)) or marks.number_in(node, marks.OBJECT_DECODE) == _IN_SUBSYSTEM
+        for node in walk_hard_links(value)
+    )
+
+
+def items_of(value: Node) -> set[int]:
+    """The addresses of the items that a value uses. Ask before it goes. What is damaged can still go."""
+    with suppress(FormatError, UnsupportedError):
+        if any(map(_has_references, walk_hard_links(value))):
+            return {at for at, node in reached_from([value]).items() if marks.class_of(node) != "canonical empty"}
+    return set()
 
 
 def sweep(edit: Transaction, suspects: set[int]) -> None:
@@ -104,7 +114,10 @@ def sweep(edit: Transaction, suspects: set[int]) -> None:
     if store is None:
         return
     variables = [top.follow(link) for link in top.all_links() if link.kind == HARD and link.name != marks.ITEMS]
-    unused, removal = suspects - reached_from(variables).keys(), Removal(edit)
+    try:
+        unused, removal = suspects - reached_from(variables).keys(), Removal(edit)
+    except (FormatError, UnsupportedError):  # what a damaged variable uses can't be told, so all must stay
+        return
     change = GroupEdit(edit, store, removal)
     for link in store.all_links():
         if link.kind == HARD and link.address in unused:

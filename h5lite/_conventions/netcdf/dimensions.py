@@ -32,6 +32,7 @@ class Dimension:
     def __init__(self, scale: Node) -> None:
         self.scale, self.address = StoredDataset(scale), scale.address
         self.is_placeholder = is_placeholder(scale)
+        self.number = next(iter(numbers_in(scale, NUMBER)), None)
         self.is_unlimited = self.scale.space.limits[:1] == (None,)
 
     @cached_property
@@ -97,7 +98,7 @@ def _at_address(variable: Node, address: int) -> Dimension | None:
 def _with_number(variable: Node, number: int) -> Dimension | None:
     for group in groups_around(variable.volume, variable.path):
         for dimension in dimensions_in(group):
-            if numbers_in(dimension.scale.node, NUMBER) == [number]:
+            if dimension.number == number:
                 return dimension
     return None
 

@@ -17,8 +17,8 @@ from h5lite._structures.volume import Volume
 LIBRARY = "netCDF"
 NUMBER = "_Netcdf4Dimid"  # of a dimension, unique in the file
 AXES = "_Netcdf4Coordinates"  # a variable's dimensions again, by number
-_OF_THE_FILE = ("_NCProperties", "_nc3_strict")
-BOOKKEEPING = frozenset({NUMBER, AXES, *_OF_THE_FILE, labels.SCALES, labels.OWNERS})
+OF_THE_FILE = ("_NCProperties", "_nc3_strict")
+BOOKKEEPING = frozenset({NUMBER, AXES, *OF_THE_FILE, labels.SCALES, labels.OWNERS})
 OF_A_DIMENSION = frozenset({"CLASS", "NAME"})
 
 PLACEHOLDER = "This is a netCDF dimension but not a netCDF variable."
@@ -35,18 +35,16 @@ def is_placeholder(node: Node) -> bool:
     return (attribute_text(node.attribute("NAME")) or b"").startswith(PLACEHOLDER.encode()) and labels.is_scale(node)
 
 
-def is_netcdf(volume: Volume) -> bool:
-    if "netCDF" not in volume.memo:
-        top = root(volume)
-        volume.memo["netCDF"] = any(top.attribute(name) for name in _OF_THE_FILE) or _is_old_netcdf(top)
-    return bool(volume.memo["netCDF"])
-
-
-def _is_old_netcdf(top: Node) -> bool:
+def is_old_netcdf(volume: Volume) -> bool:
     """Before 4.4.1 nothing marked the file. Its root has times and ordered attributes, and its dimensions tell."""
+    top = root(volume)
     if top.header.style.flags & (HAS_TIMES | TRACKS_ORDER) != HAS_TIMES | TRACKS_ORDER:
         return False
     return any(map(_is_dimension, islice(walk_hard_links(top), _MOST_SURVEYED)))
+
+
+def is_netcdf(volume: Volume) -> bool:
+    return any(root(volume).attribute(name) for name in OF_THE_FILE) or is_old_netcdf(volume)
 
 
 def _is_dimension(node: Node) -> bool:

@@ -7,7 +7,8 @@ name in the groups around the variable; and every dimension has a number of its 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -24,10 +25,16 @@ from h5lite._objects.hierarchy.create import free_name
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.node import Node, Path, descend, resolve, root
-from h5lite._objects.nodes.plan import DataPlan, Elements, fixed_text
-from h5lite._objects.nodes.walk import walk_hard_links
+from h5lite._objects.nodes.node import Node, Path, resolve, root, split_path
+from h5lite._objects.nodes.plan import DataPlan, Elements, ExistingPlan, Plan, fixed_text
+from h5lite._objects.nodes.walk import path_of, walk_hard_links
 from h5lite._structures.volume import Volume
+from h5lite._values.libraries.change import existing
+from h5lite._edit.draft import Draft
+from h5lite._format.dataspace import Dataspace
+from h5lite._format.layout import Contiguous
+from h5lite._format.links import Link
+from h5lite._objects.datasets.messages import describe_dataset
 
 _MADE_UP = re.compile(r".+_dim\d+(_\d+)?", re.DOTALL)
 _SCALE_MARKS = ("CLASS", "NAME", labels.OWNERS, marks.NUMBER)
@@ -62,9 +69,30 @@ def _number(number: int) -> Elements:
     return Elements(number_type(np.dtype("<i4")), (), np.array(number, "<i4"))
 
 
-def _scale_marks(name: str, number: int) -> dict[str, Elements]:
-    texts = {"CLASS": labels.SCALE_CLASS, "NAME": name}
-    return {key: fixed_text(text, terminated=True) for key, text in texts.items()} | {marks.NUMBER: _number(number)}
+@dataclass(frozen=True)
+class Former:
+    """A dimension whose scale an edit is about to replace or delete."""
+
+    path: Path
+    length: int
+    is_unlimited: bool
+    number: int | None
+    uses: tuple[tuple[Path, int], ...]  # the variables that stay, each with its axis
+
+    @classmethod
+    def of(cls, dimension: Dimension, going: Collection[Path]) -> Former:
+        volume, uses = dimension.scale.volume, []
+        for use in dimension.uses:
+            path = split_path(path_of(volume, use.variable.node.address) or "")
+            if path and not any(path[:depth] in going for depth in range(1, len(path) + 1)):
+                uses.append((path, use.axis))
+        return cls(dimension.path, dimension.length, dimension.is_unlimited, dimension.number, tuple(uses))
+
+
+def own_labels(dataset: Node) -> list[Node]:
+    """The scales and the lists of categories that h5lite wrote beside a dataset."""
+    group = resolve(dataset.volume, dataset.path[:-1])
+    return [group.follow(own.link) for own in labels.own_labels(group, dataset.path[-1], dataset)]
 
 
 class Scales:
@@ -91,28 +119,34 @@ class Scales:
         self._update(scale.address, dict.fromkeys(_SCALE_MARKS))
 
     def make_placeholder(self, path: Path, length: int, is_unlimited: bool, number: int | None = None) -> int:
-        """The address of a new dimension. netCDF takes a length of 0 to mean unlimited."""
-        is_unlimited = is_unlimited or not length
-        zeros = np.broadcast_to(np.zeros((), ">f4"), 0 if is_unlimited else length)
-        attributes = _scale_marks(f"{marks.PLACEHOLDER}{length:10d}", next(self._numbers) if number is None else number)
-        elements = Elements(number_type(zeros.dtype), zeros.shape, zeros)
-        place(self._edit, path, DataPlan(elements, as_compression("gzip"), NO_HINT, attributes, (), is_unlimited), "error")
-        forget_dimensions(self._volume)
-        return resolve(self._volume, path).address
+        """The address of a new dimension, which has no storage. netCDF takes a length of 0 to mean unlimited."""
+        edit, stored = self._edit, number_type(np.dtype(">f4"))
+        plan: Plan
+        if is_unlimited or not length:
+            plan = DataPlan(Elements(stored, (0,), np.empty(0, ">f4")), as_compression(None), NO_HINT, {}, (), True)
+        else:
+            draft = Draft(edit)
+            describe_dataset(draft, stored, Dataspace((length,)), Contiguous(None, length * stored.size), ())
+            plan = ExistingPlan(Link("", draft.create()), [])
+        place(edit, path, plan, "error")
+        address = resolve(self._volume, path).address
+        self._mark(address, f"{marks.PLACEHOLDER}{length:10d}", number)
+        return address
 
-    def succeed(self, old: Dimension) -> None:
+    def _mark(self, address: int, name: str, number: int | None) -> None:
+        texts = {"CLASS": fixed_text(labels.SCALE_CLASS, terminated=True), "NAME": fixed_text(name, terminated=True)}
+        self._update(address, texts | {marks.NUMBER: _number(next(self._numbers) if number is None else number)})
+
+    def succeed(self, old: Former) -> None:
         """What now has the old dimension's path becomes that dimension. If nothing has, a placeholder does."""
-        number = next(iter(numbers_in(old.scale.node, marks.NUMBER)), None)
-        heir, missing = descend(self._volume, old.path)
-        if missing:
-            address = self.make_placeholder(old.path, old.length, old.is_unlimited, number)
+        heir = existing(self._volume, old.path)
+        if heir is None:
+            address = self.make_placeholder(old.path, old.length, old.is_unlimited, old.number)
         else:
             address = heir.address
-            self._update(address, _scale_marks(old.name, next(self._numbers) if number is None else number))
-        for use in old.uses:
-            user = labels.linked_node(heir, use.variable.node.address)
-            if user is not None and labels.is_linked(user):
-                self.attach(user.address, {use.axis: address})
+            self._mark(address, old.path[-1], old.number)
+        for path, axis in old.uses:
+            self.attach(resolve(self._volume, path).address, {axis: address})
 
     def attach(self, variable: int, scales: Mapping[int, int]) -> None:
         """Put these axes of a dataset on these dimensions."""

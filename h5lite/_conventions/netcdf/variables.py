@@ -20,8 +20,8 @@ from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.dtypes import Array, DType, number_dtype, raw_dtype
 from h5lite._format.layout import Chunked
 from h5lite._format.ragged import object_array
-from h5lite._hints.hint import NO_HINT
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.selection import Selection, everything, positions, shape_of
@@ -29,7 +29,7 @@ from h5lite._objects.nodes.source import Field, Source, split_fields
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.indexes import as_list
 from h5lite._values.picks import Pick
-from h5lite._values.recognition import source_view
+from h5lite._values.lookup import source_view, with_view
 from h5lite._values.view import View
 
 ENCODING = "_Encoding"
@@ -118,8 +118,11 @@ class VariableView(DecodedView):
         dimension = self.variable.dimensions[axis]
         if dimension is None or dimension.is_placeholder or dimension.address == self.variable.node.address:
             return None
-        view = variable_view(dimension.scale.node)
-        return as_list(view.read(None, NO_CHOICES)) if view.shape == (self.shape[axis],) else None
+
+        def labels_in(view: View) -> list[Any] | None:
+            return as_list(view.read(None, NO_CHOICES)) if view.shape == (self.shape[axis],) else None
+
+        return with_view(dimension.scale.node, None, labels_in)
 
     def dimnames(self) -> list[list[Any] | None]:
         return [self._coordinates(axis) for axis in range(len(self.shape))]
@@ -222,7 +225,10 @@ class Labels(VariableView):
         return object_array([*self.numbers, None])[codes].reshape(numbers.shape)
 
 
-def variable_view(node: Node) -> View:
+def own_view(node: Node) -> View | None:
+    """None for a group, and for a value that h5lite wrote with a hint, which says how to read it."""
+    if node.kind != "dataset" or current_hint(node, StoredDataset(node)):
+        return None
     variable = Variable(node)
     stored = variable.type
     if variable.space.shape is None:
@@ -235,4 +241,4 @@ def variable_view(node: Node) -> View:
         return Labels(variable, stored)
     if number_dtype(stored) is not None and value_dtype(stored).kind in "iuf":
         return Numbers(variable)
-    return source_view(variable.dataset if variable.shape == variable.dataset.shape else variable, NO_HINT)
+    return source_view(variable.dataset if variable.shape == variable.dataset.shape else variable)
