@@ -122,7 +122,7 @@ def text_column(elements: Array) -> Any:
     if not all(item is None or (isinstance(item, str) and _is_unicode(item)) for item in elements):
         return elements
     dtype = pd.Series([""]).dtype
-    return elements if dtype == object else pd.array(elements, dtype)
+    return elements if isinstance(dtype, np.dtype) else pd.array(elements, dtype)
 
 
 def _is_unicode(text: str) -> bool:

@@ -33,7 +33,9 @@ DEEPEST = 64  # of nested values. A level takes about ten of Python's thousand f
 
 _SIGNATURE = b"MATLAB 7."  # the first releases of the format say 7.0
 # Text, the offset of a subsystem that version 7.3 doesn't use, the version 0x0200, and a little-endian mark.
-HEADER = (b"MATLAB 7.3 MAT-file, Platform: h5lite HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\0\2IM").ljust(512, b"\0")
+HEADER = (b"MATLAB 7.3 MAT-file, Platform: h5lite HDF5 schema 1.00 .".ljust(116) + bytes(8) + b"\0\2IM").ljust(
+    512, b"\0"
+)
 
 Member = TypeVar("Member")
 

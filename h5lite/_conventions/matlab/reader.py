@@ -20,7 +20,6 @@ from h5lite._values.lookup import source_view
 from h5lite._values.picks import Pick
 from h5lite._values.view import StoredView, View
 
-
 _CLASSES: dict[str, Callable[[Source, Fields], View]] = {
     "string": lambda _, fields: labels.Strings(fields),
     "categorical": lambda _, fields: labels.Categories(fields),
@@ -56,7 +55,9 @@ class Reader:
     def view(self, node: Node) -> View | None:
         """None for a single struct, which is an ordinary group, and for what has no class."""
         if len(node.path) > marks.DEEPEST:
-            raise unsupported(marks.LIBRARY, f"values that are nested over {marks.DEEPEST} deep, or contain themselves,")
+            raise unsupported(
+                marks.LIBRARY, f"values that are nested over {marks.DEEPEST} deep, or contain themselves,"
+            )
         name = marks.class_of(node)
         if name is None:
             return None

@@ -94,7 +94,9 @@ def _has_references(node: Node) -> bool:
 def stands_alone(value: Node) -> bool:
     """Whether nothing in it lies in `#refs#` or in the subsystem."""
     return not any(
-        _has_references(node) or _targets(node.attribute(marks.FIELDS)) or marks.number_in(node, marks.OBJECT_DECODE) == _IN_SUBSYSTEM
+        _has_references(node)
+        or _targets(node.attribute(marks.FIELDS))
+        or marks.number_in(node, marks.OBJECT_DECODE) == _IN_SUBSYSTEM
         for node in walk_hard_links(value)
     )
 

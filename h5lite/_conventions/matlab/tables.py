@@ -194,7 +194,9 @@ def _calendar_times(origin: Times, step: Fields, rows: int) -> Any:
     start = pd.Index(origin.as_column(origin.whole().reshape(-1)))[0]
     try:
         times = [
-            start + pd.DateOffset(months=int(months) * row, days=int(days) * row) + pd.Timedelta(milliseconds * row, "ms")
+            start
+            + pd.DateOffset(months=int(months) * row, days=int(days) * row)
+            + pd.Timedelta(milliseconds * row, "ms")
             for row in range(rows)
         ]
     except (ValueError, TypeError, OverflowError):

@@ -155,7 +155,9 @@ def _cell(container: Any, items: Array, form: Form | None, scope: Scope, context
 
 
 def struct_plan(members: dict[str, Plan]) -> GroupPlan:
-    return GroupPlan(members, NO_HINT, _marks("struct") | ({marks.FIELDS: field_list(list(members))} if members else {}))
+    return GroupPlan(
+        members, NO_HINT, _marks("struct") | ({marks.FIELDS: field_list(list(members))} if members else {})
+    )
 
 
 def _struct(mapping: Mapping[Any, Any], scope: Scope, context: Context) -> GroupPlan:

@@ -15,11 +15,16 @@ import numpy as np
 
 from h5lite._conventions.netcdf import marks
 from h5lite._conventions.netcdf.dimensions import Dimension, dimensions_in, forget_dimensions, groups_around, numbers_in
+from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Transaction
 from h5lite._filters.compression import as_compression
+from h5lite._format.dataspace import Dataspace
 from h5lite._format.dtypes import number_type
+from h5lite._format.layout import Contiguous
+from h5lite._format.links import Link
 from h5lite._hints.hint import NO_HINT
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.messages import describe_dataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.create import free_name
 from h5lite._objects.hierarchy.merge import place
@@ -30,11 +35,6 @@ from h5lite._objects.nodes.plan import DataPlan, Elements, ExistingPlan, Plan, f
 from h5lite._objects.nodes.walk import path_of, walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.libraries.change import existing
-from h5lite._edit.draft import Draft
-from h5lite._format.dataspace import Dataspace
-from h5lite._format.layout import Contiguous
-from h5lite._format.links import Link
-from h5lite._objects.datasets.messages import describe_dataset
 
 _MADE_UP = re.compile(r".+_dim\d+(_\d+)?", re.DOTALL)
 _SCALE_MARKS = ("CLASS", "NAME", labels.OWNERS, marks.NUMBER)

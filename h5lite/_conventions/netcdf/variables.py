@@ -28,8 +28,8 @@ from h5lite._objects.nodes.selection import Selection, everything, positions, sh
 from h5lite._objects.nodes.source import Field, Source, split_fields
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.indexes import as_list
-from h5lite._values.picks import Pick
 from h5lite._values.lookup import source_view, with_view
+from h5lite._values.picks import Pick
 from h5lite._values.view import View
 
 ENCODING = "_Encoding"

@@ -190,7 +190,9 @@ def _padded(blocks):
 
 
 def _stored(numbers):
-    return np.ascontiguousarray(numbers).view({"b": "u1", "c": [("real", "f8"), ("imag", "f8")]}.get(numbers.dtype.kind, numbers.dtype))
+    return np.ascontiguousarray(numbers).view(
+        {"b": "u1", "c": [("real", "f8"), ("imag", "f8")]}.get(numbers.dtype.kind, numbers.dtype)
+    )
 
 
 def _put_sparse(group, name, matrix):
