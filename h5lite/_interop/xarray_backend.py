@@ -66,7 +66,10 @@ def _is_string(stored: types.StoredType) -> bool:
 
 
 def _dtype_of(stored: types.StoredType) -> DType:
-    return np.dtype(object, metadata={"element_type": str}) if _is_string(stored) else value_dtype(stored)
+    if _is_string(stored):
+        return np.dtype(object, metadata={"element_type": str})
+    dtype = value_dtype(stored)
+    return np.dtype(dtype.descr, align=True) if dtype.names else dtype  # as netCDF4 lays records out
 
 
 class _Elements(BackendArray):
@@ -88,7 +91,9 @@ class _Elements(BackendArray):
         values = decode(variable.volume, variable.read_picked(pick), variable.type, text=True)
         if _is_string(variable.type) and values.dtype.kind == "S":
             values = object_array(list(map(to_text, values.reshape(-1).tolist())), values.shape)
-        return values.reshape([len(axis) for axis in pick.axes if not isinstance(axis, int)])
+        return values.astype(self.dtype, copy=False).reshape(
+            [len(axis) for axis in pick.axes if not isinstance(axis, int)]
+        )
 
 
 def _attributes(node: Node) -> dict[str, Any]:
@@ -102,7 +107,7 @@ def _attributes(node: Node) -> dict[str, Any]:
 def _stored_dtype(variable: Variable) -> Any:
     stored = variable.type
     if not isinstance(stored, types.EnumType) or types.is_boolean(stored):
-        return str if _is_string(stored) else value_dtype(stored)
+        return str if _is_string(stored) else _dtype_of(stored)
     path = None if variable.committed is None else path_of(variable.volume, variable.committed)
     name = (path or f"{variable.node.path[-1]}_t").rpartition("/")[2]
     return np.dtype(value_dtype(stored), metadata={"enum": dict(zip(stored.labels, stored.codes)), "enum_name": name})
