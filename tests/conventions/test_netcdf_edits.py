@@ -140,6 +140,8 @@ NEW = {
     "flags": np.array([True, False]),
     "text": np.array(["a", "größe"], object),
     "words": ["a", "b"],
+    "fixed": np.array(["a", "bc"]),
+    "days": np.array(["2024-01-01"], "M8[D]"),
     "number": 1,
     "name": "text",
     "like_a_gap": np.array([1, -32767], "i2"),

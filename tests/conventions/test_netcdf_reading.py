@@ -50,13 +50,11 @@ def test_numbers_are_what_netcdf4_reads(file, packing):
         for dtype in NUMBERS:
             put(dataset, dtype, dtype, ("t", "x"), GRID, **PACKINGS[packing])
     got, handle = h5.h5_read(file), h5.h5_open(file)
-    assert list(got) == h5.h5_ls(file) == ["longest", *NUMBERS]
+    assert list(got) == h5.h5_names(file) == ["longest", *NUMBERS]
     with netCDF4.Dataset(file) as judge:
         for dtype in NUMBERS:
             theirs = judge[dtype][:]
-            if dtype == "f4" and packing == "scaled":  # netCDF4 multiplies in the narrower type
-                np.testing.assert_allclose(got[dtype], theirs.filled(np.nan), 1e-7)
-                continue
+            theirs[len(GRID) :] = np.ma.masked  # netCDF4 leaves the bytes that were never written unmasked
             assert_as_netcdf4(got[dtype], theirs)
             assert_as_netcdf4(handle[dtype][[5, 1, 3], ::-2], theirs[[5, 1, 3], ::-2])
             assert (h5.h5_dim(file, dtype), handle[dtype].dtype, h5.h5_attrs(file, dtype)) == ((6, 3), theirs.dtype, {})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
+
 from h5lite._conventions.matlab import cells, guard, marks, writer
 from h5lite._conventions.matlab.reader import Reader
 from h5lite._edit.transaction import Transaction
@@ -30,7 +32,7 @@ def _is_matlabs_own(group: Node, link: Link) -> bool:
 
 
 class Matlab(Convention):
-    types = {".": "keep", "@.": "keep"}  # noqa: RUF012
+    types = MappingProxyType({".": "keep", "@.": "keep"})
     user_block = marks.HEADER
 
     def view(self, node: Node) -> View | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
+
 from h5lite._conventions.netcdf import attributes, guard, marks, plans
 from h5lite._conventions.netcdf.variables import VariableView, own_view
 from h5lite._edit.transaction import Transaction
@@ -23,8 +25,8 @@ def _is_set_aside(group: Node, name: str) -> bool:
 
 
 class Netcdf(Convention):
-    # netCDF has no booleans, and its text attributes are characters of a fixed length.
-    types = {".": "keep", ".bool": "int8", ".str": "utf8", "@.": "keep", "@.bool": "int8"}  # noqa: RUF012
+    # netCDF has no booleans, and "auto" stores them as bytes.
+    types = MappingProxyType({".": "keep", ".bool": "auto", ".str": "utf8", "@.": "keep", "@.bool": "auto"})
 
     def view(self, node: Node) -> View | None:
         return own_view(node)

@@ -171,7 +171,7 @@ class Mat:
     def _catalog(self, regions):
         classes = [0] * 4
         for package, _, name in (name.rpartition(".") for name in self._classes):
-            classes += [package and _number(self._names, package) or 0, _number(self._names, name), 0, 0]
+            classes += [(package and _number(self._names, package)) or 0, _number(self._names, name), 0, 0]
         names = "".join(f"{name}\0" for name in self._names).encode()
         parts = [names + bytes(-len(names) % 8), *(np.array(words, "<u4").tobytes() for words in (classes, *regions))]
         offsets = (40 + np.cumsum(list(map(len, parts)))).tolist()
