@@ -33,7 +33,9 @@ def library_of(kind: type) -> str | None:
         return "polars"
     if is_array and ("dask" in packages or "h5lite" in packages):
         return "lazy"
-    return "arrow" if is_arrow else "array" if is_array else None
+    if is_arrow:
+        return "arrow"
+    return "array" if is_array else None
 
 
 def is_foreign(value: Any) -> bool:

@@ -122,11 +122,9 @@ def is_pandas(value: object, *classes: str) -> bool:
 def brief(value: object) -> str:
     if isinstance(value, np.generic) and value.dtype.kind not in "mM":
         value = value.item()
-    text = (
-        f"an integer of {value.bit_length()} bits"
-        if isinstance(value, int) and value.bit_length() > 200
-        else repr(value)
-    )
+    if isinstance(value, int) and value.bit_length() > 200:
+        return f"an integer of {value.bit_length()} bits"
+    text = repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 
 

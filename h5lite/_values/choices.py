@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,15 +18,48 @@ from h5lite._values.datatype import Datatype
 from h5lite._values.python_types.own_classes import build_as, is_buildable
 
 BOOLEAN = types.EnumType(1, types.integer(1, signed=True), ("FALSE", "TRUE"), (0, 1))  # h5py's
-_TEXT = re.compile(r"(utf8|ascii)(?:\[(|[1-9]\d{0,8})\])?")
+NUMBER_FAMILIES = frozenset({"int", "uint", "float", "bool"})
+
 _CLASS_KEY = re.compile(r"\.(|numeric|u?int(8|16|32|64)?|b?float(16|32|64)?|bool|str|complex(64|128)?)")
+_TEXT = re.compile(r"(utf8|ascii)(?:\[(|[1-9]\d{0,8})\])?")
 _WRITING_WORDS = ("auto", "keep", "skip", "enum", "complex_pair")
 _READING_WORDS = ("auto", "keep", "skip", "stored")
+_NAMED_TYPES = {"bfloat16": types.BFLOAT16, "vlen_chars": types.VARIABLE_CHARS}
 _NULLABLE_DTYPES = {
     **{f"{sign}Int{bits}": f"{sign.lower()}int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)},
     **{"Float32": "float32", "Float64": "float64", "boolean": "bool", "string": "str"},
 }
-_NUMBERS = frozenset({"int", "uint", "float", "bool"})
+
+
+class _Reach(NamedTuple):
+    """The families of data that a choice is for."""
+
+    always: Collection[str]
+    when_named: Collection[str] = ()  # data that the caller has singled out may cross over to another family
+
+
+_TO_TEXT = _Reach({"str"}, {"category", "datetime", "spelled", "raw", "mixed"})
+_TO_COMPLEX = _Reach({"complex"}, NUMBER_FAMILIES)
+_BY_WORD = {"enum": _Reach({"str", "category"}), "complex_pair": _Reach({"complex"})}
+_BY_DTYPE_KIND = {
+    "c": _TO_COMPLEX,
+    "M": _Reach({"datetime", "str"}),
+    "m": _Reach({"timedelta"}),
+    **dict.fromkeys("iufb", _Reach(NUMBER_FAMILIES, {"sequence", "category", "mixed"})),
+    **dict.fromkeys("UST", _TO_TEXT),
+}
+
+
+def _reach_of(stored: StoredType) -> _Reach | None:
+    if types.complex_part(stored):
+        return _TO_COMPLEX
+    if isinstance(stored, types.IntegerType | types.FloatType):
+        return _Reach(NUMBER_FAMILIES, {"sequence"})
+    if isinstance(stored, types.StringType) or stored == types.VARIABLE_CHARS:
+        return _TO_TEXT
+    if isinstance(stored, types.EnumType):
+        return _Reach({"bool"} if types.is_boolean(stored) else {"str", "category"}, NUMBER_FAMILIES)
+    return None
 
 
 class Choice(NamedTuple):
@@ -47,25 +80,13 @@ class Choice(NamedTuple):
         return self.word if self.dtype is None else str(self.dtype)
 
     def reaches(self, family: str, is_named: bool) -> bool:
-        """Whether it is for data of this family. Data that the caller has singled out may cross over to text."""
-        own, when_named = self._families()
-        return own is None or family in own or (is_named and family in when_named)
-
-    def _families(self) -> tuple[frozenset[str] | set[str] | None, set[str]]:
-        stored, kind = self.type, "" if self.dtype is None else self.dtype.kind
-        if self.word == "enum":
-            return {"str", "category"}, set()
-        if self.word == "complex_pair" or kind == "c" or (stored and types.complex_part(stored)):
-            return {"complex"}, set(_NUMBERS) if self.word != "complex_pair" else set()
-        if kind in ("M", "m"):
-            return {"datetime", "str"} if kind == "M" else {"timedelta"}, set()
-        if kind in ("i", "u", "f", "b") or isinstance(stored, types.IntegerType | types.FloatType):
-            return _NUMBERS, {"sequence", "category"} if kind else {"sequence"}
-        if kind in ("U", "S", "T") or isinstance(stored, types.StringType) or stored == types.VARIABLE_CHARS:
-            return {"str"}, {"category", "datetime", "spelled", "raw"}
-        if isinstance(stored, types.EnumType):
-            return {"bool"} if types.is_boolean(stored) else {"str", "category"}, set(_NUMBERS)
-        return None, set()
+        """Whether it is for data of this family."""
+        reach = _BY_WORD.get(self.word)
+        if self.dtype is not None:
+            reach = _BY_DTYPE_KIND.get(self.dtype.kind)
+        elif self.type is not None:
+            reach = _reach_of(self.type)
+        return reach is None or family in reach.always or (is_named and family in reach.when_named)
 
 
 AUTO, KEEP = Choice("auto"), Choice("keep")
@@ -96,38 +117,55 @@ def _stored_type(dtype: DType) -> StoredType | None:
     return BOOLEAN if dtype.kind == "b" else None
 
 
-def _parse(value: Any, is_reading: bool) -> Choice:
-    words = _READING_WORDS if is_reading else _WRITING_WORDS
-    if isinstance(value, str) and value in words:
+def _named_type(name: str) -> StoredType | None:
+    text = _TEXT.fullmatch(name)
+    if text is None:
+        return _NAMED_TYPES.get(name)
+    is_variable = text[2] is None
+    size = types.POINTER_SIZE if is_variable else int(text[2] or 0)
+    return types.StringType(size, text[1] == "utf8", variable=is_variable)
+
+
+def _numpy_dtype(value: Any) -> DType | None:
+    try:
+        return None if value is None else np.dtype(value)
+    except (TypeError, ValueError, SyntaxError):
+        return None
+
+
+def _not_a_type(value: Any, words: tuple[str, ...], others: str) -> ConversionError:
+    way_out = f"Use {', '.join(map(repr, words))}, {others}, or a name such as 'float32'"
+    return ConversionError(f"as_={value!r} is not a type", way_out)
+
+
+def reading_choice(value: Any) -> Choice:
+    if isinstance(value, str) and value in _READING_WORDS:
         return Choice(value, is_asked=True)
     if is_buildable(value):
         return Choice("auto", builds=value)
-    if is_reading and str(value) in _NULLABLE_DTYPES and not isinstance(value, np.dtype):
+    if str(value) in _NULLABLE_DTYPES:
         return Choice("dtype", dtype=np.dtype(_NULLABLE_DTYPES[str(value)]), is_nullable=True)
+    dtype = value.dtype if isinstance(value, Datatype) else _numpy_dtype(value)
+    if dtype is None:
+        raise _not_a_type(value, _READING_WORDS, "a numpy dtype, one of pandas' nullable types, a dataclass")
+    return Choice("dtype", dtype=dtype)
+
+
+def writing_choice(value: Any) -> Choice:
+    if isinstance(value, str) and value in _WRITING_WORDS:
+        return Choice(value, is_asked=True)
     if isinstance(value, Datatype):
-        return (
-            Choice("dtype", dtype=value.dtype) if is_reading else Choice("type", types.adapted(value._stored, Widths()))
-        )
-    if isinstance(value, str) and not is_reading:
-        if text := _TEXT.fullmatch(value):
-            size = types.POINTER_SIZE if text[2] is None else int(text[2] or 0)
-            return Choice("type", types.StringType(size, text[1] == "utf8", variable=text[2] is None))
-        if value in ("bfloat16", "vlen_chars"):
-            return Choice("type", types.BFLOAT16 if value == "bfloat16" else types.VARIABLE_CHARS)
-    try:
-        dtype = None if value is None else np.dtype(value)
-    except (TypeError, ValueError, SyntaxError):
-        dtype = None
-    if dtype is not None and (is_reading or dtype.kind in "Mm"):
+        return Choice("type", types.adapted(value._stored, Widths()))
+    if isinstance(value, str) and (stored := _named_type(value)):
+        return Choice("type", stored)
+    dtype = None if is_buildable(value) else _numpy_dtype(value)
+    if dtype is not None and dtype.kind in "Mm":
         return Choice("dtype", dtype=dtype)
     if dtype is not None and (stored := _stored_type(dtype)):
         return Choice("type", stored)
-    if str(value) == "category" and not is_reading:
-        raise ConversionError("as_='category' is not a type. HDF5 calls that 'enum'")
-    names = "a numpy dtype" if is_reading else "'utf8', 'utf8[n]', 'ascii', 'ascii[n]', 'bfloat16', 'vlen_chars'"
-    raise ConversionError(
-        f"as_={value!r} is not a type. Use {', '.join(map(repr, words))}, {names}, or a name such as 'float32'"
-    )
+    if str(value) == "category":
+        raise ConversionError("as_='category' is not a type", "HDF5 calls that 'enum'")
+    raise _not_a_type(value, _WRITING_WORDS, "'utf8', 'utf8[n]', 'ascii', 'ascii[n]', 'bfloat16', 'vlen_chars'")
 
 
 class Traits(NamedTuple):
@@ -141,7 +179,8 @@ class _Rules:
     def __init__(self, as_: Any, is_reading: bool) -> None:
         as_ = as_.to_dict() if is_pandas(as_, "Series") else as_  # a frame's dtypes
         self.is_bare = not isinstance(as_, Mapping)
-        self.choices = {key: _parse(value, is_reading) for key, value in ({".": as_} if self.is_bare else as_).items()}
+        parse = reading_choice if is_reading else writing_choice
+        self.choices = {key: parse(value) for key, value in ({".": as_} if self.is_bare else as_).items()}
         self.unused = {key for key in self.choices if not _is_class_key(key)}
         if self.is_bare and self.choices["."].word not in ("auto", "keep", "skip", "stored"):
             self.unused.add(".")
@@ -198,7 +237,7 @@ class Scope(NamedTuple):
             return self.inherited
         names = () if rules.is_bare else traits.names()
         families = [family, *(name.rstrip("0123456789") for name in names if family in ("int", "uint"))]
-        for key in (*names, *families, *(["numeric"] if family in _NUMBERS - {"bool"} else []), ""):
+        for key in (*names, *families, *(["numeric"] if family in NUMBER_FAMILIES - {"bool"} else []), ""):
             choice = rules.choices.get(f"{self.prefix}.{key}")
             if choice and (choice.reaches(family, self.is_whole) or key):
                 rules.unused.discard(f"{self.prefix}.{key}")

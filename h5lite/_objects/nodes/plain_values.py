@@ -44,11 +44,8 @@ def value_dtype(stored: StoredType) -> DType:
         return np.dtype((inner.base, stored.shape + inner.shape))
     if isinstance(stored, types.OpaqueType):
         tag = _NUMPY_TAG.fullmatch(stored.tag)
-        return (
-            np.dtype(tag[1]).newbyteorder("=")
-            if tag and np.dtype(tag[1]).itemsize == stored.size
-            else raw_dtype(stored)
-        )
+        is_tagged = tag and np.dtype(tag[1]).itemsize == stored.size
+        return np.dtype(tag[1]).newbyteorder("=") if tag and is_tagged else raw_dtype(stored)
     return raw_dtype(stored) if isinstance(stored, types.StringType) and not stored.variable else np.dtype(object)
 
 

@@ -23,7 +23,7 @@ from h5lite._values.context import Context
 from h5lite._values.python_types import objects, registry
 from h5lite._values.python_types.mixed import as_mixed
 from h5lite._values.python_types.own_classes import is_own_class, plain_form
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.numbers import floats_of
 
 Items = list[Any] | tuple[Any, ...]
 
@@ -59,8 +59,8 @@ def _cells_of(items: list[Any], shape: tuple[int, ...], scope: Scope) -> Cells:
     cells = object_array(items, shape)
     if scope.rules is None or scope.pick(Traits("float")).type is None:
         return as_mixed(cells)  # such as 1 beside 1.0
-    is_int = np.array([type(item) is int for item in items]).reshape(shape)
-    cells[is_int] = cast(cells[is_int], np.dtype(np.float64))
+    is_number = np.not_equal(cells, None)  # type: ignore[call-overload]
+    cells[is_number] = floats_of(cells[is_number])
     return registry.unpack(cells)
 
 

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from math import prod
 from typing import Any
 
 import numpy as np
 
 from h5lite._format import datatypes as types
-from h5lite._format.dtypes import DType
+from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import Hint, StaleHintError
-from h5lite._hints.specs import DEFAULT_INDEX, Spec
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.source import Source
+from h5lite._values.arrays.matrices import read_labelled_matrix
 from h5lite._values.arrays.writer import natural_class
 from h5lite._values.choices import Scope, Traits
 from h5lite._values.columns import literals
-from h5lite._values.columns.indexes import as_series, column_positions, read_index
+from h5lite._values.columns.indexes import as_series, read_index
 from h5lite._values.columns.literals import wrapped, wrapper_name
 from h5lite._values.columns.natural import ARRAY, COLUMN, SCALAR, natural_spec
-from h5lite._values.columns.slots import read_labels, read_slots, scale_of, whole_slot
+from h5lite._values.columns.slots import read_slots, scale_of, whole_slot
 from h5lite._values.picks import Pick
 from h5lite._values.python_types.registry import is_number
 from h5lite._values.view import SKIPPED, StoredView, View, refuse_columns
@@ -36,6 +36,7 @@ _PLACES = {
 }
 
 
+_BYTES = {"bytes": bytes, "bytearray": bytearray}
 _ANY_RANK = ("ndarray", "list", "tuple")
 
 
@@ -77,11 +78,10 @@ class ArrayView(View):
 
     @property
     def dtype(self) -> DType:
-        dtype = (
-            self.slot._replace(hinted=_unboxed(self.slot.spec)).empty()
-            if self.container in ("list", "tuple", "scalar")
-            else self.slot.empty()
-        ).dtype
+        slot = self.slot
+        if self.container in ("list", "tuple", "scalar") and is_number(slot.spec):  # Python's numbers as numpy's
+            slot = slot._replace(hinted=Spec(slot.spec.type))
+        dtype = slot.empty().dtype
         return dtype if isinstance(dtype, np.dtype) else np.dtype(object)
 
     @property
@@ -98,50 +98,53 @@ class ArrayView(View):
         return {"series": "Series", "matrix_frame": "DataFrame"}.get(self.container, self.container)
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
-        holder = self.container
-        choice = self.slot.choose(scope) if holder != "bytes" else scope.pick(Traits("bytes"))
+        choice = scope.pick(Traits("bytes")) if self.container == "bytes" else self.slot.choose(scope)
         if choice.word == "skip":
             return SKIPPED
         if choice.word == "stored":
             return StoredView(self.source).read(pick, scope, columns)
-        if holder == "matrix_frame":
-            return self._read_matrix(pick or Pick.everything(self.shape), choice, columns)
+        if self.container == "matrix_frame":
+            return read_labelled_matrix(self.slot, pick or Pick.everything(self.shape), choice, columns)
         refuse_columns(columns)
         values = read_slots([(self.slot, choice)], pick)[0]
-        if holder == "series":
+        if self.container == "series":
             return self._series(values, pick or Pick.everything(self.shape))
-        is_plain = holder == "array" and choice.dtype is not None
-        if holder in ("array", "index") and not is_plain and not (pick and isinstance(pick.axes[0], int)):
-            return self._pandas_vector(values, pick)
-        if holder in ("bytes", "bytearray"):
-            values = (bytes if holder == "bytes" else bytearray)(values.tobytes())
-        if pick:
-            values = pick.finish(values, len(self.source.shape))
-        value = self._contained(values, pick, choice.dtype is not None)
-        return wrapped(value, self.hint) if pick is None and isinstance(value, list) else value
+        is_converted = choice.dtype is not None
+        is_vector = self.container == "index" or (self.container == "array" and not is_converted)
+        if is_vector and not (pick and isinstance(pick.axes[0], int)):
+            return self._pandas_vector(values)
+        return self._contained(values, pick, is_converted)
 
     def _contained(self, values: Any, pick: Pick | None, is_converted: bool) -> Any:
-        holder = self.container
-        if not isinstance(values, np.ndarray) or holder == "ndarray":
+        """The elements in the class that held them."""
+        if self.container in _BYTES:
+            values = _BYTES[self.container](values.tobytes())
+        if pick:
+            values = pick.finish(values, len(self.source.shape))
+        is_one_item = pick is not None and bool(pick.axes) and all(isinstance(axis, int) for axis in pick.axes)
+        if is_one_item or not isinstance(values, np.ndarray) or self.container == "ndarray":
             return values
-        if holder == "json":
-            return _parsed(values.item())
-        if holder == "scalar":
-            value = values[()]
-            return (
-                value.tobytes()
-                if isinstance(value, np.void) and not self.hint and self.source.type == types.OpaqueType(1)
-                else value
-            )
-        if holder == "matrix":
+        if self.container in ("scalar", "json"):
+            return self._scalar(values[()])
+        if self.container == "matrix":
             return values.view(np.matrix) if values.ndim == 2 else values
-        if is_converted or (pick and all(isinstance(axis, int) for axis in pick.axes)):
-            return values
-        nest = self.hint.nest or (holder, *["list"] * (len(self.shape) - 1))
-        kept = [name for axis, name in enumerate(nest) if not (pick and isinstance(pick.axes[axis], int))]
-        return _nested(values.tolist(), kept) if values.ndim else values.tolist()
+        return values if is_converted else self._list(values, pick)
 
-    def _pandas_vector(self, values: Any, pick: Pick | None) -> Any:
+    def _scalar(self, value: Any) -> Any:
+        if self.container == "json":
+            return _parsed(value)
+        is_one_byte = isinstance(value, np.void) and not self.hint and self.source.type == types.OpaqueType(1)
+        return value.tobytes() if is_one_byte else value
+
+    def _list(self, values: Array, pick: Pick | None) -> Any:
+        if not values.ndim:
+            return values.item()
+        nest = self.hint.nest or (self.container, *["list"] * (len(self.shape) - 1))
+        if pick is None:
+            return wrapped(_nested(values.tolist(), list(nest)), self.hint)
+        return _nested(values.tolist(), [name for name, axis in zip(nest, pick.axes) if not isinstance(axis, int)])
+
+    def _pandas_vector(self, values: Any) -> Any:
         import pandas as pd
 
         if self.container == "array":
@@ -160,34 +163,6 @@ class ArrayView(View):
         index = read_index(self.source, self.hint.row_index, self.shape[0], pick.kept(0))
         return as_series(values, index, literals.key_from(self.hint.name))
 
-    def _read_matrix(self, pick: Pick, choice: Any, columns: list[Any] | None) -> Any:
-        import pandas as pd
-
-        scale = scale_of(self.source, 1, self.shape[1])
-        labels = literals.as_index(read_labels(scale, range(self.shape[1]))) if scale else pd.RangeIndex(self.shape[1])
-        if columns is not None:
-            pick = Pick((pick.axes[0], np.array(column_positions(labels, columns), np.int64)))
-        slot = self.slot._replace(place=ARRAY) if self.slot.spec.type == "text" else self.slot
-        values = read_slots([(slot, choice)], pick)[0]
-        if all(isinstance(axis, int) for axis in pick.axes):
-            return values[0, 0]
-        labels = (
-            labels
-            if len(labels) == values.shape[1] and isinstance(pick.axes[1], range) and pick.axes[1].step == 1
-            else labels.take(list(pick.kept(1)))
-        )
-        frame = pd.DataFrame(
-            values,
-            read_index(self.source, DEFAULT_INDEX, self.shape[0], pick.kept(0)),
-            labels,
-            object if values.dtype == object else None,
-            copy=False,
-        )
-        if self.slot.spec.type == "text":
-            with suppress(ValueError):  # bytes that aren't UTF-8 stay in objects
-                return frame.astype(self.slot.empty().dtype)
-        return frame
-
 
 def _parsed(text: object) -> Any:
     if not isinstance(text, str):
@@ -196,11 +171,6 @@ def _parsed(text: object) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise StaleHintError from error
-
-
-def _unboxed(spec: Spec) -> Spec:
-    """Python's numbers as numpy's."""
-    return Spec(spec.type) if is_number(spec) else spec
 
 
 def _nested(items: list[Any], nest: list[str]) -> Any:

@@ -24,11 +24,9 @@ def as_list(values: Any) -> list[Any]:
     import pandas as pd
 
     index = values if isinstance(values, pd.Index) else literals.as_index(values)
-    return (
-        list(index)
-        if isinstance(index, pd.MultiIndex)
-        else [None if gap else item for item, gap in zip(index.tolist(), index.isna())]
-    )
+    if isinstance(index, pd.MultiIndex):
+        return list(index)
+    return [None if gap else item for item, gap in zip(index.tolist(), index.isna())]
 
 
 def column_positions(labels: Any, wanted: list[Any]) -> list[int]:

@@ -28,6 +28,7 @@ from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.picks import Pick
 from h5lite._values.python_types import registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
+from h5lite._values.python_types.mixed import MIXED
 from h5lite._values.stored_types import numbers, text
 
 
@@ -96,21 +97,19 @@ def read_labels(scale: StoredDataset, rows: range | Array) -> Any:
 
 
 def scale_of(source: Source, axis: int, size: int, text_only: bool = True) -> StoredDataset | None:
-    """The first scale on an axis that has a label for each item. It may have more: labels are appended first."""
+    """The first scale on an axis that has a label for each item. A crash of release 1.0.0 may have left it more."""
     if not isinstance(source, StoredDataset):
         return None
-    axes = labels.scale_addresses(source.node)
-    for address in axes[axis] if axis < len(axes) else ():
-        node = labels.linked_node(source.node, address)
-        if node is not None and labels.is_scale(node) and not labels.is_placeholder(node):
-            scale = StoredDataset(node)
-            if (
-                len(scale.shape) == 1
-                and scale.shape[0] >= size
-                and (not text_only or (text.is_text(scale.type) and label_slot(scale).spec.type == "text"))
-            ):
-                return scale
+    for node in labels.attached_scales(source.node, axis):
+        scale = StoredDataset(node)
+        is_long_enough = len(scale.shape) == 1 and scale.shape[0] >= size
+        if is_long_enough and (not text_only or _holds_text(scale)):
+            return scale
     return None
+
+
+def _holds_text(scale: StoredDataset) -> bool:
+    return text.is_text(scale.type) and label_slot(scale).spec.type == "text"
 
 
 def _spec_for(slot: Slot, choice: Choice) -> Spec | None:
@@ -158,6 +157,15 @@ def _load_as(slot: Slot, stored: Raw, dtype: DType, is_nullable: bool) -> Any:
     return as_nullable(data, dtype) if is_nullable else as_dtype(spec, data, dtype, slot.place)
 
 
+def _mixed_numbers(data: Data) -> Numbers:
+    """Such as 1 beside 1.0."""
+    items = registry.pack(MIXED, data)
+    missing = mask_of(np.asarray(np.equal(items, None)))  # type: ignore[call-overload]
+    if not {type(item) for item in items.flat} <= {int, float, type(None)}:
+        raise ConversionError("these mixed values are not all numbers", "Leave as_ out")
+    return Numbers(numbers.floats_of(numbers.zeroed(Numbers(items, missing))), missing)
+
+
 def as_nullable(data: Data, dtype: DType) -> Any:
     """Cells as pandas' nullable array. A NaN is missing, as it is to pandas' own `astype`."""
     if len(data.values.shape) != 1:
@@ -185,17 +193,15 @@ def as_dtype(spec: Spec, data: Data, dtype: DType, place: str) -> Any:
         return np.where(data.values < 0, np.array(None), np.asarray(registry.pack(spec, data), object))
     if isinstance(data, Codes):
         data = _without_codes(data, dtype)
+    elif spec.type == "mixed" and dtype.kind in "iufcb":
+        data = _mixed_numbers(data)
     if dtype.kind == "M" and isinstance(data, Text):
         zone = spec.zone if place == COLUMN else None
         return times.pack_instants(Spec("datetime", unit=times.unit_of(dtype), zone=zone), data)
     if dtype.kind == "m" and spec.type == "timedelta":
         return exact_cast(registry.pack(Spec("timedelta", unit=spec.unit), data), dtype)
     if dtype.kind in "iufcb" and isinstance(data, Numbers):
-        if data.missing is not None and dtype.kind not in "fc":
-            raise ConversionError(
-                f"{dtype} can't hold the missing value at position {int(np.argmax(data.missing))}. Choose a float type"
-            )
-        return numbers.with_na(numbers.cast(numbers.zeroed(data), dtype.newbyteorder("="), rounds=True), data.missing)
+        return numbers.with_gaps_as_nan(data, dtype.newbyteorder("="), rounds=True)
     if dtype.kind in "UST" and isinstance(data, Text):
         return _text_as(data, dtype, place)
     if dtype.kind == "O" or isinstance(data, Whole):

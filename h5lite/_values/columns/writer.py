@@ -146,11 +146,9 @@ def _store_record(values: Array, choice: Choice) -> Column:
         )
     for number, name in enumerate(own):
         with About(part=f"field {name!r}"):
-            member = (
-                choice._replace(type=stored.members[number].type)
-                if isinstance(stored, types.CompoundType)
-                else KEEP._replace(like_h5py=choice.like_h5py)
-            )
+            member = KEEP._replace(like_h5py=choice.like_h5py)
+            if isinstance(stored, types.CompoundType):
+                member = choice._replace(type=stored.members[number].type)
             columns.append(store_field(values[name], values.ndim, member))
     stored = stored or types.packed([(name, column.elements.type) for name, column in zip(member_names, columns)])
     spec = Spec(

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, MixedError, Numbers, mask_of
-from h5lite._values.stored_types.numbers import OWN_NAN, cast, is_na, with_na, zeroed
+from h5lite._values.stored_types.numbers import OWN_NAN, cast, is_na, with_gaps_as_nan, with_na, zeroed
 
 
 @lru_cache(64)
@@ -85,11 +84,7 @@ def pack(spec: Spec, data: Numbers) -> Any:
         return data.values
     dtype, holder = dtype_named(spec.type), spec.holder
     if holder is None and data.missing is not None:
-        if dtype.kind not in "fc":
-            raise ConversionError(
-                f"{dtype} can't hold the missing value at position {int(np.argmax(data.missing))}. Choose a float type"
-            )
-        return with_na(cast(zeroed(data), dtype), data.missing)
+        return with_gaps_as_nan(data, dtype)
     if dtype.kind == "V":
         values = cast(zeroed(data), np.dtype(np.float32))
         if (values.view(np.uint32) & 0xFFFF).any():

@@ -18,7 +18,9 @@ from h5lite._values.stored_types.numbers import cast, zeroed
 
 def unit_of(dtype: DType) -> str:
     unit, count = np.datetime_data(dtype)
-    return "" if unit == "generic" else unit if count == 1 else f"{count}{unit}"
+    if unit == "generic":
+        return ""
+    return unit if count == 1 else f"{count}{unit}"
 
 
 def time_dtype(spec: Spec) -> DType:

@@ -92,7 +92,8 @@ def narrowest(values: Array) -> DType:
 
 def _refuse(values: Array, is_bad: Array, name: str) -> NoReturn:
     at = tuple(map(int, np.unravel_index(int(np.argmax(is_bad)), is_bad.shape)))
-    place = f" (at position {at[0] if len(at) == 1 else at})" if at else ""
+    position = at[0] if len(at) == 1 else at
+    place = f" (at position {position})" if at else ""
     raise ConversionError(f"{brief(values[at])} does not fit {name}{place}", "Choose a type that holds it")
 
 
@@ -190,6 +191,20 @@ def with_na(values: Array, missing: Mask) -> Array:
 
 def zeroed(data: Numbers) -> Array:
     return data.values if data.missing is None else np.where(data.missing, np.zeros((), data.values.dtype), data.values)
+
+
+def with_gaps_as_nan(data: Numbers, dtype: DType, rounds: bool = False) -> Array:
+    if data.missing is not None and dtype.kind not in "fc":
+        position = int(np.argmax(data.missing))
+        raise ConversionError(f"{dtype} can't hold the missing value at position {position}", "Choose a float type")
+    return with_na(cast(zeroed(data), dtype, rounds), data.missing)
+
+
+def floats_of(items: Array) -> Array:
+    """Python's ints and floats as float64, unless that would change an int."""
+    is_int = np.array([type(item) is int for item in items.flat], np.bool_).reshape(items.shape)
+    cast(np.where(is_int, items, 0), np.dtype(np.float64))
+    return items.astype(np.float64)
 
 
 def _unused_value(values: Array) -> int:

@@ -133,9 +133,8 @@ def fetch(stored: Raw) -> Text:
         raise StaleHintError
     if isinstance(stored.type, StringType) and not stored.type.variable:
         return Text(unpadded(stored.raw, stored.type))
-    runs = (
-        read_text(stored.volume, stored.raw, stored.type)
-        if isinstance(stored.type, StringType)
-        else read_runs(stored.volume, stored.raw, 1)
-    )
+    if isinstance(stored.type, StringType):
+        runs = read_text(stored.volume, stored.raw, stored.type)
+    else:
+        runs = read_runs(stored.volume, stored.raw, 1)
     return Text(runs, runs.missing)

@@ -56,6 +56,7 @@ def _build_dtype(described: Any, *missing: object) -> DType:
 
 def _split_array(array: Array) -> tuple[Any, ...]:
     is_short = _is_listable(array.dtype) and array.nbytes <= _MOST_LISTED_BYTES
+    items: list[Any] | str
     if is_short or array.dtype.hasobject or array.dtype.kind == "T":
         items = array.reshape(-1).tolist() if array.dtype.names is None else [array[name] for name in array.dtype.names]
     else:

@@ -34,11 +34,9 @@ def _build(name: str, arrays: dict[str, Array]) -> Any:
     layout, _, flavour = name.partition("_")
     if layout in _AS_ROWS:
         return _build(f"csr_{flavour}", arrays).asformat(layout)
-    parts = (
-        (arrays["data"], tuple(arrays["coords"]))
-        if layout == "coo"
-        else tuple(arrays[part] for part in _ARRAYS[layout])
-    )
+    parts: tuple[Any, ...] = tuple(arrays[part] for part in _ARRAYS.get(layout, ()))
+    if layout == "coo":
+        parts = arrays["data"], tuple(arrays["coords"])
     matrix = getattr(scipy.sparse, name)(parts, shape=tuple(arrays["shape"].tolist()))
     if hasattr(matrix, "check_format"):
         matrix.check_format(full_check=True)  # scipy's compiled code trusts the indices
