@@ -88,22 +88,10 @@ def decode(volume: Volume, raw: Array, stored: StoredType, text: bool = False) -
     dtype = value_dtype(stored)
     if dtype.hasobject:
         volume.afford(raw.size * _MOST_BOXED)
-    if isinstance(stored, types.EnumType):
-        return decode(volume, raw, stored.base).astype(dtype, copy=False)
-    if raw.dtype.kind in "iufc":
-        return raw.astype(dtype, copy=False)
-    if isinstance(stored, types.IntegerType):
-        return odd_numbers.decode_integers(raw, stored)
-    if isinstance(stored, types.FloatType):
-        return odd_numbers.decode_floats(raw, stored)
-    if part := types.complex_part(stored):
-        pairs = decode(volume, viewed(raw, part, (2,)), part).astype(np.empty(0, dtype).real.dtype)
-        return pairs.view(dtype)[..., 0]
+    if dtype.kind in "iufcb" or isinstance(stored, types.IntegerType | types.EnumType):
+        return _decode_numbers(raw, stored, dtype)
     if isinstance(stored, types.StringType):
-        if not stored.variable:
-            return unpadded(raw, stored)
-        runs = read_text(volume, raw, stored)
-        return object_array(runs.to_texts() if text else runs.to_bytes(), raw.shape)
+        return _decode_text(volume, raw, stored, text)
     if isinstance(stored, types.CompoundType):
         result = np.empty(raw.shape, dtype)
         for name, offset, member in stored.members:
@@ -113,10 +101,31 @@ def decode(volume: Volume, raw: Array, stored: StoredType, text: bool = False) -
         return decode(volume, viewed(raw, stored.base, stored.shape), stored.base, text)
     if isinstance(stored, types.SequenceType):
         runs = read_runs(volume, raw, stored.base.size)
-        return split_runs(
-            decode(volume, np.array(runs.data).view(raw_dtype(stored.base)), stored.base), runs, stored.base.size
-        )
+        items = decode(volume, np.array(runs.data).view(raw_dtype(stored.base)), stored.base)
+        return split_runs(items, runs, stored.base.size)
     if isinstance(stored, types.ReferenceType):
         return decode_references(volume, raw, stored)
     is_swapped = isinstance(stored, types.OpaqueType) and stored.tag.startswith("NUMPY:>")
     return raw.view(dtype.newbyteorder(">")).astype(dtype) if is_swapped else raw.view(dtype)
+
+
+def _decode_numbers(raw: Array, stored: StoredType, dtype: DType) -> Array:
+    if isinstance(stored, types.EnumType):
+        return _decode_numbers(raw, stored.base, value_dtype(stored.base)).astype(dtype, copy=False)
+    if raw.dtype.kind in "iufc":
+        return raw.astype(dtype, copy=False)
+    if isinstance(stored, types.IntegerType):
+        return odd_numbers.decode_integers(raw, stored)
+    if isinstance(stored, types.FloatType):
+        return odd_numbers.decode_floats(raw, stored)
+    part = types.complex_part(stored)
+    assert part is not None
+    pairs = _decode_numbers(viewed(raw, part, (2,)), part, value_dtype(part))
+    return pairs.astype(np.empty(0, dtype).real.dtype).view(dtype)[..., 0]
+
+
+def _decode_text(volume: Volume, raw: Array, stored: types.StringType, as_str: bool) -> Array:
+    if not stored.variable:
+        return unpadded(raw, stored)
+    runs = read_text(volume, raw, stored)
+    return object_array(runs.to_texts() if as_str else runs.to_bytes(), raw.shape)

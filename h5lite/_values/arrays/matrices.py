@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from h5lite._hints.specs import DEFAULT_INDEX
+from h5lite._values.choices import Choice
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import column_positions, read_index
 from h5lite._values.columns.natural import ARRAY

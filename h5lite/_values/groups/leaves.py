@@ -31,12 +31,17 @@ _NULL = Elements(types.integer(4, signed=True), None, np.empty(0, np.int32))  # 
 _NUMPY_CONTAINERS: dict[type, str] = {np.matrix: "matrix", np.recarray: "recarray"}
 
 
+def is_mapping(value: Any) -> bool:
+    """One of scipy's sparse matrices is a dict too."""
+    return isinstance(value, Mapping) and not hasattr(value, "tocsr")
+
+
 def plan_leaf(value: Any, wrapper: Tagged | None, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     """Raises MixedError if it takes a group, or a mixed cell, to hold the value."""
     kind = type(value)
     if isinstance(value, np.ndarray | np.generic):
         return _plan_numpy(value, scope, context)
-    if kind in (list, tuple) or isinstance(value, Mapping):
+    if kind in (list, tuple) or is_mapping(value):
         return _plan_container(value, wrapper, scope, context)
     if kind in (bytes, bytearray):
         return plan_bytes(value, scope, context)

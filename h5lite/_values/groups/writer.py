@@ -23,7 +23,7 @@ from h5lite._values.cells import MixedError, brief, is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.columns.literals import to_literal
 from h5lite._values.context import NO_NOTES, Context, Notes
-from h5lite._values.groups.leaves import plan_leaf, plan_one_cell
+from h5lite._values.groups.leaves import is_mapping, plan_leaf, plan_one_cell
 from h5lite._values.python_types.composites.catalogue import composite_for
 from h5lite._values.python_types.mixed import take_apart
 from h5lite._values.python_types.own_classes import plain_form
@@ -48,7 +48,7 @@ def plan_own_value(value: Any, scope: Scope, context: Context, notes: Notes) -> 
     """For a value that needs no adapter. Each level of nesting costs three of Python's thousand frames."""
     body, wrapper = _unwrapped(value)
     plan: DataPlan | GroupPlan | None = None
-    is_group = isinstance(body, Mapping) and not context.in_attribute
+    is_group = is_mapping(body) and not context.in_attribute
     try:
         plan = None if is_group else plan_leaf(body, wrapper, scope, context)
     except MixedError:
@@ -97,7 +97,7 @@ def _with_notes(
 
 def is_mapping_like(value: Any) -> bool:
     """Whether it is stored as a group with a member for each key or field."""
-    return isinstance(_unwrapped(value)[0], Mapping)
+    return is_mapping(_unwrapped(value)[0])
 
 
 def _plan_group(value: Any, body: Mapping[Any, Any] | Items, scope: Scope, context: Context) -> GroupPlan:
