@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from h5lite import _errors
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
@@ -18,16 +20,17 @@ from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.merge import name_taken
 from h5lite._objects.nodes.labels import is_bookkeeping
-from h5lite._objects.nodes.node import Path, descend, join_path, root
+from h5lite._objects.nodes.node import Path, descend, join_path, resolve, root
 from h5lite._objects.nodes.plan import GroupPlan
 from h5lite._storage.paths import portable_name
 from h5lite._structures.volume import Volume
+from h5lite._values.context import Context
 from h5lite._values.groups.descriptions import is_container
 from h5lite._values.libraries.change import Change, existing
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.libraries.writes import put
 from h5lite._values.names import check_length
-from h5lite._values.recognition import stored_path
+from h5lite._values.recognition import stored_path, user_block_of_new_file
 
 
 def h5_create_file(file: FileLike) -> None:
@@ -37,7 +40,8 @@ def h5_create_file(file: FileLike) -> None:
     >>> h5_ls("empty.h5")
     []
     """
-    Target.of(file).session.edit(lambda edit: None)
+    session = Target.of(file).session
+    session.edit(lambda edit: None, user_block=user_block_of_new_file(session.location.label))
 
 
 def h5_create_group(file: FileLike, name: Name) -> None:
@@ -61,7 +65,7 @@ def h5_create_group(file: FileLike, name: Name) -> None:
         elif not is_container(node):
             raise name_taken(path, "It is not a group: delete it first, or choose another name")
 
-    target.session.edit(change)
+    target.session.edit(change, user_block=user_block_of_new_file(target.session.location.label))
 
 
 def h5_move(file: FileLike, source: Name, target: Name) -> None:
@@ -155,20 +159,53 @@ def h5_link(
     )
 
 
-def h5_delete(file: FileLike, name: Name, attr: str | None = None, *, warn: bool = True) -> None:
+def h5_delete(
+    file: FileLike,
+    name: Name,
+    attr: str | None = None,
+    *,
+    warn: bool = True,
+    where: str | None = None,
+    params: Mapping[str, Any] | None = None,
+    columns: Any = None,
+) -> None:
     """Delete an object, with its own labels, or one attribute. Its space is reused by later writes.
 
     If it doesn't exist that is a warning, or, without `warn`, nothing.
+
+    where: delete only the rows of a table that meet this condition, as in `h5_read`, which also describes `params`.
+    columns: delete only these columns of a table.
 
     >>> h5_delete("example.h5", "run")
     >>> h5_ls("example.h5")
     ['cars', 'matrix']
     """
+    if where is not None or params is not None or columns is not None:
+        if attr is not None:
+            raise ValueError("`where` and `columns` delete from a table, and an attribute changes only as a whole")
+        _delete_from_table(Target.of(file), name, where, params, columns)
+        return
     try:
         delete(Target.of(file), name, attr)
     except NotFoundError as error:
         if warn:
             _errors.warn(f"nothing was deleted: {error}")
+
+
+def _delete_from_table(target: Target, name: Name, where: str | None, params: Any, columns: Any) -> None:
+    from h5lite._values.changes.tables.deletion import delete_from_table
+    from h5lite._values.queries.search import Query
+
+    query, path = Query.of(where, params), target.path(name)
+    if columns is not None:
+        columns = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else list(columns)
+
+    def delete(edit: Transaction, change: Change) -> None:
+        context = Context(as_compression("gzip"), change.path)
+        delete_from_table(edit, context, resolve(edit.volume, change.path), query, columns)
+
+    change = Change("alter", path, columns=tuple(columns or ()))
+    target.session.edit(lambda edit: guarded(edit, change, partial(delete, edit)), create=False)
 
 
 def delete(target: Target, name: Name, attr: str | None) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
+import numpy as np
+
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
 from h5lite._display.progress import planned_bytes, showing
 from h5lite._errors import About, ConversionError, H5Error
@@ -19,13 +21,15 @@ from h5lite._session.session import Session
 from h5lite._values import names, recognition
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
-from h5lite._values.groups.writer import check_attribute_name
+from h5lite._values.convention import Convention
+from h5lite._values.groups.writer import check_attribute_name, is_mapping_like
 from h5lite._values.libraries.change import Write
 from h5lite._values.libraries.guard import owners_of
 from h5lite._values.libraries.merges import without_unchanged
 from h5lite._values.libraries.writes import PlannedWrite
 
 Compress = str | int | bool | Compression | None
+_SEARCHED_DEPTH = 8  # a dict may hold itself
 
 
 def h5_write(
@@ -93,26 +97,44 @@ def _check(write: Write) -> None:
         check_attribute_name(names.check_length(name))
         if not name or "\0" in name:
             raise ConversionError("an attribute's name can't be empty or hold a NUL. Choose another")
-    elif write.into and not isinstance(write.value, Mapping):
+    elif write.into and not is_mapping_like(write.value):
         what, kind = "this" if write.context.path else "the root", type(write.value).__name__
         raise ConversionError(f"{what} is a group, so it takes only a mapping. Give the {kind} a name")
 
 
 def _planned(session: Session, write: Write) -> PlannedWrite | None:
-    """What h5lite itself refuses, the file's library may take, or have already. None if it has all of it."""
+    """The file is looked at first only if the write can't wait for its lock to learn whose it is.
+
+    A lazy value may need the file. What h5lite refuses, the file's library may take. None if the file has it all.
+    """
     chosen = list(filter(None, [recognition.convention_named(write.format)]))
+    if _has_lazy(write.value):
+        return PlannedWrite(write, list(dict.fromkeys(chosen + _owners(session, write)[0])))
     try:
         return PlannedWrite(write, chosen)
-    except ConversionError as refusal:
-        try:
-            owners, changed = session.read(
-                lambda volume: (owners_of(volume, write.context.path), without_unchanged(volume, write))
-            )
-        except (OSError, H5Error):
-            raise refusal from refusal.__cause__
+    except ConversionError:
+        owners, changed = _owners(session, write)
         if not owners:
             raise
     return changed and PlannedWrite(changed, list(dict.fromkeys(chosen + owners)))
+
+
+def _owners(session: Session, write: Write) -> tuple[list[Convention], Write | None]:
+    try:
+        return session.read(lambda volume: (owners_of(volume, write.context.path), without_unchanged(volume, write)))
+    except (OSError, H5Error):  # there is no file yet, or the edit will meet the same fault
+        return [], write
+
+
+def _is_lazy(value: Any) -> bool:
+    kind: type = type(value)
+    return library_of(kind) == "lazy" or is_handle(value)
+
+
+def _has_lazy(value: Any, depth: int = 0) -> bool:
+    if not isinstance(value, dict):
+        return type(value) is not np.ndarray and _is_lazy(value)
+    return depth < _SEARCHED_DEPTH and any(_has_lazy(item, depth + 1) for item in value.values())
 
 
 class _Adapter(LibraryAdapter):
@@ -123,8 +145,7 @@ class _Adapter(LibraryAdapter):
         self._plans: dict[tuple[int, Path], tuple[Any, Plan | None]] = {}
 
     def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
-        kind: type = type(value)
-        if library_of(kind) != "lazy" and not is_handle(value):
+        if not _is_lazy(value):
             return super().plan(value, scope, context, notes)
         key = id(value), context.path
         if key not in self._plans:

@@ -23,6 +23,12 @@ def _matlab() -> Convention:
     return Matlab()
 
 
+def _scipy() -> Convention:
+    from h5lite._conventions.scipy import Scipy
+
+    return Scipy()
+
+
 def _h5col() -> Convention:
     from h5lite._conventions.h5col import H5Col
 
@@ -32,6 +38,7 @@ def _h5col() -> Convention:
 _netcdf = find_spec("h5lite._conventions.netcdf") and import_module("h5lite._conventions.netcdf")
 
 LIBRARIES: tuple[Library, ...] = (
+    Library(_scipy, container="sparse"),
     Library(_h5col, marks=("NROWS",)),
     getattr(matlab, "LIBRARY", None)
     or Library(

@@ -8,12 +8,12 @@ _WAY_OUT = 'Pass as_="stored" to read its groups, arrays and attributes as they 
 
 
 def malformed(library: str, cause: str) -> FormatError:
-    return FormatError(f"this is marked as written by {library}, but is malformed: {cause}. {_WAY_OUT}")
+    return FormatError(f"this is marked as written by {library}, but is malformed: {cause}", _WAY_OUT)
 
 
 def unsupported(library: str, what: str) -> UnsupportedError:
-    return UnsupportedError(f"{library} stored {what} here, which h5lite doesn't decode. {_WAY_OUT}")
+    return UnsupportedError(f"{library} stored {what} here, which h5lite doesn't decode", _WAY_OUT)
 
 
 def refusal(library: str, cause: str, way_out: str) -> ConversionError:
-    return ConversionError(f"this edit would break the file for {library}: {cause}. {way_out}")
+    return ConversionError(f"this edit would break the file for {library}: {cause}", way_out)

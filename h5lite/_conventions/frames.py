@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from h5lite._conventions.views import DecodedView, choose, converted, numpy_dtype
+from h5lite._conventions.views import DecodedView, as_chosen, choose, converted, numpy_dtype
 from h5lite._errors import About
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
@@ -17,11 +17,10 @@ from h5lite._objects.nodes.source import Source
 from h5lite._values.choices import BOOLEAN, Choice, Scope
 from h5lite._values.columns.indexes import as_list, as_series, column_positions
 from h5lite._values.picks import Pick
+from h5lite._values.tables.frames import build_frame
 from h5lite._values.view import View
 
 Rows: TypeAlias = "range | Array"  # in the order that they are wanted
-
-_MOST_BLOCKS = 100  # pandas calls a frame with more blocks fragmented, and warns at the next insert
 
 
 def take_rows(values: Any, rows: Rows) -> Any:
@@ -35,7 +34,7 @@ def as_text(texts: Array, dtype: str = "str") -> Any:
     """As pandas holds text: its default, which before version 3 is objects, or the dtype "string"."""
     import pandas as pd
 
-    if dtype == "str" and not pd.get_option("future.infer_string"):
+    if dtype == "str" and pd.Index([""]).dtype == object:
         return texts
     try:
         return pd.array(texts, dtype)
@@ -127,23 +126,16 @@ class FrameView(View):
         return list(map(int, pick.kept(1) if len(pick.axes) > 1 else range(self.shape[1])))
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
-        import pandas as pd
-
         pick = pick or Pick.everything(self.shape)
         choices = {at: self._choose(at, scope) for at in self._places(pick, columns)}
         places = [at for at in self._places(pick, columns) if choices[at].word != "skip"]
         index, arrays = self.read_part(places, pick.kept(0))
-        data = {}
-        for number, (at, array) in enumerate(zip(places, arrays)):
+        for number, at in enumerate(places):
             if choices[at].dtype is not None:
                 with About(part=f"column {self.labels[at]!r}"):
-                    array = converted(array, choices[at].dtype)
-            # A Series keeps pandas from guessing at what the objects are.
-            data[number] = as_series(array) if array.dtype == object else array
-        frame = pd.DataFrame(data, pd.RangeIndex(len(index)), copy=len(data) > _MOST_BLOCKS)
+                    arrays[number] = as_chosen(arrays[number], choices[at])
         is_whole = places == list(range(self.shape[1]))
-        frame.index, frame.columns = index, self.labels if is_whole else self.labels.take(places)
-        return frame
+        return build_frame(index, arrays, self.labels if is_whole else self.labels.take(places))
 
 
 class SeriesView(DecodedView):

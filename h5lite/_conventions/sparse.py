@@ -20,7 +20,7 @@ from h5lite._values.picks import Pick
 _BATCH = 1 << 22  # entries held at a time while a part of the minor axis is picked out
 
 
-def _scipy_sparse() -> Any:
+def require_scipy() -> Any:
     try:
         import scipy.sparse
     except ImportError:
@@ -34,6 +34,14 @@ def _read(source: Source | None, entries: Axis) -> Array:
     if source is None:
         return np.zeros(0, np.int64)
     return decode(source.volume, source.read_raw((entries,)), source.type)
+
+
+def converted_sparse(value: Any, dtype: DType | None) -> Any:
+    if dtype is None or isinstance(value, np.generic):
+        return converted(value, dtype)
+    matrix = value.tocsr() if value.format in ("lil", "dok") else value.copy()
+    matrix.data = converted(matrix.data, dtype)
+    return matrix.asformat(value.format)
 
 
 class SparseView(DecodedView):
@@ -97,7 +105,7 @@ class SparseView(DecodedView):
         indices = _read(self.indices, entries)
         if len(indices) and not 0 <= int(indices.min()) <= int(indices.max()) < width:
             raise malformed(self.library, "an index of a sparse matrix lies outside its shape")
-        return _scipy_sparse().csr_matrix((self.values(entries), indices, pointers), shape=(len(starts), width))
+        return require_scipy().csr_matrix((self.values(entries), indices, pointers), shape=(len(starts), width))
 
     def _read_across(self, starts: Array, ends: Array, across: range | Array) -> Any:
         """A part of each line. Every entry of the lines must be looked at, but few are held at a time."""
@@ -105,7 +113,7 @@ class SparseView(DecodedView):
         is_run = isinstance(across, range) and across.step == 1
         key = slice(across[0], across[-1] + 1) if is_run and len(across) else positions(across)
         parts = [self._read_lines(*batch)[:, key] for batch in zip(np.split(starts, cuts), np.split(ends, cuts))]
-        return _scipy_sparse().vstack(parts, "csr")
+        return require_scipy().vstack(parts, "csr")
 
     def decode(self, pick: Pick) -> Any:
         """As in scipy, one row or column is still a matrix."""
@@ -122,7 +130,4 @@ class SparseView(DecodedView):
         return matrix.T if self._major else matrix
 
     def convert(self, value: Any, dtype: DType | None) -> Any:
-        if dtype is None or isinstance(value, np.generic):
-            return converted(value, dtype)
-        value.data = converted(value.data, dtype)
-        return value
+        return converted_sparse(value, dtype)

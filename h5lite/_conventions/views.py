@@ -9,8 +9,12 @@ import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import DType
+from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Choice, Scope, Traits
+from h5lite._values.columns.indexes import as_series
+from h5lite._values.columns.slots import as_nullable
 from h5lite._values.picks import Pick
+from h5lite._values.python_types import registry
 from h5lite._values.stored_types.numbers import cast, with_na
 from h5lite._values.view import SKIPPED, View, refuse_columns
 
@@ -69,6 +73,13 @@ def _is_unchanged(result: Any, array: Any) -> bool:
     return np.array_equal(result.astype(array.dtype), array, equal_nan=array.dtype.kind in "Mm")
 
 
+def as_chosen(values: Any, choice: Choice) -> Any:
+    """A column as `as_` wants it."""
+    if not choice.is_nullable or choice.dtype is None:
+        return converted(values, choice.dtype)
+    return as_nullable(registry.unpack(values).data, choice.dtype)
+
+
 class DecodedView(View):
     """A value that is not a frame. A subclass sets `source`, `shape` and `class_name`, and writes `decode`."""
 
@@ -106,4 +117,9 @@ class DecodedView(View):
         choice = scope.overall if scope.rules is None else choose(scope, self.value_dtype)
         if choice.word == "skip":
             return SKIPPED
-        return self.convert(self.decode(pick or Pick.everything(self.shape)), choice.dtype)
+        value = self.decode(pick or Pick.everything(self.shape))
+        if not choice.is_nullable:
+            return self.convert(value, choice.dtype)
+        if is_pandas(value, "Series"):
+            return as_series(as_chosen(value.array, choice), value.index, value.name)
+        return as_chosen(value if hasattr(value, "isna") else np.asanyarray(value), choice)

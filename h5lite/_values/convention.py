@@ -39,6 +39,10 @@ class Convention:
         """The links that listings and whole-group reads show, in their order, under the names that they show."""
         return links
 
+    def hides(self, node: Node) -> bool:
+        """Whether a member is bookkeeping, where only its own marks can tell."""
+        return False
+
     def stored_name(self, group: Node, name: str) -> str:
         """The name of the link that `members` shows as this. Asked only in a file that is the library's."""
         return name
@@ -71,13 +75,12 @@ class Library:
     marks: tuple[str, ...] = ()  # attributes that make an object, and edits below it, the convention's
     heeded: tuple[str, ...] = ()  # further attributes that it acts on, but which say too little to be marks
     type_mark: bytes | None = None  # the same, as bytes in the message of a dataset's or an attribute's type
+    container: str | None = None  # the same, as the class in one of h5lite's own hints
     file_marks: tuple[str, ...] = ()  # attributes of the root that make everything in the file the convention's
     claims: Callable[[Volume], bool] | None = None  # the same, by another test. Every call on every file pays for it
     format: str | None = None  # h5_write's name for it
     suffixes: tuple[str, ...] = ()  # of new files that are written in that format
-    typed_attributes: tuple[
-        str, ...
-    ] = ()  # held against the data's stored type. As marks, they count whoever gave them
+    typed_attributes: tuple[str, ...] = ()  # held against the data's stored type
     local_attributes: tuple[str, ...] = ()  # the prefixes of those that describe an object's place, and not its value
 
 

@@ -17,12 +17,14 @@ from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Attribute, Node, join_path
 from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.reader import ArrayView
+from h5lite._values.libraries.change import child_of
 from h5lite._values.recognition import conventions_of
 from h5lite._values.tables.blocks import table_in
 from h5lite._values.tables.reader import TableView
 from h5lite._values.view import StoredView, View
 
 Result = TypeVar("Result")
+_SAMPLED = 3
 
 
 def source_view(source: Source, hint: Hint = NO_HINT) -> View:
@@ -88,6 +90,12 @@ def shown_links(group: Node, links: list[Link]) -> list[Link]:
     return links
 
 
+def _is_hidden(node: Node, as_stored: bool = False) -> bool:
+    if labels.is_bookkeeping(node):
+        return True
+    return not as_stored and any(convention.hides(node) for convention in conventions_of(node))
+
+
 def members_of(
     group: Node, with_bookkeeping: bool = False, most: int | None = None, as_stored: bool = False
 ) -> Iterator[tuple[Link, Node | H5Error]]:
@@ -96,10 +104,26 @@ def members_of(
     for link in group.preloaded_links(links if with_bookkeeping or as_stored else shown_links(group, links)):
         try:
             node = group.follow(link)
-            if with_bookkeeping or not labels.is_bookkeeping(node):
+            if with_bookkeeping or not _is_hidden(node, as_stored):
                 yield link, node
         except H5Error as error:
             yield link, About(join_path((*group.path, link.name))).tell(error)
+
+
+def _is_plain(group: Node) -> bool:
+    """Whether no convention has a say in its listing. A library that marks only members marks the first ones too."""
+    first = (child_of(group, link.name) for link in group.links.first(_SAMPLED))
+    return not conventions_of(group, *filter(None, first))
+
+
+def shown_names(group: Node) -> list[str]:
+    """As `members_of` gives them. Without a convention, only the headers of what may be labels are read."""
+    if not _is_plain(group):
+        return [link.name for link, _ in members_of(group)]
+    names = group.links.names()
+    likely = (name for name in names if ("names" in name or "_levels" in name) and labels.may_be_label(name))
+    hidden = {name for name in likely if (node := child_of(group, name)) and labels.is_bookkeeping(node)}
+    return [name for name in names if name not in hidden] if hidden else names
 
 
 def hidden_attributes(node: Node, as_stored: bool = False) -> set[str]:

@@ -35,7 +35,8 @@ def _convention(library: Library) -> Convention:
 def _any_mark() -> re.Pattern[bytes]:
     names = [from_text(name) for library in _libraries for name in library.marks + library.file_marks]
     types = [library.type_mark for library in _libraries if library.type_mark]
-    return re.compile(b"|".join(map(re.escape, names + types)))
+    classes = [f'"{library.container}"'.encode() for library in _libraries if library.container]
+    return re.compile(b"|".join(map(re.escape, names + types + classes)))
 
 
 def _may_have_marks(node: Node) -> bool:
@@ -53,6 +54,8 @@ def has_mark(node: Node, name: str) -> bool:
 def _is_marked(node: Node, library: Library) -> bool:
     if any(has_mark(node, name) for name in library.marks):
         return True
+    if library.container is not None:
+        return read_hint(node).container == library.container
     if library.type_mark is None:
         return False
     types = [message.body for message in node.header.messages if message.kind == Kind.DATATYPE]
@@ -110,12 +113,14 @@ def format_of_new_file(name: str) -> str | None:
     return next((library.format for library in _libraries if name.lower().endswith(library.suffixes)), None)
 
 
+def user_block_of_new_file(name: str) -> bytes:
+    convention = convention_named(format_of_new_file(name))
+    return convention.user_block if convention else b""
+
+
 def is_mark(name: str) -> bool:
     """Whether an attribute of this name needs a hint, lest it be taken for another library's."""
-    return any(
-        name in library.marks + library.file_marks + library.heeded and name not in library.typed_attributes
-        for library in _libraries
-    )
+    return any(name in library.marks + library.file_marks + library.heeded for library in _libraries)
 
 
 def fixes_stored_type(attrs: Mapping[Any, Any]) -> bool:

@@ -12,7 +12,10 @@ import numpy as np
 from h5lite._errors import FormatError, H5Error
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import Widths
+from h5lite._format.dataspace import decode_dataspace
 from h5lite._format.dtypes import raw_dtype
+from h5lite._format.header import Kind
+from h5lite._format.layout import Chunked, Contiguous, decode_layout
 from h5lite._format.links import HARD, Link
 from h5lite._format.ragged import Ragged
 from h5lite._objects.nodes.hint_attribute import HINT, attribute_text
@@ -21,6 +24,7 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.references import object_addresses
 from h5lite._objects.nodes.source import field_view
 from h5lite._objects.nodes.walk import path_of
+from h5lite._structures.extension import body_of
 from h5lite._structures.global_heap import read_runs
 
 SCALES, OWNERS, SCALE_CLASS = "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_SCALE"
@@ -96,7 +100,7 @@ def attached_scales(dataset: Node, axis: int) -> Iterator[Node]:
     axes = scale_addresses(dataset)
     for address in axes[axis] if axis < len(axes) else ():
         scale = linked_node(dataset, address)
-        if scale is None or not is_scale(scale) or is_placeholder(scale):
+        if scale is None or not is_scale(scale) or is_blank(scale):
             continue
         if scale.attribute(OWNERS) is None or (dataset.address, axis) in owners(scale):
             yield scale
@@ -135,6 +139,16 @@ def sole_owner(node: Node, name: str) -> int | None:
         return None
     addresses = owner_addresses(node)
     return addresses.pop() if len(addresses) == 1 else None
+
+
+def is_blank(scale: Node) -> bool:
+    """Whether it has elements but never had storage for them, and so labels nothing."""
+    layout = decode_layout(body_of(scale.volume, scale.header, Kind.LAYOUT) or b"", scale.volume.widths)
+    is_unwritten = isinstance(layout, Contiguous | Chunked) and layout.address is None
+    return (
+        is_unwritten
+        and decode_dataspace(body_of(scale.volume, scale.header, Kind.DATASPACE) or b"", scale.volume.widths).size > 0
+    )
 
 
 def is_placeholder(node: Node) -> bool:

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from h5lite._errors import H5Error, NotFoundError, UnsupportedError
 from h5lite._format import datatypes as types
 from h5lite._objects.datasets.dataset import StoredDataset, committed_type
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
+from h5lite._values.columns import literals
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups.reader import list_class
-from h5lite._values.lookup import is_leaf, members_of, special_view, with_view
+from h5lite._values.lookup import is_leaf, members_of, shown_names, special_view, with_view
 
 _MOST_REVISITED = 100_000  # names listed again, under further links to groups that were listed already
 
@@ -23,12 +25,13 @@ def is_container(node: Node, attr: str | None = None) -> bool:
 
 def member_names(group: Node) -> list[str]:
     """In the order in which `h5_read` gives them."""
-    return [link.name for link, _ in members_of(group)]
+    return shown_names(group)
 
 
 def class_of(node: Node, attr: str | None) -> str:
     if is_container(node, attr):
-        return (list_class(node) or dict).__name__
+        wrapper = read_hint(node).wrapper
+        return literals.wrapper_name(wrapper) if wrapper else (list_class(node) or dict).__name__
     return with_view(node, attr, lambda view: view.value_class())
 
 
@@ -56,24 +59,29 @@ def joined_type(sources: list[Source]) -> types.StoredType:
 def datatype_of(node: Node, attr: str | None) -> Datatype:
     if attr is None and node.kind == "datatype":
         return Datatype(committed_type(node), path_of(node.volume, node.address))
-    sources = stored_sources(node, attr)
-    committed = sources[0].committed
+    committed = None if node.kind == "group" and attr is None else stored_sources(node, attr)[0].committed
     return Datatype(stored_type(node, attr), None if committed is None else path_of(node.volume, committed))
 
 
 def type_name_of(node: Node, attr: str | None) -> str:
     if attr is None and node.kind == "datatype":
         return types.type_name(committed_type(node))
-    sources = stored_sources(node, attr)
-    return "null" if sources[0].space.shape is None else types.type_name(stored_type(node, attr))
+    is_null = (attr is not None or node.kind != "group") and stored_sources(node, attr)[0].space.shape is None
+    return "null" if is_null else types.type_name(stored_type(node, attr))
 
 
 def list_paths(group: Node, recursive: bool, with_bookkeeping: bool) -> Iterator[Path]:
     """A link that leads nowhere is listed. One that leads back up is listed, but not entered."""
+    if not (is_container(group) or (with_bookkeeping and group.kind == "group")):
+        return iter(())
+    if recursive or with_bookkeeping:
+        return _walk(group, recursive, with_bookkeeping)
+    return ((*group.path, name) for name in shown_names(group))
+
+
+def _walk(group: Node, recursive: bool, with_bookkeeping: bool) -> Iterator[Path]:
     entered, revisited = set[object](), 0
-    pending: list[tuple[Node, tuple[object, ...]]] = (
-        [(group, (group.identity,))] if is_container(group) or (with_bookkeeping and group.kind == "group") else []
-    )
+    pending: list[tuple[Node, tuple[object, ...]]] = [(group, (group.identity,))]
     while pending:
         node, ancestors = pending.pop()
         is_again = node.identity in entered

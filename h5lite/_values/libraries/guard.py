@@ -11,6 +11,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import About
 from h5lite._format.links import SOFT
 from h5lite._objects.nodes.node import Node, Path, join_path, split_path
+from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
@@ -34,7 +35,7 @@ def _real_path(nodes: list[Node], path: Path) -> Path:
 
 
 def _located(volume: Volume, path: Path, follows_last: bool) -> tuple[Path, list[Node]]:
-    path = stored_path(volume, path)
+    path = keyed_path(volume, stored_path(volume, path))
     nodes = lineage(volume, path)
     real = _real_path(nodes if follows_last else nodes[: max(1, len(path))], path)
     return real, nodes if real == path else lineage(volume, real)
@@ -51,16 +52,17 @@ def guarded(edit: Transaction, change: Change, proceed: Proceed) -> None:
     path, nodes = _located(volume, change.path, change.verb not in _ON_THE_LINK or change.into or is_merge)
     origin, around_origin = _located(volume, change.origin, False) if change.origin else ((), [])
     if is_merge:
-        parents = {part.path[:-1] for part in change.parts(volume)}
+        parents = {part.path[:-1] for part in replace(change, path=path).parts(volume)}
         nodes += [node for parent in parents for node in lineage(volume, parent)]
-    conventions = conventions_of(*nodes, *around_origin)
-    if not conventions:
-        proceed(change)
-        return
+    conventions = conventions_of(*nodes, *around_origin, *filter(None, [change.source]))
+    if change.verb == "copy" and change.source is not None:  # which may lie in another library's file
+        conventions += [own for own in conventions_of(change.source) if own not in conventions]
     for convention in reversed(conventions):
         proceed = partial(convention.edit, edit, proceed=proceed)
-    with About(join_path(change.path)):
-        proceed(replace(change, path=path, origin=origin))
+    if (path, origin) != (change.path, change.origin):
+        change = replace(change, path=path, origin=origin)
+    with About(join_path(path) if conventions else ""):
+        proceed(change)
 
 
 def scope_for(conventions: list[Convention], as_: Any, growing: bool = False) -> Scope:

@@ -12,6 +12,7 @@ from h5lite._errors import H5Error, NotAGroupError
 from h5lite._format.datatypes import CompoundType
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import read_attributes
@@ -29,7 +30,7 @@ def merged_into(volume: Volume, write: Write) -> Node | None:
     is_plain = isinstance(write.as_, str) and write.as_ == "auto" and write.notes.dimnames is None
     if write.if_exists != "merge" or write.attribute is not None or not is_plain:
         return None
-    return existing(volume, stored_path(volume, write.context.path))
+    return existing(volume, keyed_path(volume, stored_path(volume, write.context.path)))
 
 
 def _is_in_memory(value: Any, write: Write) -> bool:

@@ -11,8 +11,6 @@ from functools import partial
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, ExistsError
-from h5lite._hints.fingerprint import fingerprint
-from h5lite._hints.hint import Hint
 from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import update_attributes
@@ -22,7 +20,7 @@ from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values import recognition
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Action, Convention, Planner
-from h5lite._values.groups.writer import plan_attribute, plan_value
+from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
 from h5lite._values.libraries.change import Change, Write
 from h5lite._values.libraries.guard import guarded, owners_of, scope_for
 from h5lite._values.libraries.merges import merged_into, refuse_merge_into_table, without_unchanged
@@ -136,6 +134,6 @@ def _set_attribute(edit: Transaction, change: Change) -> None:
     if not isinstance(plan, DataPlan):
         return
     hint, elements = plan.hint, plan.elements
-    if recognition.is_mark(name) and not hint and not recognition.has_mark(node, name):
-        hint = Hint(fingerprint(elements.type, len(elements.shape or ())))
+    if not recognition.has_mark(node, name):  # a library's own mark stays one
+        hint = attribute_hint(name, name, elements, hint)
     update_attributes(edit, node, {name: elements}, read_hint(node).with_attrs({name: hint}))
