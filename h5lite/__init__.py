@@ -37,6 +37,7 @@ __all__ = [
     "h5_clear",
     "h5_compression",
     "h5_copy",
+    "h5_create_dataset",
     "h5_create_file",
     "h5_create_group",
     "h5_datatype",
@@ -56,6 +57,7 @@ __all__ = [
     "h5_open",
     "h5_read",
     "h5_repack",
+    "h5_resize",
     "h5_str",
     "h5_threads",
     "h5_typeof",
@@ -63,7 +65,7 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
-    from h5lite._api.change import h5_append
+    from h5lite._api.change import h5_append, h5_create_dataset, h5_resize
     from h5lite._api.dataset import Dataset
     from h5lite._api.describe import (
         Problem,
@@ -119,27 +121,30 @@ if _typing.TYPE_CHECKING:
     from h5lite._values.datatype import Datatype
 else:
     _HOMES = {
-        "._display.info": "DatasetInfo",
-        "._display.tree": "Tree",
-        "._filters.compression": "Compression h5_compression",
-        "._objects.nodes.references": "Reference",
-        "._storage.access": "Access",
-        "._values.datatype": "Datatype",
+        "._api.change": "h5_append h5_create_dataset h5_resize",
         "._api.dataset": "Dataset",
+        "._api.describe": "Problem h5_attr_names h5_check h5_class h5_datatype h5_dim h5_dimnames h5_dump h5_exists "
+        "h5_inspect h5_is_dataset h5_is_group h5_length h5_ls h5_names h5_str h5_typeof",
         "._api.file": "File h5_open",
         "._api.group": "Group",
         "._api.organise": "h5_clear h5_copy h5_create_file h5_create_group h5_delete h5_link h5_move h5_repack",
         "._api.read": "h5_attrs h5_read h5_threads",
-        "._api.change": "h5_append",
         "._api.write": "h5_write",
+        "._display.info": "DatasetInfo",
+        "._display.tree": "Tree",
+        "._errors": "ConversionError ExistsError FileMarkedInUseError FormatError H5Error H5Warning LockError "
+        "NotADatasetError NotAGroupError NotFoundError UnsupportedError",
+        "._filters.compression": "Compression h5_compression",
+        "._objects.nodes.references": "Reference",
+        "._storage.access": "Access",
+        "._values.datatype": "Datatype",
     }
+    _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _HOME_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        usual = "._errors" if name.endswith(("Error", "Warning")) else "._api.describe"
-        home = next((module for module, names in _HOMES.items() if name in names.split()), usual)
-        value = globals()[name] = getattr(_importlib.import_module(home, __name__), name)
+        value = globals()[name] = getattr(_importlib.import_module(_HOME_OF[name], __name__), name)
         return value
 
     def __dir__():

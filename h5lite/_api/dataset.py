@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
@@ -11,14 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._api.change import h5_append
+from h5lite._api.change import assign, h5_append, h5_resize
 from h5lite._api.handle import Handle, Result, refuse_pandas
-from h5lite._api.read import _as_list, h5_read
+from h5lite._api.read import column_list, h5_read, query_of
 from h5lite._api.subscript import is_table, row_labels, subscript_of
 from h5lite._api.target import OpenFile, Target
-from h5lite._errors import ConversionError, NotADatasetError
-from h5lite._format.layout import Chunked
-from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._errors import ConversionError
 from h5lite._objects.nodes.heap_sizes import rows_within
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._session.session import Session
@@ -27,19 +25,19 @@ from h5lite._storage.location import Location
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import read_attributes
-from h5lite._values.groups.reader import with_view
+from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick, Subscript
 from h5lite._values.view import View
 
 _ITERATED_BYTES = 1 << 22
-_SIZED = ("list", "tuple", "bytes", "bytearray")  # true unless they are empty
+_SIZED = ("list", "tuple", "set", "frozenset", "deque", "bytes", "bytearray")  # true unless they are empty
 
 
 class Dataset(Handle):
     """A dataset that is read only as far as it is indexed: with ints, slices, `...`, and one list or mask.
 
     For a table, `shape` is `(rows,)`, and a column's label, or a list of labels, is an index too. `bool`, `==` and
-    `in` speak of the stored value.
+    `in` speak of the stored value. Assigning to an index changes that part, atomically.
 
     >>> matrix = h5_open("example.h5", "r")["matrix"]
     >>> matrix.shape, matrix.dtype
@@ -70,14 +68,7 @@ class Dataset(Handle):
     @property
     def chunks(self) -> tuple[int, ...] | None:
         """The shape of the stored chunks, or None if there are none."""
-
-        def chunks(view: View) -> tuple[int, ...] | None:
-            source = view.source
-            if not (isinstance(source, StoredDataset) and isinstance(source.layout, Chunked)):
-                return None
-            return source.layout.shape[:: -1 if view.is_transposed else 1]
-
-        return self._view(chunks)
+        return self._view(lambda view: view.chunk_shape)
 
     def __len__(self) -> int:
         shape = self.shape
@@ -127,8 +118,11 @@ class Dataset(Handle):
         return self._read(lambda view: _read_part(view, subscript_of(key, view)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        with self._about():
-            raise NotADatasetError("h5lite changes no single elements. Use h5_append, or write the whole value anew")
+        assign(Target.of(self._file), self._path, key, value)
+
+    def resize(self, shape: int | Sequence[int]) -> None:
+        """`h5_resize` on this dataset."""
+        h5_resize(self._file, self._name, shape)
 
     def append(self, rows: Any, **options: Any) -> None:
         """`h5_append` on this dataset."""
@@ -148,10 +142,9 @@ class Dataset(Handle):
         [2, 1]
         """
         from h5lite._values.queries.batches import Batches
-        from h5lite._values.queries.search import Query
 
         with self._about():
-            batches = Batches(rows, None if columns is None else _as_list(columns), Query.of(where, params))
+            batches = Batches(rows, column_list(columns), query_of(where, params))
 
         def each() -> Iterator[Any]:
             while not batches.is_done:
@@ -190,6 +183,8 @@ class Dataset(Handle):
             for at, name in enumerate(own.names):
                 record[name] = value.iloc[:, at].to_numpy(own[name])
             value = record
+        if hasattr(value, "toarray"):  # numpy would take a sparse matrix for one object
+            value = value.toarray()
         if isinstance(value, bytes | bytearray):
             value = np.frombuffer(bytearray(value), "V1")
         return np.asarray(value, dtype)
@@ -244,9 +239,10 @@ def _first_rows(rows: range, view: View) -> range:
 
 
 def _read_part(view: View, subscript: Subscript) -> Any:
-    if subscript.mask is not None:
-        return _read_masked(view, subscript.mask)
-    value = view.read(subscript.pick, NO_CHOICES, subscript.columns)
+    if subscript.mask is None:
+        value = view.read(subscript.pick, NO_CHOICES, subscript.columns)
+    else:
+        value = _read_masked(view, subscript.mask, subscript.columns)
     if subscript.columns and subscript.is_one_column:
         return _one_column(value, subscript.columns[0])
     if subscript.list_axis and isinstance(value, np.ndarray):
@@ -261,14 +257,15 @@ def _one_column(table: Any, label: Any) -> Any:
     return table[label]
 
 
-def _read_masked(view: View, mask: np.ndarray[Any, Any]) -> Any:
+def _read_masked(view: View, mask: np.ndarray[Any, Any], columns: list[Any] | None) -> Any:
     """Only the rows in which the mask selects something are read, a block at a time."""
     rows = np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))
     step = max(1, 8 * _ITERATED_BYTES // max(1, prod(mask.shape[1:]) * view.dtype.itemsize))
     parts = []
     for start in range(0, max(1, len(rows)), step):
         some = rows[start : start + step]
-        block = view.read(Pick((some, *map(range, mask.shape[1:]))), NO_CHOICES)
+        block = view.read(Pick((some, *map(range, mask.shape[1:]))), NO_CHOICES, columns)
+        block = block.toarray() if hasattr(block, "toarray") else block
         block = block if isinstance(block, np.ndarray) else np.asarray(block, view.dtype)
         parts.append(block.reshape(len(some), *mask.shape[1:])[mask[some]])
     return np.ma.concatenate(parts) if np.ma.isMaskedArray(parts[0]) else np.concatenate(parts)

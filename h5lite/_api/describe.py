@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from h5lite._api.globs import glob
 from h5lite._api.target import FileLike, Name, Target
 from h5lite._display.info import DatasetInfo, inspect
 from h5lite._display.progress import showing, stored_bytes
@@ -19,19 +20,34 @@ from h5lite._values.lookup import is_leaf, with_view
 
 
 def h5_ls(
-    file: FileLike, name: Name = "/", *, recursive: bool = True, full_names: bool = False, scales: bool = False
+    file: FileLike,
+    name: Name = "/",
+    *,
+    match: str | None = None,
+    recursive: bool = True,
+    full_names: bool = False,
+    scales: bool = False,
 ) -> list[str]:
     """List what is in a group, sorted. The names are relative to it, or with `full_names` start at the root.
 
-    `scales` also lists the bookkeeping, such as the datasets that hold row names.
+    `match` keeps the names that fit a pattern, in which `*`, `?` and `[a-z]` stay within one level, and `**` is any
+    number of levels. `scales` also lists the bookkeeping, such as the datasets that hold row names.
 
     >>> h5_ls("example.h5")
     ['cars', 'matrix', 'run', 'run/seed']
+    >>> h5_ls("example.h5", match="*/se*")
+    ['run/seed']
     """
+    if not isinstance(match, str | None):
+        raise TypeError(f"`match` is a pattern such as 'runs/*/config', not a {type(match).__name__}")
 
     def listing(node: Node) -> list[str]:
-        paths = descriptions.list_paths(node, recursive, scales)
-        return sorted(join_path(path) if full_names else "/".join(path[len(node.path) :]) for path in paths)
+        depth = len(node.path)
+        if match is None:
+            paths = descriptions.list_paths(node, recursive, scales)
+        else:
+            paths = (path for path in glob(node, match, scales) if recursive or len(path) == depth + 1)
+        return sorted([join_path(path) if full_names else "/".join(path[depth:]) for path in paths])
 
     return Target.of(file).look(name, None, listing)
 
@@ -46,10 +62,16 @@ def h5_str(file: FileLike, name: Name = "/", *, attrs: bool = True, members: boo
     ├── $hp <uint8>
     └── $mass <float64>
     """
-    from h5lite._display.outline import Outliner
+    from h5lite._display.notebook import notebook_view
+    from h5lite._display.outline import Outliner, Shown
 
-    outliner = Outliner(attrs, members, scales)
-    return Target.of(file).look(name, None, lambda node: draw(outliner.item(node, "/".join(node.path) or "/")))
+    target, shown = Target.of(file), Shown(attrs, members, scales)
+
+    def title(node: Node) -> str:
+        return "/".join(node.path) or "/"
+
+    outline = target.look(name, None, lambda node: Outliner(shown).item(node, title(node)))
+    return draw(outline, lambda: target.look(name, None, lambda node: notebook_view(node, title(node), shown)))
 
 
 def _is(file: FileLike, name: Name, attr: str | None, test: Callable[[Node], bool]) -> bool:

@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from h5lite._api import describe, organise
-from h5lite._api.change import h5_append
+from h5lite._api.change import h5_append, h5_create_dataset, h5_resize
 from h5lite._api.group import Group
 from h5lite._api.read import h5_read
 from h5lite._api.target import FileLike, Name, OpenFile, Target, check_option
@@ -105,6 +105,8 @@ class File(OpenFile, Group):
     check = _method(describe.h5_check)
     create_file = _method(organise.h5_create_file)
     create_group = _method(organise.h5_create_group)
+    create_dataset = _method(h5_create_dataset)
+    resize = _method(h5_resize)
     move = _method(organise.h5_move)
     copy = _method(organise.h5_copy)
     link = _method(organise.h5_link)

@@ -2,24 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, MutableMapping
+import operator
+import weakref
+from collections.abc import ItemsView, Iterator, KeysView, MutableMapping, ValuesView
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from h5lite._api import describe, organise, read, write
+from h5lite._api.change import h5_append
 from h5lite._api.dataset import Dataset
-from h5lite._api.handle import Handle
-from h5lite._api.target import Name, Target
-from h5lite._errors import NotAGroupError, NotFoundError
-from h5lite._objects.nodes.node import Node, join_path
-from h5lite._values.datatype import Datatype
+from h5lite._api.handle import Handle, refuse_pandas
+from h5lite._api.keys import is_plain_name, member_keys, name_of
+from h5lite._api.places import place_in_use
+from h5lite._api.target import Name, OpenFile, Target
+from h5lite._errors import BadIndexError, ConversionError, NotAGroupError, NotFoundError
+from h5lite._interop.lazy.spool import Spool
+from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, join_path, not_found
+from h5lite._objects.nodes.references import Reference
+from h5lite._session.session import Session
+from h5lite._storage.access import Access
+from h5lite._storage.location import Location
+from h5lite._values.choices import NO_CHOICES
+from h5lite._values.columns import literals
 from h5lite._values.groups import descriptions
+from h5lite._values.groups.reader import Reader, Request, container, keys_of, list_length
 from h5lite._values.lookup import is_leaf, members_of
+from h5lite._values.names import link_name
+from h5lite._values.picks import pick_of
 
 _REQUIRED: Any = object()
 
 
-class Group(Handle, MutableMapping[str, Any]):
+class Group(Handle, MutableMapping[Any, Any]):
     """A group, as a mutable mapping. Indexing gives a `Group` or a lazy `Dataset`; assigning is `h5_write`.
+
+    A key is a path, or a key of the dict that was stored.
 
     >>> run = h5_open("example.h5")["run"]
     >>> run["rate"] = 0.5
@@ -28,74 +47,262 @@ class Group(Handle, MutableMapping[str, Any]):
     (['seed', 'rate'], 0.5)
     """
 
-    def _below(self, name: Name) -> str:
-        return join_path(Target.of(self._file)._replace(start=self._path).path(name))
+    @property
+    def _target(self) -> Target:
+        return Target(Target.of(self._file).session, self._path)
 
-    def _handle(self, node: Node) -> Group | Dataset | Datatype:
+    def _stored_name(self, key: Any) -> str | None:
+        """The member that was stored under a key that can't be a name."""
+        with suppress(FileNotFoundError, NotFoundError):
+            return self._look(lambda group: name_of(group, key))
+        return None
+
+    def _below(self, key: Any) -> Name:
+        """The absolute name that a key stands for."""
+        if isinstance(key, Reference):
+            return key
+        if is_plain_name(key):
+            return join_path((*self._path, key))
+        if name := self._stored_name(key):
+            return join_path((*self._path, name))
+        if isinstance(key, str):
+            return key if key.startswith("/") else f"{self._name}/{'' if key == '.' else key}"
+        known = self._look(descriptions.member_names)
+        raise self._about().tell(not_found(f"key as {key!r}", str(key), known, "list() of the group"))
+
+    def _handle(self, node: Node) -> Any:
         if node.kind == "datatype":
             return descriptions.datatype_of(node, None)
-        return Dataset(self._file, node.path) if is_leaf(node) else Group(self._file, node.path)
+        if is_leaf(node):
+            return Dataset(self._file, node.path)
+        return (Group if list_length(node) is None else ListGroup)(self._file, node.path)
 
-    def __getitem__(self, name: Name) -> Any:
-        return Target.of(self._file).look(self._below(name), None, self._handle)
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, Reference) and key.path is None:  # a handle needs a path
+            return read.h5_read(self._file, key)
+        return Target.of(self._file).look(self._below(key), None, self._handle)
 
-    def __setitem__(self, name: str, value: Any) -> None:
-        write.h5_write(value, self._file, self._below(name))
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if not isinstance(key, str | Reference):
+            self.update({key: value})
+            return
+        name = self._below(key)
+        is_into = isinstance(name, str) and name.endswith("/")
+        self._store(value, name, [] if is_into else [self._target.path(name)], isinstance(value, Handle))
 
-    def __delitem__(self, name: str) -> None:
-        organise.delete(Target.of(self._file), self._below(name), None)
+    def _store(self, value: Any, name: Name, replaced: list[Path], may_be_swap: bool) -> None:
+        """Write, and tell the handles on what is replaced. In a swap, one of them is about to be assigned."""
+        file = self._file._session.location.key
+        places = {path: place for path in replaced if path and (place := place_in_use(file, path))}
+        copies = {path: _copy_aside(self._file, path) for path in places if may_be_swap}
+        write.h5_write(_as_taken(value), self._file, name)
+        for path, place in places.items():
+            place.is_replaced, place.former = True, copies.get(path)
 
-    def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and describe.h5_exists(self._file, self._below(name))
+    def update(self, other: Any = (), /, **more: Any) -> None:
+        """Assign all of these, in one commit: after an error, none is stored."""
+        changes = {**dict(other.items() if isinstance(other, Group) else other), **more}
+        if any(map(self._is_path, changes)):
+            with self._target.session.transaction():
+                for key, value in changes.items():
+                    self[key] = value
+        elif changes:  # one write computes lazy values before it takes the lock, which their tasks may need
+            members = {key: _as_taken(value) for key, value in changes.items()}
+            replaced = [(*self._path, link_name(key)) for key in changes]
+            self._store(members, f"{self._name}/", replaced, any(isinstance(own, Handle) for own in members.values()))
 
-    def _handles(self) -> dict[str, Group | Dataset | Datatype]:
-        """Links that lead nowhere are left out."""
+    def _is_path(self, key: Any) -> bool:
+        if isinstance(key, str):
+            return not is_plain_name(key) and self._stored_name(key) is None
+        return isinstance(key, Reference)
 
-        def handles(group: Node) -> dict[str, Group | Dataset | Datatype]:
-            return {link.name: self._handle(member) for link, member in members_of(group) if isinstance(member, Node)}
+    def __delitem__(self, key: Any) -> None:
+        organise.delete(Target.of(self._file), self._below(key), None)
 
-        return {} if self._file._session.is_yet_to_be_created and not self._path else self._look(handles)
+    def __contains__(self, key: object) -> bool:
+        try:
+            return describe.h5_exists(self._file, self._below(key))
+        except (NotFoundError, FileNotFoundError):
+            return False
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._handles())
+    def _members(self, group: Node) -> dict[str, Any]:
+        """Handles by name. A link that leads nowhere has none."""
+        handles = {}
+        for link, member in members_of(group):
+            if isinstance(member, Node):
+                handles[link.name] = self._handle(member)
+            elif not isinstance(member, BrokenLinkError):
+                raise member
+        return handles
+
+    def _handles(self) -> dict[Any, Any]:
+        """By key, from one look at the file."""
+
+        def by_key(group: Node) -> dict[Any, Any]:
+            handles = self._members(group)
+            return dict(zip(keys_of(read_hint(group), list(handles)), handles.values()))
+
+        return self._look(by_key)
+
+    def _lazy_value(self) -> Any:
+        """What `h5_write` stores for this handle: the container that `h5_read` gives, with handles for members."""
+
+        def value(group: Node) -> Any:
+            hint = read_hint(group)
+            if hint.wrapper and hint.container:  # a set can't hold handles
+                return Reader(Request()).read(group, None, NO_CHOICES)
+            return literals.wrapped(container(self._members(group), hint, group), hint)
+
+        return self._look(value)
+
+    def __iter__(self) -> Iterator[Any]:
+        refuse_pandas(f"the values in {self._name}", "Read them first, with h5_read")
+        return iter(self._look(member_keys))
 
     def __len__(self) -> int:
-        return len(self._handles())
+        return self._look(lambda group: len(descriptions.member_names(group)))
 
-    def __bool__(self) -> bool:
-        return not self._file._is_closed
+    def items(self) -> ItemsView[Any, Any]:
+        return self._handles().items()
 
-    def get(self, name: Name, default: Any = None) -> Any:
+    def values(self) -> ValuesView[Any]:
+        return self._handles().values()
+
+    def get(self, key: Any, default: Any = None) -> Any:
         try:
-            return self[name]
+            return self[key]
         except (NotFoundError, NotAGroupError):
             return default
 
-    def pop(self, name: str, default: Any = _REQUIRED) -> Any:
+    def setdefault(self, key: Any, default: Any = None) -> Any:
+        """Store the default unless the key is there, and return the member's handle."""
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def pop(self, key: Any, default: Any = _REQUIRED) -> Any:
         """Delete a member and return its value, since a handle on it would lead nowhere."""
-        if default is not _REQUIRED and name not in self:
+        if default is not _REQUIRED and key not in self:
             return default
-        value = read.h5_read(self._file, self._below(name))
-        del self[name]
+        value = read.h5_read(self._file, self._below(key))
+        del self[key]
         return value
 
-    def popitem(self) -> tuple[str, Any]:
-        """Delete the last member, and return its name and value."""
-        name, _ = self._handles().popitem()
-        return name, self.pop(name)
+    def popitem(self) -> tuple[Any, Any]:
+        """Delete the last member, and return its key and value."""
+        for key in self._look(member_keys)[-1:]:
+            return key, self.pop(key)
+        raise self._about().tell(NotFoundError("the group is empty, so it has no last member"))
 
     def clear(self) -> None:
-        """Delete every member."""
-        for name in list(self):
-            del self[name]
+        """Delete every member, in one commit."""
+        if len(self):
+            with self._target.session.transaction():
+                for name in self._look(descriptions.member_names):
+                    organise.delete(self._target, name, None)
 
-    def groups(self) -> dict[str, Group]:
-        """The members that are groups, by name."""
-        return {name: handle for name, handle in self._handles().items() if isinstance(handle, Group)}
+    def groups(self) -> dict[Any, Group]:
+        """The members that are groups, by key."""
+        return {key: handle for key, handle in self._handles().items() if isinstance(handle, Group)}
 
-    def datasets(self) -> dict[str, Dataset]:
-        """The members that are datasets, by name."""
-        return {name: handle for name, handle in self._handles().items() if isinstance(handle, Dataset)}
+    def datasets(self) -> dict[Any, Dataset]:
+        """The members that are datasets, by key."""
+        return {key: handle for key, handle in self._handles().items() if isinstance(handle, Dataset)}
 
-    def _ipython_key_completions_(self) -> list[str]:
-        return list(self)
+    def _ipython_key_completions_(self) -> list[Any]:
+        return self._look(member_keys)
+
+
+class ListGroup(Group):
+    """A list or a tuple that is stored as a group. It is indexed, iterated and searched as one that is a dataset.
+
+    Its members' names, "0", "1" and so on, still give handles, and are its `keys()`.
+    """
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str | Reference):
+            return super().__getitem__(key)
+        if isinstance(key, tuple) and len(key) > 1:
+            return read.h5_read(self._file, self._name, start=key)
+
+        def items(group: Node) -> Any:
+            (picked,) = pick_of(key, (len(descriptions.member_names(group)),)).axes
+            if isinstance(picked, int):
+                return _items(group, [picked])[0]
+            return _items(group, picked)
+
+        return self._look(items)
+
+    def _below(self, key: Any) -> Name:
+        return super()._below(key if isinstance(key, str | Reference) else str(self._position(key)))
+
+    def _position(self, index: Any) -> int:
+        with self._about():
+            if not hasattr(index, "__index__"):
+                raise BadIndexError("a list that is stored as a group is changed one item at a time. Give an int")
+            return operator.index(pick_of(operator.index(index), (len(self),)).axes[0])  # type: ignore[arg-type]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        super().__setitem__(self._below(key), value)
+
+    def __delitem__(self, key: Any) -> None:
+        """By position, the later items move up."""
+        if isinstance(key, str | Reference):
+            super().__delitem__(key)
+            return
+        with self._target.session.transaction():
+            position, count = self._position(key), len(self)
+            super().__delitem__(str(position))
+            for later in range(position + 1, count):
+                organise.h5_move(self._file, self._below(str(later)), self._below(str(later - 1)))
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self._look(partial(_items, positions=[at]))[0] for at in range(len(self)))
+
+    def __reversed__(self) -> Iterator[Any]:  # type: ignore[override]
+        return (self[at] for at in reversed(range(len(self))))
+
+    def __contains__(self, item: object) -> bool:
+        return item in iter(self)
+
+    def keys(self) -> KeysView[Any]:
+        return dict.fromkeys(map(str, range(len(self)))).keys()
+
+    def pop(self, key: Any = -1, default: Any = _REQUIRED) -> Any:
+        return super().pop(key)
+
+    def append(self, item: Any, **options: Any) -> None:
+        """`h5_append` on this list."""
+        h5_append(item, self._file, self._name, **options)
+
+
+def _items(group: Node, positions: Any) -> Any:
+    return Reader(Request()).read_items(group, positions, NO_CHOICES, Request())
+
+
+def _copy_aside(file: OpenFile, path: Path) -> Group | None:
+    """A group in a temporary file, whose one member is a copy of the object. None if there is no object."""
+    original = Group(file, path[:-1]).get(path[-1])
+    if original is None:
+        return None
+    scratch, aside = Spool(file._session.location).scratch_file(), OpenFile()
+    weakref.finalize(aside, scratch.close)
+    aside._session = Session(Location("the replaced value", file=scratch), Access(sync="never"))
+    write.h5_write(original, aside, path[-1])
+    return Group(aside, ())
+
+
+def _as_taken(value: Any) -> Any:
+    """For a handle on something that an assignment has since replaced, one on what it was."""
+    if not isinstance(value, Handle) or value._place is None:
+        return value
+    for height, place in enumerate(value._place.upwards(), 1):
+        if place.is_replaced and place.former is None:
+            error = ConversionError(
+                "this handle was taken before an assignment replaced its value, which is gone",
+                "Read a value before replacing it; or, to store the new one, index the group again",
+            )
+            raise value._about().tell(error)
+        if place.is_replaced:
+            return place.former["/".join(value._path[-height:])]
+    return value

@@ -7,6 +7,7 @@ from collections.abc import Callable, ItemsView, Iterator, MutableMapping, Value
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from h5lite._api import describe, organise, read, write
+from h5lite._api.places import Place, place_of
 from h5lite._api.target import Name, OpenFile, Target
 from h5lite._display.stdout import for_stdout
 from h5lite._errors import About, H5Error, printable
@@ -15,8 +16,9 @@ from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import attribute_names, read_attributes
 
 Result = TypeVar("Result")
+_CONSTRUCTORS = ("pandas.core.frame", "pandas.core.construction", "pandas.core.internals.construction")
 _INSTEAD_OF_H5PYS = {
-    **dict.fromkeys(("create_dataset", "require_dataset"), "Assign, as in group['x'] = data, or use h5_write"),
+    **dict.fromkeys(("create_dataset", "require_dataset"), "Assign, as in group['x'] = data, or use h5_create_dataset"),
     **dict.fromkeys(("create_group", "require_group"), "Use h5_create_group. Writing makes missing groups too"),
     **dict.fromkeys(("visit", "visititems"), "h5_ls lists every name, and h5_str draws the tree"),
     **dict.fromkeys(("asstr", "astype"), "Indexing gives text as str. For another type, use h5_read with as_"),
@@ -30,16 +32,17 @@ def refuse_pandas(lost: str, way_out: str) -> None:
 
     They take whatever is not pandas' own, or a dict, as a bare array. No protocol lets a value tell them otherwise.
     """
-    if sys._getframe(2).f_globals.get("__name__", "").startswith("pandas.core."):
+    if sys._getframe(2).f_globals.get("__name__") in _CONSTRUCTORS:
         raise TypeError(f"pandas would lose {lost}. {way_out}")
 
 
 class Handle:
     _file: OpenFile
     _path: Path
+    _place: Place | None = None
 
     def __init__(self, file: OpenFile, path: Path) -> None:
-        self._file, self._path = file, path
+        self._file, self._path, self._place = file, path, place_of(file._session.location.key, path)
 
     @property
     def _name(self) -> str:
@@ -96,12 +99,11 @@ class Handle:
         return for_stdout(printable(f"<h5lite.{type(self).__name__} {self._name!r} in {label!r}{details}>"))
 
     def _repr_html_(self) -> str | None:
-        from h5lite._display.html import MOST_ITEMS, outline_to_html
-        from h5lite._display.outline import Outliner
+        from h5lite._display.notebook import notebook_view
 
         title = self._name if self._path else self._file._session.location.label
         try:
-            return self._look(lambda node: outline_to_html(Outliner(most=MOST_ITEMS).item(node, title)))
+            return self._look(lambda node: notebook_view(node, title))
         except (H5Error, OSError, ValueError):  # the notebook then shows the repr
             return None
 
@@ -156,9 +158,10 @@ class Attributes(MutableMapping[str, Any]):
 
     def clear(self) -> None:
         """Delete all attributes, in one commit."""
-        with Target.of(self._file).session.transaction():
-            for key in self._names():
-                del self[key]
+        if len(self):
+            with Target.of(self._file).session.transaction():
+                for key in self._names():
+                    del self[key]
 
     def items(self) -> ItemsView[str, Any]:
         return self._by_name().items()

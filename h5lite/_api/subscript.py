@@ -24,12 +24,11 @@ def subscript_of(key: Any, view: View) -> Subscript:
         return Subscript(pick_of(key, shape))
     keys, columns = _without_labels(keys, view)
     keys = tuple(_as_index(part, view, axis) for axis, part in enumerate(keys))
-    if len(keys) == 1 and columns is None and _is_full_mask(keys[0], shape):
-        return Subscript(Pick.everything(shape), mask=keys[0])
-    pick, list_axis = pick_of(keys, shape), _list_axis(keys, len(shape))
-    if columns is None or isinstance(columns, list):
-        return Subscript(pick, columns, False, list_axis)
-    return Subscript(pick, [columns], True, list_axis)
+    is_one_column = columns is not None and not isinstance(columns, list)
+    columns = [columns] if is_one_column else columns
+    if len(keys) == 1 and _is_full_mask(keys[0], shape):
+        return Subscript(Pick.everything(shape), columns, is_one_column, mask=keys[0])
+    return Subscript(pick_of(keys, shape), columns, is_one_column, _list_axis(keys, len(shape)))
 
 
 def is_table(view: View) -> bool:
@@ -93,7 +92,9 @@ def _positions(labels: Any, index: Any) -> Any:
 
 def _as_index(part: Any, view: View, axis: int) -> Any:
     """A mask of another library as numpy's. As in pandas, a missing element selects nothing."""
-    if isinstance(part, list) or not hasattr(part, "dtype") or np.isscalar(part):
+    if isinstance(part, list) and len(view.lazy_shape) > 1:  # it may be a mask of the full shape
+        return np.asarray(part) if part and isinstance(part[0], list) else part
+    if not hasattr(part, "dtype") or np.isscalar(part):
         return part
     if hasattr(part, "_look"):  # a Dataset
         part = part[...]

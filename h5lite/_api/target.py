@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 
-from h5lite._errors import About, ConversionError, NotFoundError
+from h5lite._errors import About, ConversionError, NotAGroupError, NotFoundError
 from h5lite._format.cursor import from_text
 from h5lite._objects.nodes.node import MAX_NESTING, Node, Path, join_path, resolve, split_path
-from h5lite._objects.nodes.references import Reference
+from h5lite._objects.nodes.references import Reference, unlinked_node
+from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._session.session import Session
 from h5lite._storage.location import ARGUMENT_ORDER, locate
 from h5lite._structures.volume import Volume
@@ -55,11 +57,8 @@ class Target(NamedTuple):
     def path(self, name: Name) -> Path:
         if isinstance(name, Reference):
             if name.path is None:
-                raise About(file=self.session.location.label).tell(
-                    NotFoundError(
-                        "this reference is null, or no link in this file leads to its object. Check its .path first"
-                    )
-                )
+                cause = "this reference is null, or no link in this file leads to its object"
+                raise About(file=self.session.location.label).tell(NotFoundError(cause, "Check its .path first"))
             return split_path(name.path)
         return split_path(checked_text(name, "name", self.session), self.start)
 
@@ -71,17 +70,38 @@ class Target(NamedTuple):
                 raise ConversionError(f"a name can't hold a NUL, or have over {MAX_NESTING} parts. Choose another")
         return path
 
+    def finder(self, name: Name, attr: str | None) -> Callable[[Volume], Node]:
+        """Check the arguments now, and find the object once the file is open."""
+        if attr is not None:
+            checked_text(attr, "attr", self.session)
+        if isinstance(name, Reference) and name and name.path is None:
+            return partial(unlinked_node, reference=name)
+        return partial(find, path=self.path(name))
+
     def look(self, name: Name, attr: str | None, use: Callable[[Node], Result]) -> Result:
         """Use the named object, under the shared lock."""
-        path = self.path(name)
-        part = "" if attr is None else f"attribute {checked_text(attr, 'attr', self.session)!r}"
+        find_in = self.finder(name, attr)
 
         def look(volume: Volume) -> Result:
-            node = resolve(volume, stored_path(volume, path))
-            with node.about, About(part=part):
+            node = find_in(volume)
+            with node.about, about_attribute(attr):
                 return use(node)
 
         return self.session.read(look)
+
+
+def about_attribute(attr: str | None) -> About:
+    return About(part="" if attr is None else f"attribute {attr!r}")
+
+
+def find(volume: Volume, path: Path) -> Node:
+    path = stored_path(volume, path)
+    try:
+        return resolve(volume, path)
+    except (NotFoundError, NotAGroupError):
+        if (keyed := keyed_path(volume, path)) == path:
+            raise
+    return resolve(volume, keyed)
 
 
 def checked_text(text: Any, argument: str, session: Session) -> str:

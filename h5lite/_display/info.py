@@ -5,15 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from h5lite._display.html import facts_to_html
 from h5lite._display.stdout import for_stdout
-from h5lite._errors import printable
+from h5lite._errors import NotADatasetError, printable
 from h5lite._filters.pipeline import describe_filters
-from h5lite._format.datatypes import type_name
 from h5lite._format.layout import Chunked, Compact
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.heap_sizes import has_pointers, heap_sizes
 from h5lite._objects.nodes.node import Node
-from h5lite._values.groups.descriptions import joined_type, stored_sources
+from h5lite._values.groups.descriptions import stored_sources, type_name_of
 
 _HEAP_OBJECT_HEAD, _HEAP_ALIGNMENT = 16, 8  # III.E
 
@@ -63,8 +63,6 @@ class DatasetInfo:
         return for_stdout("\n".join(f"{name + ':':9}{printable(value)}" for name, value in self._rows()))
 
     def _repr_html_(self) -> str:
-        from h5lite._display.html import facts_to_html
-
         return facts_to_html("DatasetInfo", self._rows())
 
 
@@ -93,12 +91,13 @@ def _element_bytes(dataset: StoredDataset) -> int:
 
 
 def inspect(node: Node) -> DatasetInfo:
-    sources = stored_sources(node, None)
-    datasets = [source for source in sources if isinstance(source, StoredDataset)]
+    datasets = [source for source in stored_sources(node, None) if isinstance(source, StoredDataset)]
+    if not datasets:
+        raise NotADatasetError("this value has no elements, so no dataset holds it. h5_str shows how it is stored")
     first = datasets[0]
     steps = describe_filters(first.filters).split(" -> ", len(first.filters) - 1) if first.filters else []
     return DatasetInfo(
-        "null" if first.space.shape is None else type_name(joined_type(sources)),
+        type_name_of(node, None),
         "external" if first.external_files else type(first.layout).__name__.lower(),
         first.layout.shape if isinstance(first.layout, Chunked) else None,
         steps,

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
 
+from h5lite._display.html import outline_to_html
+from h5lite._display.item import Item
 from h5lite._display.stdout import for_stdout
-from h5lite._errors import printable
-
-if TYPE_CHECKING:
-    from h5lite._display.outline import Item
-
-_SIGILS = {"attribute": "@", "column": "$"}
+from h5lite._errors import H5Error, printable
 
 
 class Tree(str):
@@ -23,6 +21,7 @@ class Tree(str):
     """
 
     _outline: Item | None = None
+    _notebook_view: Callable[[], str] | None = None  # it reads values, so it waits until a notebook asks
 
     def __str__(self) -> str:
         return for_stdout(self)
@@ -33,24 +32,23 @@ class Tree(str):
         printer.text(str(self))
 
     def _repr_html_(self) -> str | None:
-        from h5lite._display.html import outline_to_html
-
+        if self._notebook_view:
+            with suppress(H5Error, OSError, ValueError):  # the file has gone, or its handle is closed
+                return self._notebook_view()
         return self._outline and outline_to_html(self._outline)
 
-
-def title(item: Item) -> str:
-    slash = "/" if item.role == "group" and not item.name.endswith("/") else ""
-    return printable(_SIGILS.get(item.role, "") + item.name + slash)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_outline": self._outline}
 
 
 def _lines(item: Item, first: str, rest: str) -> Iterator[str]:
-    yield f"{first}{title(item)} {printable(item.summary)}" if item.summary else first + title(item)
+    yield f"{first}{item.title} {printable(item.summary)}" if item.summary else first + item.title
     for number, child in enumerate(item.children, 1):
         branch, below = ("└── ", "    ") if number == len(item.children) else ("├── ", "│   ")
         yield from _lines(child, rest + branch, rest + below)
 
 
-def draw(outline: Item) -> Tree:
+def draw(outline: Item, notebook_view: Callable[[], str]) -> Tree:
     tree = Tree("\n".join(_lines(outline, "", "")))
-    tree._outline = outline
+    tree._outline, tree._notebook_view = outline, notebook_view
     return tree

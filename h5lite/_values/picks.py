@@ -106,6 +106,12 @@ class Window(NamedTuple):
             raise ValueError("`start` needs at least one index, and `count` can't be negative")
         return cls(tuple(_whole_number(index, "start") for index in starts), size)
 
+    def split(self) -> tuple[Window, Window | None]:
+        """What it asks of the first axis, and of the item that that picks."""
+        if len(self.start) == 1:
+            return self, None
+        return Window(self.start[:1], None), Window(self.start[1:], self.size)
+
     def pick(self, shape: Shape) -> Pick:
         if len(self.start) > len(shape):
             raise BadIndexError(f"`start` and `count` name {len(self.start)} axes, and this has {len(shape)}")

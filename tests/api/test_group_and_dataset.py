@@ -77,8 +77,6 @@ def test_a_dataset_describes_itself(handle):
     assert repr(cube).endswith("shape (7, 6, 5), float64>")
     with pytest.raises(TypeError, match="single value"):
         len(handle["g/one"])
-    with pytest.raises(TypeError, match="h5_append"):
-        cube[0] = 1
 
 
 def test_a_group_is_a_mutable_mapping(handle):
@@ -150,9 +148,7 @@ def test_a_handle_as_a_value_brings_its_attributes_and_labels(handle):
 
 def test_h5pys_habits_get_a_way_on(handle):
     with pytest.raises(AttributeError, match="no attribute 'create_dataset'. Assign"):
-        handle.create_dataset("x")
-    with pytest.raises(TypeError, match="data.h5: /cube: .*h5_append"):
-        handle["cube"][0] = 1
+        handle["g"].create_dataset("x")
     assert handle.get("cube/child", 7) == handle.get("nothing", 7) == 7
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from h5lite import h5_inspect, h5_link, h5_open, h5_str, h5_write
 
 HOSTILE = '<script>alert("$x$")</b>\x1b[2J\x9b'
+TABLE_TAGS = ("table", "thead", "tbody", "tr", "th", "td")
 
 
 class Page(HTMLParser):
@@ -51,11 +52,8 @@ def test_html_shows_sizes_ratios_and_attribute_values(file):
     h5_write(np.full(100_000, 0.5), file, "g/x", attrs={"unit": "m"})
     for shown in (h5_str(file), h5_open(file), h5_open(file)["g"], h5_open(file)["g/x"]):
         page = Page(shown._repr_html_())
-        assert (
-            "details" in page.tags
-            and "float64 × 100000 800 kB, " in page.text
-            and "×)@unit utf8[2] scalar = 'm'" in page.text
-        )
+        assert "details" in page.tags and "ndarray 100,000 of float64 = [0.5, 0.5, " in page.text
+        assert "float64 × 100000, 800 kB, " in page.text and "×)@unit str = 'm' utf8[2] scalar" in page.text
     assert "shuffle -> gzip-5" in Page(h5_inspect(file, "g/x")._repr_html_()).text
 
 
@@ -64,7 +62,7 @@ def test_names_and_values_stay_text(file):
     h5_link(file, "link", HOSTILE)
     for shown in (h5_str(file), h5_open(file)):
         page = Page(shown._repr_html_())
-        assert page.tags == {"style", "div", "details", "summary", "span", "ul", "li"}
+        assert page.tags == {"style", "div", "details", "summary", "span", "ul", "li", *TABLE_TAGS}
         assert page.text.count('<script>alert("$x$")<') >= 5
         assert not {"\x1b", "\x9b"} & set(page.text + str(shown))
 

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from h5lite._edit.free_space import FreeSpace, read_list
+from h5lite._errors import FormatError, NotFoundError
 from h5lite._format.cursor import Cursor, to_text
 from h5lite._format.dataspace import Region, decode_region
 from h5lite._format.datatypes import OBJECT_REFERENCE, REGION_REFERENCE, ReferenceType
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
+from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import around, is_grid, region_bounds, region_points, region_stripes
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.global_heap import read_object
@@ -36,6 +40,7 @@ class Reference:
 
     path: str | None = None
     _target: Target | None = field(default=None, repr=False)
+    _file: object = field(default=None, repr=False, compare=False)  # the key of the one that it was read from
 
     def __bool__(self) -> bool:
         return self._target is not None
@@ -104,8 +109,24 @@ def decode_targets(volume: Volume, raw: Array, stored: ReferenceType) -> list[Ta
 
 def decode_references(volume: Volume, raw: Array, stored: ReferenceType) -> Array:
     targets = decode_targets(volume, raw, stored)
-    references = [Reference(path_of(volume, to.address) if to and not to.file else None, to) for to in targets]
+    file = volume.location.key
+    references = [Reference(path_of(volume, to.address) if to and not to.file else None, to, file) for to in targets]
     return object_array(references, raw.shape)
+
+
+def unlinked_node(volume: Volume, reference: Reference) -> Node:
+    """The object that a reference with no path leads to. A file can keep one that no link names."""
+    target, end = reference._target, volume.superblock.end
+    assert target is not None
+    if target.file or reference._file != volume.location.key:
+        raise NotFoundError("this reference leads into another file, where it has no path", "Read it from that file")
+    space = FreeSpace(read_list(volume.store, volume.base, end), end, None, reuse=False)
+    if not space.was_free(target.address) and path_of(volume, target.address) is None:
+        with suppress(FormatError):
+            node = Node(volume, target.address, (f"<object at {target.address}>",))
+            if node.header.link_count:
+                return node
+    raise NotFoundError("the object that this reference led to has been deleted", "Check its .path first")
 
 
 def object_addresses(raw: Array) -> list[int]:

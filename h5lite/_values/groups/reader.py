@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-from typing import Any, NamedTuple
+import sys
+from collections.abc import Iterable
+from math import prod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from h5lite._errors import About, H5Error, NotADatasetError, add_way_out, warn
-from h5lite._format.links import Link
 from h5lite._hints.hint import NO_HINT, Hint, StaleHintError
-from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, check_nesting, join_path
 from h5lite._values.cells import is_pandas
@@ -16,111 +18,202 @@ from h5lite._values.choices import Scope
 from h5lite._values.columns import literals
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.lookup import is_leaf, members_of, with_view
-from h5lite._values.picks import Window
+from h5lite._values.picks import Pick, Window
 from h5lite._values.view import SKIPPED, View
+
+if TYPE_CHECKING:
+    from h5lite._values.queries.search import Query
+
+_MANY_ELEMENTS = 1 << 12  # with fewer, it isn't worth finding their dtype to know their size in advance
 
 
 class Request(NamedTuple):
-    """What a call asks of every dataset that it reads."""
+    """What a call asks of a value. A dict passes its window on to each member that has an axis."""
 
     window: Window | None = None
     columns: list[Any] | None = None
+    query: Query | None = None
+    is_passed_on: bool = False
 
 
 class Reader:
-    """One call's walk. A group that several links lead to is read once."""
+    """One call's walk. A group that several links lead to is read once, and `max_read_bytes` bounds all together."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._ancestors: list[object] = []
         self._containers: dict[object, Any] = {}
+        self._result_bytes = 0
 
     def read(self, node: Node, attr: str | None, scope: Scope) -> Any:
         """SKIPPED if `as_` leaves nothing."""
+        return self._read(node, attr, scope, self._request)
+
+    def _read(self, node: Node, attr: str | None, scope: Scope, request: Request) -> Any:
         as_stored = scope.rules is not None and scope.overall.word == "stored"
         if attr is None and node.kind == "group" and (as_stored or not is_leaf(node)):
-            return self._read_group(node, scope, as_stored)
+            value = self._read_group(node, scope, request, as_stored)
+        else:
+            value = self._read_leaf(node, attr, scope, request, as_stored)
+        return value if value is SKIPPED else scope.built(value)
 
+    def _read_leaf(self, node: Node, attr: str | None, scope: Scope, request: Request, as_stored: bool) -> Any:
         def use(view: View) -> Any:
-            value = self._read_view(view, scope)
+            value = self._read_view(view, _pick(view, request, scope), scope, request.columns)
             if view.has_attrs and attr is None and is_pandas(value, "DataFrame", "Series"):
                 value.attrs = read_attributes(node, scope, for_pandas=True)
             return value
 
         return with_view(node, attr, use, as_stored)
 
-    def _read_view(self, view: View, scope: Scope) -> Any:
-        window, columns = self._request
-        if window is not None and (view.shape or not self._ancestors):
-            try:
-                return view.read(window.pick(view.shape), scope, columns)
-            except IndexError as error:
-                place = (
-                    f"{view.source.volume.location.label}: {join_path(view.source.node.path)}: "
-                    if isinstance(view.source, StoredDataset)
-                    else ""
-                )
-                raise IndexError(f"{place}{error}") from None
-        return view.read(None, scope, columns)
+    def _read_view(self, view: View, pick: Pick | None, scope: Scope, columns: list[Any] | None) -> Any:
+        volume, rank = view.source.volume, len(view.lazy_shape)
+        elements = prod(view.lazy_shape if pick is None else Pick(pick.axes[:rank]).shape)
+        is_dense = sum(source.space.size for source in view.sources) >= elements
+        if self._result_bytes and elements > _MANY_ELEMENTS and is_dense and columns is None and scope.rules is None:
+            volume.afford(self._result_bytes + elements * view.dtype.itemsize)
+        value = view.read(pick, scope, columns)
+        self._result_bytes += _size_of(value, exactly=volume.access.max_read_bytes is not None)
+        volume.afford(self._result_bytes)
+        return value
 
-    def _read_group(self, group: Node, scope: Scope, as_stored: bool) -> Any:
-        if self._request.columns is not None:
-            raise NotADatasetError("`columns` picks the columns of a frame, and this is a group. Name the frame")
-        key = group.identity, scope.named, scope.inherited
+    def _read_group(self, group: Node, scope: Scope, request: Request, as_stored: bool) -> Any:
+        hint = NO_HINT if as_stored else read_hint(group)
+        if request.window and hint.container and (count := list_length(group)) is not None:
+            return self._read_window_of_list(group, count, scope, request)
+        if request.columns is not None or request.query is not None:
+            wanted = "`columns` picks the columns" if request.query is None else "`where` picks the rows"
+            raise NotADatasetError(f"{wanted} of a frame, and this is a group. Name the frame")
+        key = group.identity, scope.named, scope.inherited, request.window
         if key not in self._containers:
-            check_nesting(len(self._ancestors))
-            self._ancestors.append(group.identity)
-            hint = NO_HINT if as_stored else read_hint(group)
-            keys, values = _keys_in(hint), {}
-            for link, member in members_of(group, as_stored=as_stored):
-                value = self._read_member(group, link, member, scope.member(keys.get(link.name, link.name), link.name))
-                if value is not SKIPPED:
-                    values[link.name] = value
-            self._ancestors.pop()
-            self._containers[key] = _container(values, hint, keys, group)
+            members = ((link.name, member) for link, member in members_of(group, as_stored=as_stored))
+            values = self._read_members(group, members, hint, scope, request._replace(is_passed_on=True))
+            body = container(values, hint, group)
+            self._containers[key] = body if request.window else literals.wrapped(body, hint)
         return self._containers[key]
 
-    def _read_member(self, group: Node, link: Link, member: Node | H5Error, scope: Scope) -> Any:
-        if scope.named is not None and scope.named.word == "skip":
-            return SKIPPED
-        if isinstance(member, BrokenLinkError) or (
-            isinstance(member, Node) and member.kind == "group" and member.identity in self._ancestors
-        ):
-            cause = member._cause if isinstance(member, H5Error) else "it leads back to a group that holds it"
-            warn(f"{group.volume.location.label}: {join_path((*group.path, link.name))} is skipped: {cause}")
-            return SKIPPED
-        try:
-            if isinstance(member, H5Error):
-                raise member
-            return SKIPPED if member.kind == "datatype" else self.read(member, None, scope)
-        except H5Error as error:
-            add_way_out(error, f"To read the rest, pass as_={{{link.name!r}: 'skip'}}")
-            raise About(join_path((*group.path, link.name))).tell(error) from error.__cause__
+    def _read_window_of_list(self, group: Node, count: int, scope: Scope, request: Request) -> Any:
+        """A list that is stored as a group is picked from as one that is a dataset."""
+        assert request.window is not None
+        first, within = request.window.split()
+        (picked,) = first.pick((count,)).axes
+        inner = request._replace(window=within, is_passed_on=False)
+        if isinstance(picked, int):
+            return next(iter(self.read_items(group, [picked], scope, inner)), SKIPPED)
+        return self.read_items(group, picked, scope, inner)
+
+    def read_items(self, group: Node, positions: Iterable[int], scope: Scope, request: Request) -> Any:
+        """These items of a list or a tuple that is stored as a group."""
+        names = list(map(str, positions))
+        values = self._read_members(group, ((name, _member(group, name)) for name in names), NO_HINT, scope, request)
+        items = [values[name] for name in names if name in values]
+        return tuple(items) if read_hint(group).container == "tuple" else items
+
+    def _read_members(
+        self,
+        group: Node,
+        members: Iterable[tuple[str, Node | H5Error]],
+        hint: Hint,
+        scope: Scope,
+        request: Request,
+    ) -> dict[str, Any]:
+        check_nesting(len(self._ancestors))
+        self._ancestors.append(group.identity)
+        values = {}
+        for name, member in members:
+            own = scope if scope.rules is None else scope.member(key_of(hint, name), name)
+            if (own.named is not None and own.named.word == "skip") or self._is_passed_over(group, name, member):
+                continue
+            try:
+                if isinstance(member, H5Error):
+                    raise member
+                value = self._read(member, None, own, request)
+            except H5Error as error:
+                add_way_out(error, f"To read the rest, pass as_={{{name!r}: 'skip'}}")
+                raise About(join_path((*group.path, name))).tell(error) from error.__cause__
+            if value is not SKIPPED:
+                values[name] = value
+        self._ancestors.pop()
+        return values
+
+    def _is_passed_over(self, group: Node, name: str, member: Node | H5Error) -> bool:
+        """Whether the link stands for no value."""
+        if isinstance(member, BrokenLinkError):
+            cause = member._cause
+        elif isinstance(member, Node) and member.kind == "group" and member.identity in self._ancestors:
+            cause = "it leads back to a group that holds it"
+        else:
+            return isinstance(member, Node) and member.kind == "datatype"
+        warn(f"{group.volume.location.label}: {join_path((*group.path, name))} is skipped: {cause}")
+        return True
 
 
-def _keys_in(hint: Hint) -> dict[str, Any]:
-    """The mapping keys that are not their members' names."""
-    with suppress(StaleHintError):
-        return {name: literals.from_literal(key) for name, key in hint.keys.listed.items()}
-    return {}
+def _member(group: Node, name: str) -> Node:
+    child = group.child(name)
+    if child is None:
+        raise group.missing((name,))
+    return child
+
+
+def _pick(view: View, request: Request, scope: Scope) -> Pick | None:
+    pick = None
+    if request.window is not None and (view.shape or not request.is_passed_on):
+        pick = request.window.pick(view.shape)
+    if request.query is None:
+        return pick
+    from h5lite._values.queries.search import narrowed
+
+    return narrowed(view, request.query, pick, scope)
+
+
+def _size_of(value: Any, exactly: bool) -> int:
+    """The bytes of its elements. Going through Python objects takes time, which only a limit that was set is worth."""
+    if isinstance(value, np.ndarray):
+        return value.nbytes + (_size_of(value.ravel().tolist(), True) if exactly and value.dtype.hasobject else 0)
+    if isinstance(value, str | bytes | bytearray):
+        return len(value)
+    if isinstance(value, list | tuple):
+        return sum(_size_of(item, True) for item in value) if exactly else 8 * len(value)
+    if is_pandas(value, "DataFrame", "Series", "Index"):
+        return sys.getsizeof(value) if exactly else 8 * int(value.size)
+    return int(getattr(getattr(value, "data", value), "nbytes", 8))  # a sparse matrix has its elements in `data`
+
+
+def key_of(hint: Hint, name: str) -> Any:
+    """The key of a mapping that a member stands for."""
+    try:
+        return literals.key_from(hint.keys.key_of(name))
+    except StaleHintError:
+        return name
+
+
+def keys_of(hint: Hint, names: list[str]) -> list[Any]:
+    """The names themselves if another program has added one that would make two keys equal."""
+    if not hint.keys:
+        return names
+    keys = [key_of(hint, name) for name in names]
+    return keys if len(set(keys)) == len(names) else names
+
+
+def list_length(group: Node) -> int | None:
+    """None unless the group was stored from a list or a tuple, and still holds exactly the items of one."""
+    if read_hint(group).container not in ("list", "tuple"):
+        return None
+    found = {link.name for link, _ in members_of(group)}
+    return len(found) if found == set(map(str, range(len(found)))) else None
 
 
 def list_class(group: Node) -> type | None:
-    """list or tuple, if the group still holds exactly what one was stored as."""
-    kind = read_hint(group).container
-    if kind not in ("list", "tuple"):
+    if list_length(group) is None:
         return None
-    found = {link.name for link, _ in members_of(group)}
-    if found != set(map(str, range(len(found)))):
-        return None
-    return list if kind == "list" else tuple
+    return list if read_hint(group).container == "list" else tuple
 
 
-def _container(values: dict[str, Any], hint: Hint, keys: dict[str, Any], group: Node) -> Any:
+def container(values: dict[str, Any], hint: Hint, group: Node) -> Any:
+    """The members' values, given by name, as a list, a tuple or a dict."""
     if hint.container and (kind := list_class(group)):
         return kind(values[name] for name in sorted(values, key=int))
-    keyed = {keys.get(name, name): value for name, value in values.items()} if keys else values
-    return keyed if len(keyed) == len(values) else values
+    return dict(zip(keys_of(hint, list(values)), values.values())) if hint.keys else values
 
 
 # For modules that still import them from here.
