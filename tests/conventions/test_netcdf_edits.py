@@ -21,7 +21,15 @@ def nc(file):
         dataset.createVariable("time", "i4", "time")[:] = [0, 1]
         dataset.createVariable("x", "f8", "x")[:] = [10, 20, 30]
         heat = dataset.createVariable("heat", "i2", ("time", "x"), zlib=True, fill_value=-999)
-        heat.setncatts({"scale_factor": 0.01, "add_offset": 15.0, "units": "C"})
+        heat.setncatts(
+            {
+                "scale_factor": 0.01,
+                "add_offset": 15.0,
+                "units": "C",
+                "valid_min": np.int16(-9000),
+                "valid_max": np.int16(9000),
+            }
+        )
         heat[:] = GRID
         dataset.createVariable("count", "i2", "time", fill_value=-1)[:1] = [7]
         dataset.createVariable("note", str, "time")[:] = np.array(["a", "b"], object)
@@ -37,7 +45,7 @@ def judged(file):
     trees = [xarray.open_groups(file, engine=engine, decode_times=False) for engine in ("netcdf4", "h5netcdf")]
     found = [
         {
-            f"{path}/{name}".strip("/"): (variable.dims, repr(variable.values.tolist()))
+            f"{path}/{name}".strip("/"): (variable.dims, repr(variable.values.tolist()).replace("b'", "'"))
             for path, dataset in tree.items()
             for name, variable in dataset.variables.items()
         }
@@ -117,6 +125,11 @@ def test_a_replaced_variable_keeps_its_dimensions(nc):
     with netCDF4.Dataset(nc, "a") as judge:
         judge["time"][4] = 5
         assert (judge["heat"].units, judge["heat"].shape) == ("C", (5, 3))
+
+
+def test_limits_on_the_packed_numbers_do_not_mask_the_unpacked_ones(nc):
+    h5.h5_write(GRID * 1000, nc, "heat", attrs=h5.h5_attrs(nc, "heat"))
+    assert values(nc, "heat") == (GRID * 1000).tolist()
 
 
 def test_merging_back_what_was_read_changes_nothing(nc):

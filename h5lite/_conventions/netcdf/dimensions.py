@@ -11,6 +11,7 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, Path, resolve, split_path
 from h5lite._objects.nodes.walk import path_of
+from h5lite._structures.headers import preload_headers
 from h5lite._structures.volume import Volume
 
 
@@ -48,8 +49,9 @@ class Dimension:
     @cached_property
     def uses(self) -> list[Use]:
         """All but its own coordinate variable. Another program may have left entries that are no longer true."""
-        found = []
-        for address, axis in dict.fromkeys(labels.owners(self.scale.node)):
+        found, owners = [], dict.fromkeys(labels.owners(self.scale.node))
+        preload_headers(self.scale.volume, [address for address, _ in owners])
+        for address, axis in owners:
             node = labels.linked_node(self.scale.node, address)
             axes = labels.scale_addresses(node) if node else []
             if node and 0 <= axis < len(axes) and self.address in axes[axis]:

@@ -4,23 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 from h5lite._conventions.errors import refusal
 from h5lite._conventions.netcdf import marks, plans, records, scales
 from h5lite._conventions.netcdf.attributes import items_of
 from h5lite._conventions.netcdf.dimensions import forget_dimensions
-from h5lite._conventions.netcdf.packing import FILL, Packing
+from h5lite._conventions.netcdf.packing import FILL, OFFSET, SCALE, Packing
 from h5lite._conventions.netcdf.variables import Numbers, Variable, VariableView, own_view
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, FormatError
+from h5lite._hints.hint import NO_HINT
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values.convention import Proceed
 from h5lite._values.libraries.change import Change, existing
 from h5lite._values.picks import pick_of
+
+_LIMITS = ("valid_range", "valid_min", "valid_max")
 
 
 def _refusal(cause: str, way_out: str) -> ConversionError:
@@ -104,17 +109,18 @@ class _Departure:
     grows: bool
     made_up: list[Path]
     dimension: scales.Former | None  # that it is
+    packed_limits: dict[str, list[Any]]
 
     @classmethod
     def of(cls, node: Node | None, going: Collection[Path]) -> _Departure:
         if node is not None and node.kind == "datatype" and node.header.link_count > 1:
             raise _refusal("variables have this type", "Delete those first")
         if node is None or node.kind != "dataset":
-            return cls([], False, [], None)
+            return cls([], False, [], None, {})
         variable = Variable(node)
         own = variable.dimensions[0] if labels.is_scale(node) and variable.shape else None
         grows, made_up = variable.space.limits[:1] == (None,), scales.made_up_for(node, variable.dimensions)
-        return cls(_names_of(variable), grows, made_up, own and scales.Former.of(own, going))
+        return cls(_names_of(variable), grows, made_up, own and scales.Former.of(own, going), _packed_limits(node))
 
 
 def _inherits(dimension: scales.Former, plan: Plan | None) -> bool:
@@ -139,6 +145,25 @@ def _growable(plan: Plan | None, path: Path, growing: set[Path]) -> Plan | None:
     return plan._replace(growable=True) if isinstance(plan, DataPlan) and path in growing else plan
 
 
+def _packed_limits(node: Node) -> dict[str, list[Any]]:
+    """The attributes that bound a packed variable's stored numbers, and not its values."""
+    view = own_view(node)
+    if not isinstance(view, Numbers) or not (node.attribute(SCALE) or node.attribute(OFFSET)):
+        return {}
+    return {name: items_of(limit).tolist() for name in _LIMITS if (limit := node.attribute(name))}
+
+
+def _drop_packed_limits(edit: Transaction, node: Node, limits: dict[str, list[Any]]) -> None:
+    """They came along in `attrs`, and netCDF would mask the unpacked values by them."""
+    if node.attribute(SCALE) or node.attribute(OFFSET):
+        return
+    stale = [
+        name for name, old in limits.items() if (limit := node.attribute(name)) and items_of(limit).tolist() == old
+    ]
+    if stale:
+        update_attributes(edit, node, dict.fromkeys(stale), read_hint(node).with_attrs(dict.fromkeys(stale, NO_HINT)))
+
+
 def _write(edit: Transaction, change: Change, proceed: Proceed) -> None:
     """A variable that is replaced keeps the dimensions that still fit."""
     volume = edit.volume
@@ -150,6 +175,8 @@ def _write(edit: Transaction, change: Change, proceed: Proceed) -> None:
     scales.drop(edit, [path for path in parts if (node := existing(volume, path)) and marks.is_placeholder(node)])
     proceed(replace(change, plan=plan))
     scales.drop(edit, [path for gone in old.values() for path in gone.made_up if path not in parts])
+    for path, gone in old.items():
+        _drop_packed_limits(edit, resolve(volume, path), gone.packed_limits)
     for dimension in heirs.values():
         dimensions.succeed(dimension)
     for path in parts:

@@ -108,7 +108,7 @@ class Packing:
         return values
 
     def unpack(self, raw: Array, unwritten: Array | None) -> Array:
-        """Overwrites `raw`. Integers are masked if the variable declares a mark, or if one of them is missing."""
+        """Overwrites `raw`. Integers are masked if the variable declares a mark or is short, or if one is missing."""
         is_gap = self._is_gap(raw)
         if unwritten is not None:
             is_gap |= unwritten
@@ -116,7 +116,7 @@ class Packing:
         if values.dtype.kind == "f":
             values[is_gap] = np.nan
             return values
-        if not self.declares_gaps and not is_gap.any():
+        if not self.declares_gaps and unwritten is None and not is_gap.any():
             return values
         return np.ma.MaskedArray(values, is_gap, fill_value=next(iter(self.gaps.view(self.counted)), None))
 

@@ -7,8 +7,9 @@ name in the groups around the variable; and every dimension has a number of its 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -100,10 +101,13 @@ class Scales:
 
     def __init__(self, edit: Transaction) -> None:
         self._edit, self._volume = edit, edit.volume
-        scales = [node for node in datasets_under(root(edit.volume)) if labels.is_scale(node)]
-        numbers = [numbers_in(scale, marks.NUMBER) for scale in scales]
-        # netCDF numbers those that have none as it meets them.
-        self._numbers = count(max([-1, *(found[0] for found in numbers if found)]) + 1 + numbers.count([]))
+
+    @cached_property
+    def _numbers(self) -> Iterator[int]:
+        """Those that are free. netCDF numbers the dimensions that have none as it meets them."""
+        scales = [node for node in datasets_under(root(self._volume)) if labels.is_scale(node)]
+        taken = [numbers_in(scale, marks.NUMBER) for scale in scales]
+        return count(max([-1, *(found[0] for found in taken if found)]) + 1 + taken.count([]))
 
     def _update(self, address: int, changes: Mapping[str, Elements | None]) -> None:
         node = Node(self._volume, address)

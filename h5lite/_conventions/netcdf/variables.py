@@ -76,6 +76,7 @@ class Variable(Source):
         return pick.in_order(self.read_raw(pick.selection(rank)), rank)
 
     def unwritten(self, pick: Pick) -> Array | None:
+        """Where the part lies past the dataset's extent. None if no part can."""
         if self.shape == self.dataset.shape:
             return None
         is_unwritten = np.zeros([len(pick.kept(axis)) for axis in range(len(self.shape))], np.bool_)
