@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from h5lite._api.change import write_at
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
 from h5lite._display.progress import planned_bytes, showing
 from h5lite._errors import About, ConversionError, H5Error
@@ -44,6 +45,7 @@ def h5_write(
     dimnames: Sequence[Any] | None = None,
     if_exists: str = "replace",
     format: str | None = None,
+    start: int | tuple[int, ...] | None = None,
     progress: bool | None = None,
 ) -> None:
     """Store a value, so that `h5_read` gives exactly that back. What can't be stored exactly is refused.
@@ -60,6 +62,7 @@ def h5_write(
     if_exists: "replace", "merge" (a mapping replaces only the leaves that it has) or "error".
     format: "columns" stores frames one dataset to a column, "matlab" writes MATLAB v7.3 variables, and "hdf5" does
         neither. The default is "matlab" in a MATLAB file and for a new file named *.mat, and otherwise "hdf5".
+    start: overwrite part of the dataset that is there: a block with this corner, or one item, as in `h5_read`.
     progress: True or False to force the progress bar. By default it shows after two seconds.
 
     >>> h5_write({"counts": np.array([3, 1, 2]), "note": "first try"}, "new.h5", "trial", attrs={"seed": 7})
@@ -74,6 +77,13 @@ def h5_write(
     check_option("format", format, (None, "hdf5", "columns", *recognition.formats()))
     if not isinstance(attrs, Mapping | None):
         raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")
+    if start is not None:
+        if (attr, format, if_exists, str(as_)) != (None, None, "replace", "auto") or dimnames is not None:
+            raise ValueError(
+                "`start` overwrites part of what is there, so it takes no attr, as_, dimnames, if_exists or format"
+            )
+        write_at(target, path, start, data, attrs)
+        return
     session, part = target.session, "" if attr is None else f"attribute {checked_text(attr, 'attr', target.session)!r}"
     if format is None and attr is None and session.is_yet_to_be_created:
         format = recognition.format_of_new_file(session.location.label)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from h5lite._edit.transaction import Transaction
 from h5lite._format.links import Link
@@ -82,7 +82,3 @@ class Library:
     suffixes: tuple[str, ...] = ()  # of new files that are written in that format
     typed_attributes: tuple[str, ...] = ()  # held against the data's stored type
     local_attributes: tuple[str, ...] = ()  # the prefixes of those that describe an object's place, and not its value
-
-
-Member = TypeVar("Member")
-ReadNode = Callable[[Node], Any]

@@ -126,6 +126,12 @@ def shown_names(group: Node) -> list[str]:
     return [name for name in names if name not in hidden] if hidden else names
 
 
+def member_count(group: Node) -> int:
+    if group.links.may_mention(b"names", b"_levels") or not _is_plain(group):
+        return len(shown_names(group))
+    return len(group.links)
+
+
 def hidden_attributes(node: Node, as_stored: bool = False) -> set[str]:
     conventions = [] if as_stored else conventions_of(node)
     return labels.hidden_attributes(node).union(*(convention.hidden_attributes(node) for convention in conventions))

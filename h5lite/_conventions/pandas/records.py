@@ -73,7 +73,7 @@ def _times(values: Any, block: Block, dtype: np.dtype[Any]) -> Array:
             f"the table has {dtype} {'with' if block.zone else 'without'} a zone, and these are {values.dtype}"
         )
     try:
-        counts: Array = values.as_unit(np.datetime_data(dtype)[0], round_ok=False).asi8
+        counts: Array = values.array.as_unit(np.datetime_data(dtype)[0], round_ok=False).asi8
     except ValueError:
         raise _misfit(f"these times don't fit {dtype}") from None
     return counts

@@ -10,7 +10,7 @@ import numpy as np
 from h5lite._conventions.errors import refusal
 from h5lite._conventions.parts import attribute_elements, is_ours, text_of
 from h5lite._conventions.pytables.attributes import bookkeeping_of, is_special, is_system
-from h5lite._conventions.pytables.types import Leaf, has_time64, meant_type
+from h5lite._conventions.pytables.types import Leaf, has_time64, meant_type, with_fixed_text
 from h5lite._conventions.pytables.views import LIBRARY, AttributeView, VLArrayView
 from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
@@ -19,11 +19,12 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.node import Attribute, Node, Path, resolve, root
+from h5lite._objects.nodes.plan import Plan
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.choices import exactly
-from h5lite._values.convention import Convention, Proceed
-from h5lite._values.libraries.change import Change, existing, lineage
+from h5lite._values.choices import Scope, exactly
+from h5lite._values.convention import Convention, Planner, Proceed
+from h5lite._values.libraries.change import Change, Write, existing, lineage
 from h5lite._values.lookup import source_view
 from h5lite._values.recognition import has_mark
 from h5lite._values.view import View
@@ -57,7 +58,7 @@ def _index_of(volume: Volume, table: Path) -> Node | None:
 
 
 class PyTables(Convention):
-    types = MappingProxyType({".": "keep", ".bool": _BOOLEAN, ".str": "utf8[]", "@.": "keep", "@.bool": _BOOLEAN})
+    types = MappingProxyType({".": "keep", ".bool": _BOOLEAN, "@.": "keep", "@.bool": _BOOLEAN})
 
     def view(self, node: Node) -> View | None:
         name = _class_of(node) if node.kind == "dataset" else None
@@ -78,6 +79,11 @@ class PyTables(Convention):
 
     def attribute_view(self, node: Node, attribute: Attribute) -> View | None:
         return AttributeView(attribute) if is_special(attribute) and _class_of(node) else None
+
+    def plan(self, write: Write, scope: Scope, ordinary: Planner) -> Plan | None:
+        plan = ordinary(write, scope)
+        is_free = write.attribute is None and str(write.as_) in ("auto", "keep")
+        return with_fixed_text(plan) if plan and is_free else plan
 
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         parts = list(change.parts(edit.volume))
@@ -120,8 +126,9 @@ def _change_rows(edit: Transaction, node: Node, change: Change, proceed: Proceed
     _check_rows(before, change)
     proceed(change)
     after = StoredDataset(resolve(edit.volume, change.path))
-    if after.type != before.type and meant_type(before.type) != before.type:
-        raise refusal(LIBRARY, "these values don't fit the stored type, which it never widens", _WRITE_ANEW)
+    is_widened = meant_type(before.type) == before.type and not types.has_addresses(after.type)  # plain numbers
+    if after.type != before.type and not is_widened:
+        raise refusal(LIBRARY, "these values don't fit the stored type", _WRITE_ANEW)
     if after.node.attribute("NROWS") and after.shape != before.shape:
         update_attributes(edit, after.node, attribute_elements({"NROWS": np.int64(after.shape[0])}))
     indexes = _index_of(edit.volume, change.path)

@@ -12,7 +12,10 @@ from h5lite._conventions.retyped import Retyped
 from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, number_type, raw_dtype
+from h5lite._format.ragged import Ragged
+from h5lite._hints.fingerprint import fingerprint
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
 from h5lite._objects.nodes.selection import Selection
 from h5lite._objects.nodes.source import Field, field_view, split_fields
 from h5lite._values.choices import BOOLEAN
@@ -76,3 +79,28 @@ class Leaf(Retyped):
         raw = self.stored.read_raw(selection)
         to_seconds(raw, self.stored.type)
         return split_fields(raw.view(raw_dtype(self.type)), fields)
+
+
+def _fixed(elements: Elements) -> Elements:
+    stored, values = elements.type, elements.values
+    if isinstance(stored, types.StringType) and isinstance(values, Ragged) and values.missing is None:
+        width = max(1, int(values.lengths.max(initial=0)))
+        return elements._replace(
+            type=types.StringType(width, stored.utf8, types.NULL_PADDED), values=values.to_fixed(width)
+        )
+    if isinstance(stored, types.CompoundType) and isinstance(values, list) and values and types.has_addresses(stored):
+        members = list(map(_fixed, values))
+        packed = types.packed([(old.name, new.type) for old, new in zip(stored.members, members)])
+        return elements._replace(type=packed, values=members)
+    return elements
+
+
+def with_fixed_text(plan: Plan) -> Plan:
+    """PyTables opens no dataset with text of variable length. Text with gaps has no other form."""
+    if isinstance(plan, GroupPlan):
+        return plan._replace(members={name: with_fixed_text(member) for name, member in plan.members.items()})
+    if not isinstance(plan, DataPlan):
+        return plan
+    elements = _fixed(plan.elements)
+    stored = plan.hint.stored and fingerprint(elements.type, len(elements.shape or ()))
+    return plan._replace(elements=elements, hint=plan.hint._replace(stored=stored))

@@ -36,7 +36,6 @@ COLUMN_TABLE_ATTRIBUTES = frozenset(
 )
 _GENERATED_NAME = re.compile(r".+_(names|rownames|colnames|dimnames_\d+|levels)(_\d+)?", re.DOTALL)
 _LIKELY_LEVELS = 32  # lists of categories for one frame
-_PLACEHOLDER = b"This is a netCDF dimension but not a netCDF variable"
 
 
 class OwnLabel(NamedTuple):
@@ -151,15 +150,11 @@ def is_blank(scale: Node) -> bool:
     )
 
 
-def is_placeholder(node: Node) -> bool:
-    return (attribute_text(node.attribute("NAME")) or b"").startswith(_PLACEHOLDER)
-
-
 def is_bookkeeping(node: Node) -> bool:
     """Whether listings and whole-group reads leave this object out."""
     owner = sole_owner(node, node.path[-1])
     if owner is None:
-        return is_placeholder(node)
+        return False
     # Labels whose dataset another program deleted are all that is left of it, so they show.
     try:
         dataset = linked_node(node, owner)

@@ -49,13 +49,6 @@ def stored_type(node: Node, attr: str | None) -> types.StoredType:
     return view.stored_type if view else stored_sources(node, attr)[0].type
 
 
-def joined_type(sources: list[Source]) -> types.StoredType:
-    if len(sources) == 1:
-        return sources[0].type
-    compounds = [source.type for source in sources if isinstance(source.type, types.CompoundType)]
-    return types.packed([(member.name, member.type) for compound in compounds for member in compound.members])
-
-
 def datatype_of(node: Node, attr: str | None) -> Datatype:
     if attr is None and node.kind == "datatype":
         return Datatype(committed_type(node), path_of(node.volume, node.address))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -46,17 +46,21 @@ def owners_of(volume: Volume, path: Path) -> list[Convention]:
     return conventions_of(*_located(volume, path, follows_last=False)[1])
 
 
-def guarded(edit: Transaction, change: Change, proceed: Proceed) -> None:
-    """`proceed` makes the change, which a convention may have given another path, value or plan."""
+def guarded(edit: Transaction, change: Change, proceed: Proceed, chosen: Sequence[Convention] = ()) -> None:
+    """`proceed` makes the change, which a convention may have given another path, value or plan.
+
+    `chosen` are conventions that the caller asked for, whoever's the file is.
+    """
     volume, is_merge = edit.volume, change.if_exists == "merge"
     path, nodes = _located(volume, change.path, change.verb not in _ON_THE_LINK or change.into or is_merge)
     origin, around_origin = _located(volume, change.origin, False) if change.origin else ((), [])
     if is_merge:
         parents = {part.path[:-1] for part in replace(change, path=path).parts(volume)}
         nodes += [node for parent in parents for node in lineage(volume, parent)]
-    conventions = conventions_of(*nodes, *around_origin, *filter(None, [change.source]))
-    if change.verb == "copy" and change.source is not None:  # which may lie in another library's file
-        conventions += [own for own in conventions_of(change.source) if own not in conventions]
+    conventions = conventions_of(*nodes, *around_origin)
+    if change.source is not None:  # which may lie in another library's file
+        conventions += conventions_of(change.source)
+    conventions = list(dict.fromkeys([*chosen, *conventions]))
     for convention in reversed(conventions):
         proceed = partial(convention.edit, edit, proceed=proceed)
     if (path, origin) != (change.path, change.origin):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 from h5lite._edit.transaction import Transaction
-from h5lite._errors import ConversionError, ExistsError
+from h5lite._errors import ExistsError
 from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import update_attributes
@@ -42,14 +42,7 @@ class PlannedWrite:
         for convention in reversed(self._conventions):
             planner = partial(convention.plan, ordinary=planner)
         scope = scope_for(self._conventions, self.write.as_)
-        try:
-            plan = planner(self.write, scope)
-        except ConversionError:
-            if not any(convention.types for convention in self._conventions):
-                raise
-            # The library's text type may not hold this text: a gap in it, or a NUL.
-            scope = scope_for(self._conventions, self.write.as_, growing=True)
-            plan = planner(self.write, scope)
+        plan = planner(self.write, scope)
         scope.check_all_used()
         return plan
 
@@ -92,7 +85,7 @@ class PlannedWrite:
         elif self.plan is not None:
             old = merged_into(edit.volume, write)
             plan = with_stored_types(old, write.value, self.plan, write.context, write.notes) if old else self.plan
-            guarded(edit, replace(change, plan=plan, into=write.into), partial(put, edit))
+            guarded(edit, replace(change, plan=plan, into=write.into), partial(put, edit), self._conventions)
 
 
 def _ordinary_plan(write: Write, scope: Scope) -> Plan | None:
