@@ -65,14 +65,6 @@ def to_own(value: Any) -> Any:
     return _to_array(value) if library else value
 
 
-def rows_to_own(value: Any) -> Any:
-    """What `h5_append` takes: a dict's cells may be tensors too."""
-    if type(value) is dict and any(map(is_foreign, value.values())):
-        cells = {key: to_own(cell) for key, cell in value.items()}
-        return {key: cell[()] if isinstance(cell, np.ndarray) else cell for key, cell in cells.items()}
-    return to_own(value)
-
-
 def _to_array(value: Any) -> Any:
     name = class_name(type(value))
     for part in (value, *(value[column] for column in getattr(value, "colnames", ()))):  # astropy's tables have those

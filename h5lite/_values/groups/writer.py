@@ -17,7 +17,6 @@ from h5lite._objects.nodes.node import MAX_NESTING, join_path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
 from h5lite._values import names, recognition
 from h5lite._values.arrays.lists import Items
-from h5lite._values.arrays.lists import flatten as flatten
 from h5lite._values.arrays.writer import with_dimnames
 from h5lite._values.cells import MixedError, brief, is_pandas
 from h5lite._values.choices import Scope
