@@ -124,7 +124,13 @@ def _index(index: IndexHint) -> Json:
 
 def _level(level: LevelHint) -> Json:
     order = level.order and _inline_index(level.order)
-    return _given({"order": "rows" if level.is_in_row_order else order, "freq": _literal(level.freq)})
+    return _given(
+        {
+            "order": "rows" if level.is_in_row_order else order,
+            "freq": _literal(level.freq),
+            "range": level.is_range or None,
+        }
+    )
 
 
 def _inline_index(index: InlineIndex) -> Json:

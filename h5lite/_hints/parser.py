@@ -283,9 +283,10 @@ def _index(value: object) -> IndexHint:
 
 def _level(value: object) -> LevelHint:
     fields = _typed(value, dict)
+    level = LevelHint(freq=_literal(fields.get("freq")), is_range=fields.get("range") is True)
     if fields.get("order") == "rows":
-        return LevelHint(None, True, _literal(fields.get("freq")))
-    return LevelHint(_optional(fields, "order", _inline_index), False, _literal(fields.get("freq")))
+        return level._replace(is_in_row_order=True)
+    return level._replace(order=_optional(fields, "order", _inline_index))
 
 
 def _inline_index(value: object) -> InlineIndex:

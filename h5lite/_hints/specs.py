@@ -81,6 +81,7 @@ class LevelHint(NamedTuple):
     order: InlineIndex | None = None
     is_in_row_order: bool = False  # whether its labels are in the order in which they first appear
     freq: Literal = None
+    is_range: bool = False
 
 
 class IndexHint(NamedTuple):

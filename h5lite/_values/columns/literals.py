@@ -140,16 +140,16 @@ def _describe_level(level: Any, codes: Array) -> LevelHint:
     """The order of its labels decides that of `unstack` and `sort_index`."""
     import pandas as pd
 
-    freq = _frequency_of(level)
+    described = LevelHint(freq=_frequency_of(level), is_range=isinstance(level, pd.RangeIndex))
     if level.is_monotonic_increasing and level.dtype != object:
-        return LevelHint(freq=freq)
+        return described
     in_row_order = pd.unique(codes[codes >= 0])
     used = level.take(np.sort(in_row_order))
     if used.is_monotonic_increasing and used.inferred_type == "string":
-        return LevelHint(freq=freq)
+        return described
     if len(used) > _MOST_LISTED_LABELS and (np.diff(in_row_order) > 0).all():
-        return LevelHint(is_in_row_order=True, freq=freq)
-    return LevelHint(inline_index(used.rename(None)), freq=freq)
+        return described._replace(is_in_row_order=True)
+    return described._replace(order=inline_index(used.rename(None)))
 
 
 def _frequency_of(index: Any) -> Literal:
@@ -170,6 +170,18 @@ def _with_frequency(index: Any, freq: Literal) -> Any:
     return index
 
 
+def _as_range(index: Any) -> Any:
+    """The same labels as a RangeIndex, if they still make one."""
+    import pandas as pd
+
+    if index.dtype != np.int64 or not len(index):
+        return index
+    first, last = int(index[0]), int(index[-1])
+    step = int(index[1]) - first if len(index) > 1 else 1
+    is_even = max(abs(first), abs(last)) < 1 << 61 and bool((np.diff(index.to_numpy()) == step).all())
+    return pd.RangeIndex(first, last + step, step) if is_even else index
+
+
 def _with_level(index: Any, number: int, described: LevelHint) -> Any:
     """Labels that the hint doesn't list, since they were appended, go last."""
     import pandas as pd
@@ -182,7 +194,8 @@ def _with_level(index: Any, number: int, described: LevelHint) -> Any:
         first = pd.unique(level.astype(object).get_indexer(index_from(described.order).astype(object)))
     order = np.concatenate([first[first >= 0], np.setdiff1d(np.arange(len(level)), first)])
     levels, all_codes = list(index.levels), list(index.codes)
-    levels[number] = _with_frequency(level.take(order), described.freq)
+    ordered = _with_frequency(level.take(order), described.freq)
+    levels[number] = _as_range(ordered) if described.is_range else ordered
     all_codes[number] = np.append(np.argsort(order), -1)[codes]
     return pd.MultiIndex(levels, all_codes, verify_integrity=False)
 

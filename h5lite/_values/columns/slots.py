@@ -74,7 +74,7 @@ def whole_slot(source: Source, hinted: Spec | None, place: str) -> Slot:
 def levels_dataset(owner: Node, number: int) -> StoredDataset:
     addresses = labels.level_addresses(owner)
     node = labels.linked_node(owner, addresses[number]) if number < len(addresses) else None
-    if node is None or node.attribute(labels.LEVELS_OWNER) is None:
+    if node is None or owner.address not in labels.owner_addresses(node):
         raise StaleHintError
     return StoredDataset(node)
 

@@ -10,7 +10,13 @@ from typing import Any
 from h5lite._hints.hint import StaleHintError
 from h5lite._values.python_types.composites.composite import Composite
 
-_TABLES = {"numpy": "numpy_values", "pandas": "pandas_values", "scipy": "sparse_matrices"}
+# By the start of a class's module, or of its tag.
+_TABLES = {
+    "numpy": "numpy_values",
+    "pandas": "pandas_values",
+    "scipy.optimize": "optimizer_results",
+    "scipy": "sparse_matrices",
+}
 
 
 @cache
@@ -18,22 +24,20 @@ def _table(name: str) -> dict[str, Composite]:
     return {composite.tag: composite for composite in import_module(f"{__package__}.{name}").COMPOSITES}
 
 
-def _library_of(kind: type) -> str:
-    return kind.__module__.partition(".")[0]
+def _table_for(name: str) -> dict[str, Composite]:
+    return _table(next((table for start, table in _TABLES.items() if f"{name}.".startswith(f"{start}.")), "standard"))
 
 
 @lru_cache(512)
 def composite_for(kind: type) -> Composite | None:
-    library = _library_of(kind)
-    names = [_TABLES[library], "standard"] if library in _TABLES else ["standard"]
-    by_kind = {composite.kind: composite for name in names for composite in _table(name).values()}
+    by_kind = {composite.kind: composite for composite in (_table("standard") | _table_for(kind.__module__)).values()}
     if kind in by_kind:
         return by_kind[kind]
     return next((by_kind[base] for base in kind.__mro__ if base in by_kind and by_kind[base].has_subclasses), None)
 
 
 def build_composite(tag: str, parts: Iterable[Any]) -> Any:
-    composite = _table(_TABLES.get(tag.partition(".")[0], "standard")).get(tag)
+    composite = _table_for(tag).get(tag)
     if composite is None:
         raise StaleHintError
     try:

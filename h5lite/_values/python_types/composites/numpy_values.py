@@ -103,7 +103,16 @@ def _split_masked(array: Any) -> tuple[Any, ...]:
     return np.asarray(array.data), np.ma.getmaskarray(array), array.fill_value
 
 
+def _series(name: str) -> Composite:
+    kind = getattr(np.polynomial, name)
+    return Composite(
+        f"numpy.{name}", kind, lambda series: (series.coef, series.domain, series.window, series.symbol), kind
+    )
+
+
 COMPOSITES = (
+    *map(_series, ("Polynomial", "Chebyshev", "Legendre", "Laguerre", "Hermite", "HermiteE")),
+    Composite("numpy.poly1d", np.poly1d, lambda value: (value.coeffs, False, value.variable), np.poly1d),
     Composite("numpy.ndarray", np.ndarray, _split_array, _build_array),
     _view(np.matrix),
     _view(np.recarray),

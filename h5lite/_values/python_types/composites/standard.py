@@ -84,6 +84,11 @@ def _spelled(name: str, spelling: spelled.Spelling) -> Composite:
     return Composite(name, spelling.kind, lambda value: (spelling.spell(value),), spelling.parse)
 
 
+def _build_float(text: str) -> float:
+    """Containers compare by identity first, so those that held numpy's NaN are equal again."""
+    return np.nan if text == "nan" else float(text)
+
+
 def _bounds(value: range | slice) -> tuple[Any, ...]:
     return value.start, value.stop, value.step
 
@@ -117,7 +122,7 @@ COMPOSITES = (
     constant("Ellipsis", ...),
     Composite("class", type, _split_class, _CLASSES.__getitem__, has_subclasses=True),
     # Only the floats and texts that JSON has no form for come here.
-    Composite("float", float, lambda value: (repr(value),), float),
+    Composite("float", float, lambda value: (repr(value),), _build_float),
     Composite(
         "str",
         str,
