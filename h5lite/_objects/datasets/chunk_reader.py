@@ -15,7 +15,7 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array
 from h5lite._format.layout import Chunk, Chunked, Index
 from h5lite._objects.datasets.description import Description
-from h5lite._objects.datasets.planes import scatter
+from h5lite._objects.datasets.planes import is_whole_element, scatter
 from h5lite._objects.nodes.selection import Piece, Selection, chunk_numbers, piece, shape_of, subscript
 from h5lite._objects.nodes.source import Field
 from h5lite._runtime.progress import meter
@@ -121,10 +121,17 @@ def read_chunks(dataset: Description, layout: Chunked, selection: Selection, fie
     found, is_covered = _find_chunks(dataset, layout, selection)
     results = [np.empty(shape, field.result) for field in fields] if is_covered else dataset.filled(shape, fields)
 
+    is_verbatim = not pipeline.filters and is_whole_element(fields, layout.element_size)
+
     def place(job: _Found) -> None:
-        data, shuffled = _load(dataset, pipeline, cache, job.position, job.chunk)
         inside, outside = zip(*job.pieces)
-        scatter(data, layout.shape, shuffled, inside, fields, [result[outside] for result in results])
+        targets = [result[outside] for result in results]
+        is_all = targets[0].nbytes == chunk_bytes and targets[0].flags.c_contiguous
+        if is_verbatim and is_all and isinstance(job.chunk, Chunk) and job.chunk.size == chunk_bytes:
+            volume.read_into(job.chunk.address, targets[0].reshape(-1).view(np.uint8).data, "chunk")
+        else:
+            data, shuffled = _load(dataset, pipeline, cache, job.position, job.chunk)
+            scatter(data, layout.shape, shuffled, inside, fields, targets)
 
     progress.expect(len(found) * chunk_bytes)
     step = max(1, _PREFETCH_BYTES // chunk_bytes if volume.location.url else len(found))

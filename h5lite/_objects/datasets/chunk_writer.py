@@ -35,10 +35,12 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Selection, box_at, boxes, shape_of, slab_shape
 from h5lite._objects.nodes.source import field_view
 from h5lite._runtime.workers import in_order
+from h5lite._structures.chunk_index import grid
 
 _LARGEST_GATHERED = 8 << 20  # a smaller assignment's chunks wait for more, to be compressed side by side
 _MOST_BROADCAST = 1 << 12  # variable-length elements that are spelled out at a time
 _MOST_LOOKUPS = 4096  # past this, walking the index is bounded by the file's size, and lookups aren't
+_MOST_FILLED = 1 << 20  # elements
 _ENDLESS = 1 << 63
 
 
@@ -123,10 +125,22 @@ class ChunkWriter:
         new_shape = space.shape or ()
         for batch in self._batches(self._written_in(chunks_at_the_edge(self.shape, new_shape, self._spec.shape))):
             kept = [position for position in batch if 0 not in self._inside(position, new_shape)]
-            self._open_all([Cut(at, None, ()) for at in (batch if self._spec.has_pointers else kept)], False)
+            self._open_all([Cut(at, (), ()) for at in (batch if self._spec.has_pointers else kept)], False)
             for position in batch:
                 self._resize_chunk(position, self._inside(position, new_shape))
         self.space = space
+
+    def write_out_text_fill(self) -> None:
+        """Give a variable-length fill value to the unwritten chunks too, unless the dataset is large.
+
+        To make one up, libhdf5 copies the fill within the file, so it can't read one from a file that is read-only.
+        """
+        counts = grid(self.shape, self._spec.shape)
+        if self.fill == self._padding or self.space.size > _MOST_FILLED or prod(counts) > _MOST_LOOKUPS:
+            return
+        written = set(self._written_in([tuple(map(range, counts))]))
+        for batch in self._batches(at for at in product(*map(range, counts)) if at not in written):
+            self._open_all([Cut(position, (), ()) for position in batch], False)
 
     def close(self) -> None:
         """Store the chunks that this writer has open."""

@@ -207,6 +207,7 @@ class DatasetEditor:
 
     def _finish_chunks(self, writer: ChunkWriter) -> None:
         node = self.dataset.node
+        writer.write_out_text_fill()
         # The call that brings a value must be the one to refuse it.
         if may_refuse(writer.pipeline) or not self.edit.spans_calls:
             writer.close()

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array
 from h5lite._format.layout import decode_external_files
 from h5lite._objects.datasets.description import Description
-from h5lite._objects.datasets.planes import scatter
+from h5lite._objects.datasets.planes import is_whole_element, scatter
 from h5lite._objects.nodes.selection import Selection, box_at, chunk_numbers, piece, shape_of, slab_shape, view
 from h5lite._objects.nodes.source import Field
 from h5lite._runtime.progress import meter
@@ -25,7 +25,28 @@ from h5lite._structures.volume import Volume
 
 _RUN_BYTES, _SLAB_BYTES, _SPARSE_SLAB_BYTES = 1 << 23, 1 << 20, 1 << 15
 
-Fetch = Callable[[int, memoryview], None]  # fills the view from an offset in the data
+
+class _Block(NamedTuple):
+    """A dataset's bytes: at an address, or in a list of other files."""
+
+    volume: Volume
+    address: int
+    files: list[tuple[str, int, int]] | None
+
+    @property
+    def job_bytes(self) -> int:
+        """What the thread pool is told. Other files are opened on the calling thread only."""
+        return _SLAB_BYTES if self.files is None else 0
+
+    def read_into(self, offset: int, target: memoryview) -> None:
+        if self.files is None:
+            self.volume.read_into(self.address + offset, target, "data")
+        else:
+            _fetch_external(self.volume, self.files, offset, target)
+
+    def prefetch(self, ranges: Iterable[tuple[int, int]]) -> None:
+        if self.files is None:
+            self.volume.prefetch((self.address + offset, size) for offset, size in ranges)
 
 
 def external_files(volume: Volume, message: bytes) -> list[tuple[str, int, int]]:
@@ -69,33 +90,35 @@ def _is_one_run(selection: Selection, shape: Shape) -> bool:
 
 
 def read_flat(dataset: Description, address: int, selection: Selection, fields: Sequence[Field]) -> list[Array]:
-    volume, size, shape, progress = dataset.volume, dataset.type.size, dataset.shape, meter.get()
-    is_external = dataset.external_files is not None
-    if dataset.external_files is not None:
-        fetch: Fetch = partial(_fetch_external, volume, external_files(volume, dataset.external_files))
-    else:
-        fetch = lambda offset, target: volume.read_into(address + offset, target, "data")  # noqa: E731
     results = [np.empty(shape_of(selection), field.result) for field in fields]
-    threaded_bytes = 0 if is_external else _SLAB_BYTES
-    if (
-        len(fields) == 1
-        and fields[0].dtype == fields[0].result
-        and results[0].itemsize == size
-        and _is_one_run(selection, shape)
-    ):
-        first, whole = (
-            _flat_offset([int(axis[0]) for axis in selection], shape) * size,
-            results[0].reshape(-1).view(np.uint8).data,
-        )
-        starts = range(0, len(whole), _RUN_BYTES)
-        volume.prefetch([] if is_external else [(address + first, len(whole))])
-        progress.expect(len(starts) * _RUN_BYTES)
-        for _ in in_order(
-            lambda at: fetch(first + at, whole[at : at + _RUN_BYTES]), starts, len(starts), threaded_bytes
-        ):
-            progress.advance(_RUN_BYTES)
-        return results
+    if dataset.external_files is None:
+        block = _Block(dataset.volume, address, None)
+    else:
+        block = _Block(dataset.volume, 0, external_files(dataset.volume, dataset.external_files))
+    if is_whole_element(fields, dataset.type.size) and _is_one_run(selection, dataset.shape):
+        first = _flat_offset([int(axis[0]) for axis in selection], dataset.shape) * dataset.type.size
+        _read_run(block, first, results[0].reshape(-1).view(np.uint8).data)
+    else:
+        _read_slabs(dataset, block, selection, fields, results)
+    return results
 
+
+def _read_run(block: _Block, first: int, target: memoryview) -> None:
+    starts, progress = range(0, len(target), _RUN_BYTES), meter.get()
+
+    def read(at: int) -> None:
+        block.read_into(first + at, target[at : at + _RUN_BYTES])
+
+    block.prefetch([(first, len(target))])
+    progress.expect(len(starts) * _RUN_BYTES)
+    for _ in in_order(read, starts, len(starts), block.job_bytes):
+        progress.advance(_RUN_BYTES)
+
+
+def _read_slabs(
+    dataset: Description, block: _Block, selection: Selection, fields: Sequence[Field], results: list[Array]
+) -> None:
+    size, shape, progress = dataset.type.size, dataset.shape, meter.get()
     is_sparse = 8 * results[0].size < dataset.space.size and results[0].size * size < 4 * _SLAB_BYTES
     slab = slab_shape(shape, size, _SPARSE_SLAB_BYTES if is_sparse else _SLAB_BYTES)
     slabs, slab_bytes = list(product(*map(chunk_numbers, selection, slab))), prod(slab) * size
@@ -107,14 +130,12 @@ def read_flat(dataset: Description, address: int, selection: Selection, fields: 
     def place(position: Shape) -> None:
         offset, own_shape = extent(position)
         data = np.empty(prod(own_shape) * size, np.uint8)
-        fetch(offset, data.data)
+        block.read_into(offset, data.data)
         pieces = list(filter(None, map(piece, selection, position, slab)))
         inside, outside = tuple(p.inside for p in pieces), [p.outside for p in pieces]
         scatter(data, own_shape, False, inside, fields, [view(result, outside) for result in results])
 
-    if not is_external:
-        volume.prefetch((address + offset, prod(own) * size) for offset, own in map(extent, slabs))
+    block.prefetch((offset, prod(own) * size) for offset, own in map(extent, slabs))
     progress.expect(len(slabs) * slab_bytes)
-    for _ in in_order(place, slabs, len(slabs), 0 if is_sparse else threaded_bytes):
+    for _ in in_order(place, slabs, len(slabs), 0 if is_sparse else block.job_bytes):
         progress.advance(slab_bytes)
-    return results

@@ -78,6 +78,11 @@ def _join(planes: Array, target: Array) -> None:
             table[..., number] = plane
 
 
+def is_whole_element(fields: Sequence[Field], size: int) -> bool:
+    """Whether the result is the stored bytes as they are."""
+    return len(fields) == 1 and fields[0].dtype == fields[0].result and fields[0].dtype.itemsize == size
+
+
 def scatter(
     chunk: Array,
     shape: Shape,

@@ -186,7 +186,7 @@ class Copier:
         elif record.name == labels.OWNERS and not {old for old, _ in labels.owners(node)} <= self._nodes.keys():
             pairs = [(self._new_address(old), axis) for old, axis in labels.owners(node) if old in self._nodes]
             elements = labels.owners_elements(pairs, widths)
-        elif self._is_left_stale(node, record.name):
+        elif record.name == labels.LEVELS_OWNER and not labels.owner_addresses(node) <= self._nodes.keys():
             elements = None
         else:
             attribute = Attribute(node.volume, record)
@@ -198,12 +198,6 @@ class Copier:
                 record.name, datatype, encode_dataspace(attribute.space, widths), data, SHARED_TYPE * is_shared
             )
         return None if elements is None else attribute_record(self._edit, record.name, elements)
-
-    def _is_left_stale(self, node: Node, attribute: str) -> bool:
-        """Whether it is bookkeeping about objects that don't come along."""
-        if attribute == labels.NETCDF_AXES and not self._is_same_file:
-            return any(old not in self._nodes for axis in labels.scale_addresses(node) for old in axis)
-        return attribute == labels.LEVELS_OWNER and not labels.owner_addresses(node) <= self._nodes.keys()
 
     def _scale(self, dataset: Node, axis: int, scale: int) -> int | None:
         if scale in self._nodes:

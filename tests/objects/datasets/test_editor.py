@@ -146,8 +146,7 @@ def test_each_element_owns_its_copy_of_a_text_fill():
     with libhdf5(file, "new") as oracle:
         oracle["x"][2] = "theirs"
     assert h5_read(file, "x").tolist() == ["again", "ours", "theirs", "none", "none", "none"]
-    with libhdf5(file, "new") as oracle:  # which needs to write, to make up an unwritten chunk of such text
-        assert oracle["x"][()].tolist() == [b"again", b"ours", b"theirs", b"none", b"none", b"none"]
+    assert theirs(file).tolist() == [b"again", b"ours", b"theirs", b"none", b"none", b"none"]
 
 
 def test_converting_leaves_unwritten_chunks_unwritten_and_converts_the_fill():
