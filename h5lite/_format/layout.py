@@ -148,11 +148,16 @@ def encode_layout(layout: Layout, widths: Widths) -> bytes:
     sizes, address = (*layout.shape, layout.element_size), widths.address(layout.address)
     if layout.indexing == Index.OLD_TREE:
         return bytes([3, 2, len(sizes)]) + address + b"".join([uint(size, 4) for size in sizes])
-    width = bytes_for(max(sizes))  # HDF5 2 insists on the smallest
     single = widths.length(layout.single[0]) + uint(layout.single[1], 4) if layout.single else b""
-    head = bytes([layout.version, 2, layout.raw_edges | (2 if single else 0), len(sizes), width])
-    index = b"%c%b%b%b" % (layout.indexing, single, layout.parameters, address)
-    return head + b"".join([size.to_bytes(width, "little") for size in sizes]) + index
+    flags = layout.raw_edges | (2 if single else 0)
+    head = bytes([layout.version, 2, flags]) + _encode_sizes(sizes)
+    return head + bytes([layout.indexing]) + single + layout.parameters + address
+
+
+@lru_cache(256)
+def _encode_sizes(sizes: Shape) -> bytes:
+    width = bytes_for(max(sizes))  # HDF5 2 insists on the smallest
+    return bytes([len(sizes), width]) + b"".join([size.to_bytes(width, "little") for size in sizes])
 
 
 class ChunkEntries(NamedTuple):
@@ -224,7 +229,6 @@ def decode_old_fill(body: bytes) -> bytes:
     return cursor.take(cursor.uint(4))
 
 
-@lru_cache(64)
 def encode_fill(fill: Fill) -> bytes:
     flags = fill.allocation | fill.when << 2
     if fill.value:

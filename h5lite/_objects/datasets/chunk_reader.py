@@ -106,18 +106,23 @@ def _load(
 
 
 def read_chunks(dataset: Description, layout: Chunked, selection: Selection, fields: Sequence[Field]) -> list[Array]:
+    pipeline = dataset.pipeline
+    afford_chunk(dataset.volume, pipeline)
+    if layout.indexing != Index.SINGLE or layout.address is None or layout.shape != dataset.shape or dataset.held:
+        return _read_many(dataset, layout, selection, fields)
+    # Small datasets come in thousands, and need no index.
+    only, shape = Chunk(layout.address, *(layout.single or (pipeline.chunk_bytes,))), shape_of(selection)
+    data, shuffled = _load(dataset, pipeline, _chunk_cache(dataset), (0,) * len(shape), only)
+    results = [np.empty(shape, field.result) for field in fields]
+    inside = () if shape == layout.shape else tuple(map(subscript, selection))
+    scatter(data, layout.shape, shuffled, inside, fields, results)
+    meter.get().advance(pipeline.chunk_bytes)
+    return results
+
+
+def _read_many(dataset: Description, layout: Chunked, selection: Selection, fields: Sequence[Field]) -> list[Array]:
     volume, pipeline, shape = dataset.volume, dataset.pipeline, shape_of(selection)
     cache, progress, chunk_bytes = _chunk_cache(dataset), meter.get(), pipeline.chunk_bytes
-    afford_chunk(volume, pipeline)
-
-    if layout.indexing == Index.SINGLE and layout.address and layout.shape == dataset.shape and not dataset.held:
-        only = Chunk(layout.address, *(layout.single or (chunk_bytes,)))
-        data, shuffled = _load(dataset, pipeline, cache, (0,) * len(shape), only)
-        results = [np.empty(shape, field.result) for field in fields]
-        scatter(data, layout.shape, shuffled, tuple(map(subscript, selection)), fields, results)
-        progress.advance(chunk_bytes)
-        return results
-
     found, is_covered = _find_chunks(dataset, layout, selection)
     results = [np.empty(shape, field.result) for field in fields] if is_covered else dataset.filled(shape, fields)
 

@@ -91,7 +91,7 @@ def scatter(
     fields: Sequence[Field],
     targets: Sequence[Array],
 ) -> None:
-    """Copy the selected elements of a chunk's bytes into one target for each field."""
+    """Copy the selected elements of a chunk's bytes into one target for each field. No subscripts select all."""
     size = len(chunk) // prod(shape)
     if not shuffled:
         elements = take(chunk.view(f"V{size}").reshape(shape), inside)
@@ -100,7 +100,9 @@ def scatter(
         return
     planes = chunk.reshape(size, *shape)
     for (offset, dtype, result), target in zip(fields, targets):
-        own = take(planes[offset : offset + dtype.itemsize], (slice(None), *inside))
+        own = planes[offset : offset + dtype.itemsize]
+        if inside:
+            own = take(own, (slice(None), *inside))
         if dtype.itemsize == 1:
             target[...] = own[0].view(dtype)
         elif dtype == result:
