@@ -12,13 +12,13 @@ from h5lite._filters.compression import as_compression
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import to_text
 from h5lite._format.dtypes import Array
-from h5lite._format.ragged import object_array
+from h5lite._format.ragged import Ragged, object_array
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import attribute_text, current_hint
 from h5lite._objects.nodes.labels import hidden_attributes
 from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plain_values import decode, read_text
-from h5lite._objects.nodes.plan import Elements, GroupPlan
+from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
 from h5lite._objects.nodes.source import Source
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
@@ -88,3 +88,17 @@ def kept_attributes(node: Node) -> dict[str, Elements]:
         elif not any(map(types.is_variable, types.parts(stored))):
             kept[record.name] = Elements(stored, attribute.space.shape, raw)
     return {name: elements for name, elements in kept.items() if name not in hidden_attributes(node)}
+
+
+def has_missing_text(plan: Plan | None) -> bool:
+    """It is stored as a null string, which h5py reads as an empty one."""
+    if not isinstance(plan, DataPlan) or not isinstance(plan.elements.type, types.StringType):
+        return False
+    return isinstance(plan.elements.values, Ragged) and plan.elements.values.missing is not None
+
+
+def adds_missing_text(node: Node, value: Any) -> bool:
+    """Whether appending or assigning this would store anything but text in a dataset of text."""
+    if node.kind != "dataset" or not isinstance(StoredDataset(node).type, types.StringType):
+        return False
+    return not all(isinstance(item, str | bytes) for item in np.asarray(value, object).flat)

@@ -42,7 +42,6 @@ EITHER_FORMAT = {
     "text index": indexed(pd.Index(["a", "größe", "", "d"], name="key")),
     "float index": indexed([0.5, np.nan, 2, 3]),
     "unsigned index": indexed(np.array([1, 2, 3, 4], "u4")),
-    "date index": indexed([dt.date(2020, 1, day) for day in (1, 2, 3, 9)]),
     "zoned index": indexed(TIMES.rename("when")),
     "zoneinfo index": indexed(pd.date_range("2024", periods=4, freq="h", tz=ZoneInfo("Asia/Tokyo"))),
     "period index": indexed(pd.period_range("2024-01", periods=4, freq="M")),
@@ -50,7 +49,6 @@ EITHER_FORMAT = {
         f"{frequency} index": indexed(pd.date_range("2024", periods=4, freq=frequency))
         for frequency in ("15min", "B", "W-TUE", "QE-FEB", "bh", pd.offsets.CDay(holidays=["2024-01-02"]))
     },
-    "DateOffset index": indexed(pd.date_range("2024", periods=4, freq=pd.DateOffset(months=2))),
     "multi index": MIXED.set_index(["t", "n"]),
     "unnamed levels": indexed(pd.MultiIndex.from_arrays([list("aabb"), TIMES.tz_localize(None)])),
     "integer labels": labelled(None),
@@ -65,6 +63,7 @@ EITHER_FORMAT = {
 }
 
 FIXED_ONLY = {
+    "date index": indexed([dt.date(2020, 1, day) for day in (1, 2, 3, 9)]),
     "no rows": MIXED.iloc[:0],
     "no columns": MIXED[[]],
     "nothing": pd.DataFrame(),

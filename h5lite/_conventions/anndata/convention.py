@@ -4,13 +4,24 @@ from __future__ import annotations
 
 from dataclasses import replace
 from types import MappingProxyType
+from typing import Any
 
 from h5lite._conventions.anndata import elements, rules
 from h5lite._conventions.anndata.elements import FRAME, LIBRARY, Frame, column_order, kind_of
-from h5lite._conventions.anndata.writer import TYPE, marks, plan_elements, with_dicts_marked
+from h5lite._conventions.anndata.writer import (
+    TYPE,
+    dataset_kind,
+    is_name,
+    marks,
+    plan_elements,
+    values_of,
+    with_dicts_marked,
+)
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import attribute_elements, names_array, text_of
+from h5lite._conventions.parts import adds_missing_text, attribute_elements, names_array, text_of
 from h5lite._edit.transaction import Transaction
+from h5lite._filters.compression import as_compression
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.node import Node, Path
@@ -18,8 +29,12 @@ from h5lite._objects.nodes.plan import GroupPlan, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
+from h5lite._values.columns.indexes import column_positions
+from h5lite._values.context import Context, Notes
 from h5lite._values.convention import Convention, Planner, Proceed
 from h5lite._values.libraries.change import Change, Write, child_of, existing, lineage
+from h5lite._values.libraries.guard import guarded
+from h5lite._values.libraries.writes import PlannedWrite
 from h5lite._values.view import View
 
 _MARKS = {TYPE, "encoding-version"}
@@ -48,6 +63,15 @@ class Anndata(Convention):
         return ordinary(write, scope) if is_plain else plan_elements(write, scope, ordinary)
 
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
+        frame = _frame_at(edit.volume, change.path)
+        if frame and change.verb == "alter" and change.columns:
+            _delete_columns(edit, frame, change.columns)
+        elif frame and change.verb == "assign" and isinstance(change.index, str):
+            _set_column(edit, frame, change.index, change.value)
+        else:
+            self._edit(edit, change, proceed)
+
+    def _edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         """The rules are tried on the outcome, which is dropped if it breaks one that held before."""
         volume = edit.volume
         touched = {path for part in change.parts(volume) for path in part.paths}
@@ -63,6 +87,7 @@ class Anndata(Convention):
         for parent in filter(None, (existing(volume, path) for path in new_parents)):
             update_attributes(edit, parent, marks("dict"))
         for part in parts:
+            _mark_dataset(edit, part)
             _mend_column_order(edit, part)
         if faults := _faults(volume, touched) - before:
             raise refusal(LIBRARY, min(faults), "Change the value to fit, or replace all that must agree in one call")
@@ -77,6 +102,8 @@ class Anndata(Convention):
                 raise refusal(LIBRARY, f"it keeps the attribute {change.attribute!r} itself", "Choose another name")
             if target and change.verb in ("append", "assign", "resize", "alter") and elements.view_of(target):
                 raise refusal(LIBRARY, "this value changes only as a whole, or, if a frame, by column", _WRITE_ANEW)
+            if target and change.verb in ("append", "assign") and adds_missing_text(target, change.value):
+                raise refusal(LIBRARY, "it would read missing text as empty", _WRITE_ANEW)
 
 
 def _fitted(edit: Transaction, plan: Plan, change: Change) -> Plan:
@@ -97,6 +124,37 @@ def _fitted(edit: Transaction, plan: Plan, change: Change) -> Plan:
 def _frame_at(volume: Volume, path: Path) -> Node | None:
     node = existing(volume, path)
     return node if node and node.kind == "group" and kind_of(node) == FRAME else None
+
+
+def _delete_columns(edit: Transaction, frame: Node, labels: tuple[Any, ...]) -> None:
+    known = Frame(frame).labels
+    for name in known.take(column_positions(known, list(labels))).unique():
+        guarded(edit, Change("delete", (*frame.path, name)), lambda change: links.delete(edit, change.path))
+
+
+def _set_column(edit: Transaction, frame: Node, label: str, values: Any) -> None:
+    """As in pandas, a scalar is repeated and a Series is aligned."""
+    import pandas as pd
+
+    if not is_name(label):
+        raise refusal(LIBRARY, f"{label!r} can't name a column", "Choose another name")
+    view = Frame(frame)
+    scratch = pd.DataFrame(index=view.read_index(range(view.shape[0])))
+    try:
+        scratch[label] = values
+    except ValueError as error:
+        raise refusal(LIBRARY, str(error).rstrip("."), "Give a value for each row") from None
+    context = Context(as_compression("gzip"), (*frame.path, label))
+    PlannedWrite(Write(values_of(scratch[label]), "auto", context, Notes()), []).apply(edit)
+
+
+def _mark_dataset(edit: Transaction, change: Change) -> None:
+    """One that was made with no plan of ours: by an append, or from a lazy value."""
+    is_unplanned = change.verb in ("append", "write") and not isinstance(change.plan, GroupPlan)
+    node = existing(edit.volume, change.path) if is_unplanned else None
+    if node and node.kind == "dataset" and not node.attribute(TYPE):
+        dataset = StoredDataset(node)
+        update_attributes(edit, node, marks(dataset_kind(dataset.type, dataset.space.shape)))
 
 
 def _check_labels(volume: Volume, change: Change) -> None:

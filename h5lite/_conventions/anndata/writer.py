@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import attribute_elements, names_array
+from h5lite._conventions.parts import attribute_elements, has_missing_text, names_array
 from h5lite._format import datatypes as types
-from h5lite._format.ragged import Ragged
+from h5lite._format.dataspace import Shape
 from h5lite._objects.nodes.node import Path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
 from h5lite._values import names
@@ -29,7 +29,7 @@ def marks(kind: str, **more: Any) -> dict[str, Elements]:
     return attribute_elements({TYPE: kind, "encoding-version": "0.2.0" if kind in _NEWER else "0.1.0", **more})
 
 
-def _is_name(label: Any) -> bool:
+def is_name(label: Any) -> bool:
     return type(label) is str and names.link_name(label) == label and label != "_index"
 
 
@@ -37,7 +37,12 @@ def _has_names(frame: Any) -> bool:
     """Whether the index and each column can be a member of a group."""
     labels = [*frame.columns, *filter(None, frame.index.names)]
     is_flat = frame.index.nlevels == 1 and frame.index.name != "" and frame.columns.names == [None]
-    return is_flat and all(map(_is_name, labels)) and len(set(labels)) == len(labels)
+    return is_flat and all(map(is_name, labels)) and len(set(labels)) == len(labels)
+
+
+def values_of(series: Any) -> Any:
+    is_numbers = isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufcb"
+    return series.to_numpy() if is_numbers else series.array
 
 
 class _Speller:
@@ -50,11 +55,11 @@ class _Speller:
 
     def spell(self, value: Any, path: Path) -> Any:
         if isinstance(value, Mapping) and not (self._adapter and self._adapter.takes(value)) and len(path) < 100:
-            return {key: self.spell(item, (*path, key)) if _is_name(key) else item for key, item in value.items()}
+            return {key: self.spell(item, (*path, key)) if is_name(key) else item for key, item in value.items()}
         if is_pandas(value, "DataFrame") and _has_names(value):
             return self._frame(value, path)
         if is_pandas(value, "Series") and path[-2:-1] in (("obs",), ("var",)):
-            return self._column(value, path)
+            return self.spell(values_of(value), path)
         if is_pandas(value, "Categorical"):
             self.marks[path] = marks("categorical", ordered=bool(value.ordered))
             return {"codes": value.codes, "categories": value.categories}
@@ -68,11 +73,7 @@ class _Speller:
         self.marks[path] = marks("dataframe", **{"column-order": names_array(list(frame)), "_index": key})
         self.attrs[path] = frame.attrs
         labels = self.spell(index.array, (*path, key)) if is_pandas(index, "CategoricalIndex") else index.rename(None)
-        return {key: labels} | {name: self._column(column, (*path, name)) for name, column in frame.items()}
-
-    def _column(self, series: Any, path: Path) -> Any:
-        is_numbers = isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufcb"
-        return series.to_numpy() if is_numbers else self.spell(series.array, path)
+        return {key: labels} | {name: self.spell(values_of(column), (*path, name)) for name, column in frame.items()}
 
     def _nullable(self, array: Any, path: Path) -> Any:
         name = type(array).__name__
@@ -85,17 +86,14 @@ class _Speller:
         return array
 
 
-def _dataset_kind(elements: Elements) -> str:
-    stored = elements.type
-    if elements.shape is None:
+def dataset_kind(stored: types.StoredType, shape: Shape | None) -> str:
+    if shape is None:
         return "null"
-    if isinstance(elements.values, Ragged) and elements.values.missing is not None:
-        raise refusal("anndata", "it would read missing text as empty", 'Make it a Categorical, or the dtype "string"')
     if isinstance(stored, types.StringType):
-        return "string-array" if elements.shape else "string"
+        return "string-array" if shape else "string"
     if isinstance(stored, types.CompoundType) and not types.complex_part(stored):
         return "rec-array"
-    return "array" if elements.shape else "numeric-scalar"
+    return "array" if shape else "numeric-scalar"
 
 
 def plan_elements(write: Write, scope: Scope, ordinary: Planner) -> Plan | None:
@@ -104,7 +102,11 @@ def plan_elements(write: Write, scope: Scope, ordinary: Planner) -> Plan | None:
 
     def marked(plan: Plan, path: Path) -> Plan:
         if isinstance(plan, DataPlan):
-            return plan._replace(attributes=marks(_dataset_kind(plan.elements)) | plan.attributes)
+            if has_missing_text(plan):
+                raise refusal(
+                    "anndata", "it would read missing text as empty", 'Make it a Categorical, or of dtype "string"'
+                )
+            return plan._replace(attributes=marks(dataset_kind(*plan.elements[:2])) | plan.attributes)
         if not isinstance(plan, GroupPlan):
             return plan
         if speller.attrs.get(path):

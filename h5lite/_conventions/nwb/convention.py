@@ -8,7 +8,14 @@ from types import MappingProxyType
 from h5lite._conventions.errors import refusal
 from h5lite._conventions.nwb.schema import TYPE, Schema
 from h5lite._conventions.nwb.ties import COLUMNS, column_names, column_parts, loose_ends, table_faults
-from h5lite._conventions.parts import attribute_elements, kept_attributes, names_array, text_of
+from h5lite._conventions.parts import (
+    adds_missing_text,
+    attribute_elements,
+    has_missing_text,
+    kept_attributes,
+    names_array,
+    text_of,
+)
 from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
 from h5lite._objects.hierarchy import links
@@ -81,6 +88,9 @@ def _check(volume: Volume, change: Change, has_schema: bool) -> None:
     old = node.attribute(change.attribute) if node and change.attribute else None
     if old and old.name in _IDENTITY:
         raise refusal(LIBRARY, f"the attribute {old.name!r} says what this is", "Choose another name")
+    is_added = change.verb in ("append", "assign") and node and adds_missing_text(node, change.value)
+    if is_added or has_missing_text(change.plan):
+        raise refusal(LIBRARY, "it has no missing text", "Give each item as text")
     if has_schema or node is None:
         return
     # With no schema to say what is optional, all of a typed object is taken to be required.

@@ -25,21 +25,26 @@ def _misfit(cause: str) -> ConversionError:
     return refusal(LIBRARY, cause, "Convert the rows, or read the table, concatenate, and write it anew")
 
 
+def _unlabelled(rows: Any, table: TableView, is_series: bool) -> Any:
+    if isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
+        rows = [rows]
+    try:
+        return pd.Series(rows).to_frame(table.labels[0]) if is_series else pd.DataFrame(rows)
+    except (ValueError, TypeError) as error:
+        raise _misfit(f"these rows make no frame ({error})") from None
+
+
 def _as_frame(rows: Any, table: TableView, is_series: bool) -> Any:
     """Rows with no labels are numbered on, if the table's index counts its rows."""
-    if isinstance(rows, pd.DataFrame | pd.Series) and not is_series:
-        return rows if isinstance(rows, pd.DataFrame) else rows.to_frame()
     if isinstance(rows, pd.Series):
-        return rows.to_frame().set_axis(table.labels, axis=1)
+        return rows.to_frame(table.labels[0]) if is_series else rows.to_frame().T.infer_objects()
+    if isinstance(rows, pd.DataFrame):
+        return rows
     count = table.shape[0]
     last = table.read_index(range(max(0, count - 1), count))
     if last.dtype.kind not in "iu" or last.tolist() not in ([], [count - 1]):
         raise _misfit("the stored rows have labels, and these have none")
-    is_table = isinstance(rows, Mapping) or getattr(getattr(rows, "dtype", None), "names", None)
-    try:
-        frame = pd.DataFrame(rows) if is_table or not is_series else pd.Series(rows).to_frame(table.labels[0])
-    except ValueError as error:
-        raise _misfit(f"these rows make no frame ({error})") from None
+    frame = _unlabelled(rows, table, is_series)
     return frame.set_axis(pd.RangeIndex(count, count + len(frame)))
 
 

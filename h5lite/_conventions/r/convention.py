@@ -15,7 +15,8 @@ from h5lite._format import datatypes as types
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.node import Attribute, Node
+from h5lite._objects.nodes.hint_attribute import current_hint
+from h5lite._objects.nodes.node import Attribute, Node, resolve
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._objects.nodes.source import Source
@@ -49,15 +50,15 @@ def _without_enum(stored: types.StoredType) -> types.StoredType:
 def _number_spec(node: Node, stored: types.StoredType) -> Spec | None:
     """R's NA is the least integer of 32 or 64 bits, which libhdf5 clips to the least of a narrower logical."""
     if (mark := _enum_mark(stored)) is not None:
-        return Spec("bool", fixed=True, mark=mark)
+        return Spec("bool", mark=mark)
     dtype = value_dtype(stored)
     if not isinstance(stored, types.IntegerType) or dtype.kind not in "iu":
         return None
     least = int(np.iinfo(dtype).min) or None
     if text_of(node, _MODE) == "logical":
-        return Spec("bool", fixed=True, mark=least)
+        return Spec("bool", mark=least)
     has_na = has_mark(node, _HAS_NA) and least is not None and dtype.itemsize >= 4
-    return Spec(dtype.name, fixed=True, mark=least) if has_na else None
+    return Spec(dtype.name, mark=least) if has_na else None
 
 
 class _Numbers(ArrayView):
@@ -91,7 +92,7 @@ def _table(dataset: StoredDataset, stored: types.CompoundType) -> View | None:
     if not marks or not TableView([(dataset, NO_HINT)], NO_HINT).is_pandas:
         return None
     members = tuple(member._replace(type=_without_enum(member.type)) for member in stored.members)
-    hint = Hint(columns={at: Spec("bool", "nullable", fixed=True, mark=mark) for at, mark in marks.items()})
+    hint = Hint(columns={at: Spec("bool", "nullable", mark=mark) for at, mark in marks.items()})
     return TableView([(Retyped(dataset, replace(stored, members=members)), hint)], hint)
 
 
@@ -127,12 +128,19 @@ class R(Convention):
         view = self.view(node) if node and change.verb in ("append", "assign", "resize", "alter") else None
         if isinstance(view, _Text) and "NA" in np.asarray(change.value, object).reshape(-1).tolist():
             raise refusal("R", 'the text "NA" stands for a missing value here', "Write the whole value anew")
-        before = StoredDataset(node).type if node and isinstance(view and view.source, Retyped) else None
         proceed(change.with_plans(edit.volume, lambda part: _still_logical(edit.volume, part)))
-        if before and (node := existing(edit.volume, change.path)) and StoredDataset(node).type != before:
-            raise refusal(
-                "R", "these values don't fit the stored type, which says what NA is", "Write the whole value anew"
-            )
+        if view and isinstance(view.source, Retyped) and not change.columns:
+            _check_same_marks(view.source.stored, StoredDataset(resolve(edit.volume, change.path)))
+
+
+def _check_same_marks(before: StoredDataset, after: StoredDataset) -> None:
+    """A wider type, or a hint with another mark, would make each stored NA a number to R."""
+    old, new = (current_hint(dataset.node, dataset).values for dataset in (before, after))
+    spec = _number_spec(after.node, after.type)
+    if after.type != before.type or (new != old and new and spec and new.mark != spec.mark):
+        raise refusal(
+            "R", "these values don't fit the stored type, which says what NA is", "Write the whole value anew"
+        )
 
 
 def _still_logical(volume: Volume, change: Change) -> Plan | None:

@@ -11,6 +11,8 @@ from h5lite._objects.nodes.node import Node, Path, root
 from h5lite._objects.nodes.plan import GroupPlan, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.context import Context, Notes
+from h5lite._values.picks import Subscript
+from h5lite._values.view import View
 
 Verb = Literal[
     "write",
@@ -55,6 +57,7 @@ class Change:
     if_exists: str = "replace"
     into: bool = False
     index: Any = None  # of an assignment
+    locate: Callable[[View], Subscript] | None = None  # what that index means for a view
     columns: tuple[Any, ...] = ()  # that "alter" deletes, or, with a value, sets
 
     @property
