@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from math import prod
@@ -13,7 +13,6 @@ import numpy as np
 
 from h5lite._api.subscript import subscript_of
 from h5lite._api.target import FileLike, Name, Target, check_option
-from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError
 from h5lite._filters.compression import Compression, as_compression
 from h5lite._format.dataspace import MAX_RANK, Shape
@@ -25,6 +24,7 @@ from h5lite._values.context import Context
 from h5lite._values.picks import Window
 
 _LONGEST_AXIS = (1 << 63) - 1
+_IN_MEMORY = LibraryAdapter(None)
 _GZIP = as_compression("gzip")  # for the labels and columns that a change adds
 
 
@@ -67,7 +67,7 @@ def h5_append(
         if not path and not isinstance(data, Mapping):
             raise ConversionError("the root is a group, so it has no rows", "Give the dataset a name")
         context = Context(
-            as_compression(compress), path, adapter=LibraryAdapter(None), growing=True, by_column=format == "columns"
+            as_compression(compress), path, adapter=_IN_MEMORY, growing=True, by_column=format == "columns"
         )
         Scope.of(as_, is_reading=False)  # a misspelled type is an error even where it has nothing to decide
         call = Append(context, as_, columns == "union", attrs or {})
@@ -112,7 +112,7 @@ def h5_create_dataset(
     with target.about(path):
         if not path:
             raise ConversionError("the root is a group", "Give the dataset a name")
-        context = Context(as_compression(compress), path, adapter=LibraryAdapter(None))
+        context = Context(as_compression(compress), path, adapter=_IN_MEMORY)
         plan = plan_declared(sizes, dtype, fill, chunk_shape, context, attrs)
         target.session.edit(partial(create_declared, path=path, plan=plan))
 
@@ -131,8 +131,9 @@ def h5_resize(file: FileLike, name: Name, shape: int | Sequence[int]) -> None:
     from h5lite._values.changes.resize import resize_value
 
     target, sizes = Target.of(file), _sizes(shape, "shape")
-    asked = sizes if np.ndim(shape) else sizes[0]
-    _edit(target, target.path(name), partial(resize_value, shape=asked))
+    path, asked = target.path(name), sizes if np.ndim(shape) else sizes[0]
+    with target.about(path):
+        target.session.edit(partial(resize_value, context=_context(path), shape=asked), create=False)
 
 
 def assign(target: Target, path: Path, key: Any, value: Any) -> None:
@@ -140,8 +141,8 @@ def assign(target: Target, path: Path, key: Any, value: Any) -> None:
     from h5lite._values.changes.assign import assign_value
 
     with target.about(path):
-        value = rows_in_memory(value)
-    _edit(target, path, partial(assign_value, key=key, locate=partial(subscript_of, key), value=value))
+        context, locate, value = _context(path), partial(subscript_of, key), rows_in_memory(value)
+        target.session.edit(lambda edit: assign_value(edit, context, key, locate, value), create=False)
 
 
 def write_at(target: Target, path: Path, start: Any, data: Any, attrs: Mapping[Any, Any] | None = None) -> None:
@@ -151,14 +152,12 @@ def write_at(target: Target, path: Path, start: Any, data: Any, attrs: Mapping[A
     window = Window.of(start, None)
     assert window is not None
     with target.about(path):
-        data = rows_in_memory(data)
-    _edit(target, path, partial(write_block, start=window.start, value=data, attrs=attrs or {}))
+        change = partial(write_block, start=window.start, value=rows_in_memory(data), attrs=attrs or {})
+        target.session.edit(partial(change, context=_context(path)), create=False)
 
 
-def _edit(target: Target, path: Path, change: Callable[[Transaction, Context], None]) -> None:
-    context = Context(_GZIP, path, adapter=LibraryAdapter(None), growing=True)
-    with target.about(path):
-        target.session.edit(lambda edit: change(edit, context), create=False)
+def _context(path: Path) -> Context:
+    return Context(_GZIP, path, adapter=_IN_MEMORY, growing=True)
 
 
 def _check_attrs(attrs: Any) -> None:

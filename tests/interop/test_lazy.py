@@ -101,7 +101,7 @@ def test_as_applies_inside_a_dict_and_errors_name_the_real_place(file):
     with pytest.raises(h5.ConversionError, match=r"data\.h5: /g/a: \d+ does not fit uint8"):
         h5.h5_write({"a": lazy}, file, "g", as_="uint8")
     with pytest.raises(h5.ConversionError, match=r"data\.h5: /t, column 'v'"):
-        h5.h5_write(in_partitions(pd.DataFrame({"v": [1]}), pd.DataFrame({"v": ["a"]})), file, "t")
+        h5.h5_write(in_partitions(pd.DataFrame({"v": [1]}), pd.DataFrame({"v": [300]})), file, "t", as_="uint8")
 
 
 def test_a_lossy_codec_leaves_chunks_with_gaps_alone(file):
@@ -232,3 +232,10 @@ def test_appended_pieces_become_visible_at_once():
     h5.h5_append(da.from_array(GRID, 5), buffer, "x")
     assert seen == {37, 74}
     assert_same(read_with_h5py(buffer)["x"], np.vstack([GRID, GRID]))
+
+
+def test_the_callers_callbacks_hear_of_the_tasks(file):
+    heard = []
+    with Callback(posttask=lambda key, *rest: heard.append(key)):
+        h5.h5_write(da.from_array(GRID, 9), file, "x")
+    assert heard and not Callback.active

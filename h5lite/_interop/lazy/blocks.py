@@ -30,7 +30,7 @@ from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import change_attributes
 from h5lite._objects.nodes.plan import CopyPlan, ExistingPlan
 from h5lite._objects.nodes.selection import boxes, shape_of
-from h5lite._runtime.workers import meter
+from h5lite._runtime.progress import meter
 from h5lite._structures.chunk_index import grid
 from h5lite._values.arrays.writer import plan_array
 from h5lite._values.choices import Choice, Scope

@@ -149,15 +149,14 @@ def _append_to_value(edit: Transaction, node: Node, data: Any, call: Append, vie
         raise NotADatasetError("this is a single value, with no axis to append along", "Write it as a list first")
     if not isinstance(view, ArrayView | ColumnsView):
         raise NotADatasetError("h5lite can't append to this value of another library", "Write it anew")
-    with edit.savepoint():  # a hint may prove stale halfway
-        if _is_blank(view):
-            _start_over(edit, node, view, data, call)
-        elif isinstance(view, ColumnsView):
-            append_to_table(edit, call.context, node, view, data, call.is_union)
-        elif view.container in lists.LIST_CONTAINERS:
-            _append_to_dataset_of_items(edit, node, view, data, call.context)
-        else:
-            append_to_array(edit, call.context, node, view, data)
+    if _is_blank(view):
+        _start_over(edit, node, view, data, call)
+    elif isinstance(view, ColumnsView):
+        append_to_table(edit, call.context, node, view, data, call.is_union)
+    elif view.container in lists.LIST_CONTAINERS:
+        _append_to_dataset_of_items(edit, node, view, data, call.context)
+    else:
+        append_to_array(edit, call.context, node, view, data)
 
 
 def _is_blank(view: ArrayView | ColumnsView) -> bool:

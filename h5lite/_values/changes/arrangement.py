@@ -55,12 +55,14 @@ def arranged(values: Any, where: Subscript, own_shape: Shape = ()) -> Any:
         return values
     if where.list_axis:
         values = np.moveaxis(values, 0, where.list_axis)
-    dropped = tuple(axis for axis, pick in enumerate(where.pick.axes) if isinstance(pick, int))
-    return _in_increasing_order(np.expand_dims(values, dropped), where)
+    with_every_axis = tuple([None if isinstance(pick, int) else slice(None) for pick in where.pick.axes])
+    return _in_increasing_order(values[(*with_every_axis, ...)], where)
 
 
 def _fitting_shape(given: Shape, wanted: Shape) -> Shape:
     """The given shape with as many axes as the wanted one, if it broadcasts to that."""
+    if given == wanted:
+        return given
     extra = max(0, len(given) - len(wanted))
     padded = (1,) * (len(wanted) - len(given)) + given[extra:]
     if any(size != 1 for size in given[:extra]) or any(size not in (1, own) for size, own in zip(padded, wanted)):

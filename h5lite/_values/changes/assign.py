@@ -20,6 +20,7 @@ from h5lite._values.changes.attributes import set_attributes
 from h5lite._values.changes.columns import ColumnsEdit, own_scale
 from h5lite._values.changes.corners import as_key, subscript_at
 from h5lite._values.changes.lists import length_of_list, put_items
+from h5lite._values.changes.plain_arrays import PlainArrays
 from h5lite._values.changes.table_cells import assign_labels, assign_to_table
 from h5lite._values.changes.tables.columns import set_column
 from h5lite._values.choices import NO_CHOICES
@@ -39,6 +40,8 @@ Locate = Callable[[View], Subscript]
 
 def assign_value(edit: Transaction, context: Context, key: Any, locate: Locate, value: Any) -> None:
     """`dataset[key] = value`. `locate` says what the key means for a view."""
+    if edit.spans_calls and edit.helper(PlainArrays).assign(context.path, key, locate, value):
+        return
     change = Change("assign", context.path, value=value, index=key)
     guarded(edit, change, partial(_proceed, edit, context, locate))
 
@@ -77,15 +80,14 @@ def _assign(edit: Transaction, context: Context, node: Node, locate: Locate, cha
     if not isinstance(view, ArrayView | ColumnsView):
         raise NotADatasetError("this value has no elements that h5lite can assign to", "Write it anew")
     where, value = locate(view), change.value
-    with edit.savepoint():  # a hint may prove stale halfway
-        if isinstance(view, ArrayView):
-            _assign_to_array(edit, context, view, _with_columns_as_positions(view, where), value)
-        elif view.container == "frame" and where.columns and _is_only_a_label(change.index, where):
-            label = where.columns[0]
-            alteration = Change("alter", context.path, value=value, columns=(label,))
-            guarded(edit, alteration, lambda change: set_column(edit, context, node, view, label, change.value))
-        else:
-            assign_to_table(edit, context, view, where, value)
+    if isinstance(view, ArrayView):
+        _assign_to_array(edit, context, view, _with_columns_as_positions(view, where), value)
+    elif view.container == "frame" and where.columns and _is_only_a_label(change.index, where):
+        label = where.columns[0]
+        alteration = Change("alter", context.path, value=value, columns=(label,))
+        guarded(edit, alteration, lambda change: set_column(edit, context, node, view, label, change.value))
+    else:
+        assign_to_table(edit, context, view, where, value)
 
 
 def _is_only_a_label(key: Any, where: Subscript) -> bool:

@@ -25,7 +25,7 @@ from h5lite._values.columns.slots import label_slot, levels_dataset, read_labels
 from h5lite._values.stored_types import codes, numbers, text
 
 _FEW_LABELS = 64  # that are looked up in a list's stored bytes
-_SEARCHED_AT_ONCE = 1 << 18
+_SEARCHED_AT_ONCE = 1 << 17
 
 
 class Known(NamedTuple):
@@ -59,6 +59,8 @@ def _search_levels(old: OldColumn, number: int, total: int, cells: Cells) -> Kno
     for start in range(0, total, _SEARCHED_AT_ONCE):
         raw = levels.read_raw(rows_of((total,), start, start + _SEARCHED_AT_ONCE))
         places.append(start + _places_of(wanted, text.fetch(slot.stored(raw))))
+        if sum(map(len, places[1:])) == len(given):
+            break
     found = np.unique(np.concatenate(places))
     return Known(literals.as_index(read_labels(levels, found)), found, total)
 

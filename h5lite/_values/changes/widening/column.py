@@ -10,6 +10,7 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype
+from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.plan import Elements
@@ -79,6 +80,8 @@ class OldColumn(NamedTuple):
         """Some of the old elements under the column's new spec."""
         try:
             return conform(Kind(spec, place=self.slot.place), Cells(self.spec, self.fetch(raw)), may_change=False)
+        except StaleHintError:  # by now it is too late to go on without the hint
+            raise ConversionError("another program has stored other values here", "Read and write it anew") from None
         except ConversionError as error:
             kind = "type" if registry.is_number(spec) else f"{spec.type} type"
             cause = f"no {kind} holds both the new rows and the stored ones: {error._cause}"
