@@ -37,8 +37,8 @@ class LibraryAdapter:
             return self._plan_stream(value, scope, context, notes)
         if is_handle(value):
             notes = _with_stored_notes(value, notes)
-        if not is_foreign(value):  # a group's handle, which is a mapping
-            return plan_own_value(value, scope, context, notes)
+        if not is_foreign(value):  # a group's handle
+            return plan_own_value(value._lazy_value(), scope, context, notes)
         kind: type = type(value)
         if library_of(kind) == "xarray":
             from h5lite._interop.xarray import plan_xarray

@@ -15,6 +15,7 @@ from tests.support import assert_same, read_with_h5py, round_trip
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
+Callback = pytest.importorskip("dask.callbacks").Callback
 
 GRID = np.arange(37 * 23).reshape(37, 23)
 SMALL_CHUNKS = h5.h5_compression(chunk_size=256)

@@ -10,6 +10,7 @@ import numpy as np
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError
 from h5lite._format.ragged import object_array
+from h5lite._hints.specs import DEFAULT_INDEX
 from h5lite._objects.nodes.node import Node, resolve
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import brief, is_pandas
@@ -61,20 +62,46 @@ def append_to_array(edit: Transaction, context: Context, node: Node, view: Array
 def append_to_table(
     edit: Transaction, context: Context, node: Node, view: ColumnsView, data: Any, is_union: bool
 ) -> None:
+    if (cells := _plain_row(view, data)) is not None:
+        _append_columns(edit, context, view, cells, None, 1)
+        return
     rows, index = _table_rows(view, data)
     if is_union and _add_columns(edit, context, view, rows):
         _append_afresh(edit, context, data, is_union)
     elif len(rows) and view.has_attrs and _must_store_its_index(view, index):
-        if isinstance(view, TableView):
-            store_index(edit, context, node, view, index)
-        else:
-            stored = index[:0] if index is not None and not view.rows[0] else row_numbers(view.hint, view.rows[0])
-            store_index_by_column(edit, context, view, stored)
+        _store_table_index(edit, context, node, view, index)
         _append_afresh(edit, context, data, is_union)
     elif len(rows):
         arrays = _data_columns(view, rows, is_union)
         _check_row_shape(view.rows[1:], rows.shape[1:] if isinstance(rows, np.ndarray) else ())
         _append_columns(edit, context, view, [*_index_columns(view, index, len(rows)), *arrays], index, len(rows))
+
+
+def _plain_row(view: ColumnsView, data: Any) -> list[Any] | None:
+    """A log's usual row, of Python's numbers and text. Making a frame of it would take a third of the call."""
+    if type(data) is not dict or view.container != "frame" or view.described != DEFAULT_INDEX:
+        return None
+    if view.hint.column_index is not None or data.keys() != set(view.members):
+        return None
+    arrays = []
+    for number, name in enumerate(view.members):
+        cell = data[name]
+        if type(cell) in (bool, float) or (type(cell) is int and cell.bit_length() < 64):
+            arrays.append(np.array([cell]))
+        elif type(cell) is str and view.spec_of(number).type in ("text", "category"):
+            arrays.append(object_array([cell]))
+        else:
+            return None
+    return arrays
+
+
+def _store_table_index(edit: Transaction, context: Context, node: Node, view: ColumnsView, index: Any) -> None:
+    if isinstance(view, TableView):
+        store_index(edit, context, node, view, index)
+    elif index is not None and not view.rows[0]:
+        store_index_by_column(edit, context, view, index[:0])
+    else:
+        store_index_by_column(edit, context, view, row_numbers(view.hint, view.rows[0]))
 
 
 def _append_afresh(edit: Transaction, context: Context, data: Any, is_union: bool) -> None:

@@ -234,3 +234,24 @@ def test_only_a_dataset_has_elements(file):
     for name in ("group", "nothing"):
         with pytest.raises(NotADatasetError, match=name):
             h5_write(1, file, name, start=0)
+
+
+def test_rows_in_a_transaction_follow_whatever_the_name_stands_for(file):
+    handle = h5_open(file)
+    with handle.transaction():
+        handle.write(np.full((2, 2), 0.5), "g/x")
+        rows = handle["g/x"]
+        rows[0] = np.array([1, 2])
+        handle.move("g/x", "g/old")
+        handle.write(np.array([[1, 2]]), "g/x")
+        rows[0] = np.array([300, 4])
+        with pytest.raises(ConversionError, match="0.5 does not fit"):
+            rows[0] = 0.5
+        with pytest.raises(ZeroDivisionError), handle.transaction():
+            rows.resize(3)
+            rows[2] = np.array([5, 6])
+            raise ZeroDivisionError
+        with pytest.raises(IndexError):
+            rows[2] = np.array([5, 6])
+        rows[-1, ::-1] = np.array([7, 8])
+    assert_same(h5_read(file, "g"), {"old": np.array([[1, 2], [0.5, 0.5]]), "x": np.array([[8, 7]])})
