@@ -59,8 +59,12 @@ class Append(NamedTuple):
 
 
 def append_value(edit: Transaction, data: Any, call: Append) -> None:
-    change = Change("append", call.context.path, value=data)
+    context = call.context
+    is_new = bool(call.attrs and descend(edit.volume, context.path)[1])  # it is then planned with them
+    change = Change("append", context.path, value=data)
     guarded(edit, change, lambda change: _append(edit, change.value, call.at(change.path)))
+    if not is_new:
+        set_attributes(edit, context, call.attrs)
 
 
 def _append(edit: Transaction, data: Any, call: Append) -> None:
@@ -82,7 +86,7 @@ def _append(edit: Transaction, data: Any, call: Append) -> None:
             _append_to_members(edit, data, call)
         else:
             with_view(node, None, partial(_append_to_value, edit, node, data, call))
-        set_attributes(edit, call.context, own, call.attrs)
+        set_attributes(edit, call.context, own, are_a_frames=True)
 
 
 def _scope_of(edit: Transaction, call: Append) -> Scope:
@@ -182,7 +186,7 @@ def _start_over(edit: Transaction, node: Node, view: ArrayView | ColumnsView, da
     elif plan is not None:  # a table that takes several datasets
         attrs = read_attributes(node, NO_CHOICES)
         place(edit, context.path, plan, "replace")
-        set_attributes(edit, context, {}, attrs)
+        set_attributes(edit, context, attrs)
 
 
 def _append_to_dataset_of_items(edit: Transaction, node: Node, view: ArrayView, data: Any, context: Context) -> None:

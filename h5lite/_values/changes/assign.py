@@ -42,8 +42,8 @@ def assign_value(edit: Transaction, context: Context, key: Any, locate: Locate, 
     """`dataset[key] = value`. `locate` says what the key means for a view."""
     if edit.spans_calls and edit.helper(PlainArrays).assign(context.path, key, locate, value):
         return
-    change = Change("assign", context.path, value=value, index=key)
-    guarded(edit, change, partial(_proceed, edit, context, locate))
+    change = Change("assign", context.path, value=value, index=key, locate=locate)
+    guarded(edit, change, partial(_proceed, edit, context))
 
 
 def write_block(
@@ -58,7 +58,7 @@ def write_block(
             assign_value(edit, context, as_key(where.pick), lambda view: where, value)
         else:
             _replace_item(edit, context, length, start, value)
-        set_attributes(edit, context, {}, attrs)
+        set_attributes(edit, context, attrs)
 
 
 def _replace_item(edit: Transaction, context: Context, length: int, start: tuple[int, ...], value: Any) -> None:
@@ -70,19 +70,20 @@ def _replace_item(edit: Transaction, context: Context, length: int, start: tuple
         put_items(edit, context, int(number), [value])
 
 
-def _proceed(edit: Transaction, context: Context, locate: Locate, change: Change) -> None:
+def _proceed(edit: Transaction, context: Context, change: Change) -> None:
     node = require_own_file(edit, resolve(edit.volume, change.path))
     with node.about:
-        with_view(node, None, partial(_assign, edit, context._replace(path=change.path), node, locate, change))
+        with_view(node, None, partial(_assign, edit, context._replace(path=change.path), node, change))
 
 
-def _assign(edit: Transaction, context: Context, node: Node, locate: Locate, change: Change, view: View) -> None:
+def _assign(edit: Transaction, context: Context, node: Node, change: Change, view: View) -> None:
     if not isinstance(view, ArrayView | ColumnsView):
         raise NotADatasetError("this value has no elements that h5lite can assign to", "Write it anew")
-    where, value = locate(view), change.value
+    assert change.locate is not None
+    where, value = change.locate(view), change.value
     if isinstance(view, ArrayView):
         _assign_to_array(edit, context, view, _with_columns_as_positions(view, where), value)
-    elif view.container == "frame" and where.columns and _is_only_a_label(change.index, where):
+    elif where.columns and _sets_a_column(view, change.index, where):
         label = where.columns[0]
         alteration = Change("alter", context.path, value=value, columns=(label,))
         guarded(edit, alteration, lambda change: set_column(edit, context, node, view, label, change.value))
@@ -90,9 +91,9 @@ def _assign(edit: Transaction, context: Context, node: Node, locate: Locate, cha
         assign_to_table(edit, context, view, where, value)
 
 
-def _is_only_a_label(key: Any, where: Subscript) -> bool:
-    """As in pandas, `table["c"] = values` adds or replaces the column, whatever its type was."""
-    if not (where.is_one_column and where.columns):
+def _sets_a_column(view: ColumnsView, key: Any, where: Subscript) -> bool:
+    """As in pandas, `table["c"] = values` adds or replaces a column. As in numpy, a record's field keeps its type."""
+    if not (where.is_one_column and where.columns) or (view.container != "frame" and where.columns[0] in view.names()):
         return False
     return not isinstance(key, tuple) or (all(isinstance(part, str | int) for part in key) and key == where.columns[0])
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from h5lite._errors import ConversionError
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, resolve
+from h5lite._objects.nodes.plan import DataPlan
 from h5lite._values.cells import brief, is_pandas
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.context import Context
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.groups.writer import plan_attributes
+from h5lite._values.libraries.change import Change
+from h5lite._values.libraries.guard import guarded
 
 
 def unstored_attributes(node: Node, rows: Any, replaced: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -44,9 +48,17 @@ def _is_equal(first: Any, second: Any) -> bool:
     return repr(first) == repr(second) or (isinstance(is_equal, bool | np.bool_) and bool(is_equal))
 
 
-def set_attributes(edit: Transaction, context: Context, own: Mapping[Any, Any], given: Mapping[Any, Any]) -> None:
-    """`own` are from a frame's `.attrs`."""
-    if own or given:
-        node = resolve(edit.volume, context.path)
-        attributes, hints = plan_attributes({**own, **given}, NO_CHOICES, context, own)
-        update_attributes(edit, node, attributes, read_hint(node).with_attrs(hints))
+def set_attributes(edit: Transaction, context: Context, attrs: Mapping[Any, Any], are_a_frames: bool = False) -> None:
+    if not attrs:
+        return
+    attributes, hints = plan_attributes(attrs, NO_CHOICES, context, attrs if are_a_frames else {})
+    for name, elements in attributes.items():
+        plan = DataPlan(elements, context.compression, hints[name], {})
+        change = Change("set_attribute", context.path, name, attrs.get(name), plan)
+        guarded(edit, change, partial(_put, edit))
+
+
+def _put(edit: Transaction, change: Change) -> None:
+    node, name, plan = resolve(edit.volume, change.path), change.attribute, change.plan
+    assert name is not None and isinstance(plan, DataPlan)
+    update_attributes(edit, node, {name: plan.elements}, read_hint(node).with_attrs({name: plan.hint}))

@@ -159,12 +159,12 @@ def _dtype_named(asked: Any) -> Any:
 
 
 def _default_fill(dtype: Any) -> Any:
-    """Zero or empty text. Times and categories have neither, and are missing."""
+    """Zero or empty text. Times, categories and pandas' text start out missing."""
     if not isinstance(dtype, np.dtype):
         import pandas as pd
 
         zeros = {"b": False, "i": 0, "u": 0, "f": 0.0}
-        return pd.array(["" if dtype.type is str else zeros.get(dtype.kind)], dtype)
+        return pd.array([zeros.get(dtype.kind)], dtype)
     if dtype.kind == "O":
         return object_array([""])
     return np.full(1, "NaT", dtype) if dtype.kind == "M" else np.zeros(1, dtype)

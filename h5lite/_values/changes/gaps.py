@@ -15,7 +15,6 @@ from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text, mask_o
 from h5lite._values.changes.promotion import working_dtype
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.python_types import registry
-from h5lite._values.stored_types import text
 
 NO_KIND = Spec("none", "object")
 
@@ -48,8 +47,6 @@ def is_all_missing(data: Data) -> bool:
 def able_to_miss(spec: Spec, place: str) -> Spec:
     """The spec itself, if its arrays can hold a missing value."""
     family, holder = registry.family_of(spec), spec.holder
-    if spec.na == text.EMPTY:
-        return spec._replace(na=None)
     if holder == "unicode" or (holder == "strings" and spec.na is None):
         return Spec("text", "object", fixed=spec.fixed)
     if family not in ("int", "uint", "bool") or holder not in (None, "sparse"):

@@ -22,7 +22,7 @@ from h5lite._values.python_types import registry, times
 from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
 from h5lite._values.python_types.registry import family_of, is_number
 from h5lite._values.stored_types.numbers import zeroed
-from h5lite._values.stored_types.text import from_strings
+from h5lite._values.stored_types.text import EMPTY, from_strings
 
 
 class Kind(NamedTuple):
@@ -216,9 +216,11 @@ def _numbers(spec: Spec, given: Spec, data: Numbers, may_widen: bool) -> Cells:
 
 def _with_gaps(old: Kind, cells: Cells, may_widen: bool) -> Cells:
     spec, data = cells
+    if data.missing is not None and spec.na == EMPTY:  # a null pointer is needed for the gap from now on
+        spec = spec._replace(na=None)
     wider = spec if data.missing is None else able_to_miss(spec, old.place)
     if wider == spec:
-        return cells
+        return Cells(spec, data)
     if not may_widen:
         raise ConversionError(f"these {spec.type} values have no place for a missing one", "Fill the gaps first")
     if isinstance(data, Numbers):

@@ -81,11 +81,11 @@ def _frame_of_mapping(value: dict[Any, Any]) -> Any:
     indexes = [column.index for column in value.values() if is_pandas(column, "Series")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ConversionError("these Series differ in their index", "Join them into a DataFrame first")
-    frame = pd.DataFrame({key: as_series(_column_values(column)) for key, column in value.items()})
+    frame = pd.DataFrame({key: as_series(column_values(column)) for key, column in value.items()})
     return frame.set_axis(indexes[0]) if indexes else frame
 
 
-def _column_values(column: Any) -> Any:
+def column_values(column: Any) -> Any:
     if isinstance(column, list | tuple):
         column = _column_of(list(column))
     elif np.ma.isMaskedArray(column) and column.dtype.kind in "iub":

@@ -17,8 +17,8 @@ from h5lite._values.changes import alignment
 from h5lite._values.changes.arrangement import arranged, as_array, in_one_shape, shown_shape
 from h5lite._values.changes.columns import ColumnsEdit, own_scale, table_edits
 from h5lite._values.changes.rows import as_rows, flat_row, is_records
+from h5lite._values.changes.tables.columns import labels_of
 from h5lite._values.changes.tables.rows import assign_by_column
-from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.columns.slots import label_slot
 from h5lite._values.context import Context
@@ -83,7 +83,7 @@ def _by_column(view: ColumnsView, where: Subscript, value: Any) -> ByColumn:
     if view.container == "series":
         return {view.levels: value}
     names = view.names()
-    places = list(range(len(names))) if where.columns is None else column_positions(_labels(view), where.columns)
+    places = list(range(len(names))) if where.columns is None else column_positions(labels_of(view), where.columns)
     is_one_column = where.is_one_column and len(places) == 1
     named = _named_parts(value, names)
     if is_one_column and (named is None or is_pandas(value, "Series") or isinstance(value, Mapping)):
@@ -93,10 +93,6 @@ def _by_column(view: ColumnsView, where: Subscript, value: Any) -> ByColumn:
         return {view.levels + place: part for place, part in zip(places, parts)}
     found = alignment.matching([names[place] for place in places], named[0], may_lack=True)
     return {view.levels + place: named[1][at] for place, at in zip(places, found) if at is not None}
-
-
-def _labels(view: ColumnsView) -> Any:
-    return view.labels if view.has_attrs else literals.as_index(np.array(view.names(), object))
 
 
 def _named_parts(value: Any, names: list[Any]) -> tuple[list[Any], list[Any]] | None:

@@ -21,9 +21,10 @@ from h5lite._values.stored_types import text
 
 def fit_text(old: OldColumn, spec: Spec, data: Text) -> Fitted:
     cells, longest = Cells(spec, data), int(text.lengths_of(data).max(initial=0))
-    is_respelled = (spec.unit, spec.digits, spec.of) != (old.spec.unit, old.spec.digits, old.spec.of)
-    if is_respelled:
+    if (spec.unit, spec.digits, spec.of) != (old.spec.unit, old.spec.digits, old.spec.of):
         return _respelled(old, cells)
+    if old.spec.na == text.EMPTY and spec.na != text.EMPTY:
+        return rewritten(old, cells, old.type)
     if _has_room(old, longest):
         try:
             return Fitted(stored_as(cells, old.type))
