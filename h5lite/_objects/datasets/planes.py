@@ -159,7 +159,7 @@ def assemble(shape: Shape, size: int, parts: Sequence[Part], shuffle: bool, fill
         planes.reshape(size, -1)[...] = np.frombuffer(fill, np.uint8)[:, None] if fill else 0
     corner = planes if extent == shape else planes[(slice(None), *map(slice, extent))]
     for offset, dtype, values in parts:
-        own, target = values.astype(dtype, copy=False), corner[offset : offset + dtype.itemsize]
+        own, target = values.astype(dtype, order="C", copy=False), corner[offset : offset + dtype.itemsize]
         if _suits_casts(own) and target[0].flags.c_contiguous:
             _split_by_casting(own.reshape(-1).view(np.uint8), [plane.reshape(-1) for plane in target])
         else:
