@@ -42,7 +42,10 @@ def change_dense(edit: Transaction, dense: DenseList[Item], is_last: bool) -> Li
     """Write the list's unwritten changes. None, with nothing done, if it has to be rebuilt or that is cheaper."""
     changes = dense.unwritten.entries
     added = {name: entry.message.body for name, entry in changes.items() if entry}
-    if 2 * len(changes) > len(dense.by_name) or not can_change(edit, dense.heap, list(added.values())):
+    is_mostly_changed = 2 * len(changes) > len(dense.by_name)
+    if len(dense) == 0 or (is_mostly_changed and not dense.heap.header.huge_count):  # a rebuild reads huge objects
+        return None
+    if not can_change(edit, dense.heap, list(added.values())):
         return None
     replaced = {name: entry for name in changes if (entry := dense.find_stored(name))}
     removed = [entry.heap_id for entry in replaced.values()]

@@ -122,19 +122,19 @@ def store_runs(edit: Transaction, runs: Ragged, item_size: int, checksummed: boo
         ends = np.cumsum(codec.footprints(sizes))
         collections = edit.helper(_Collections)
         if shared := collections.with_room(int(ends[-1])):
-            objects = codec.encode_objects(runs.data, sizes, shared.next_index, checksummed)
+            objects = codec.encode_objects(runs.data, sizes, shared.next_index)
             collections.add(shared, objects.tobytes(), len(sizes))
             addresses: Any = shared.address
             indexes = shared.next_index + np.arange(len(sizes))
         else:
-            addresses, indexes = _write_collections(edit, runs.data, sizes, ends, checksummed)
+            addresses, indexes = _write_collections(edit, runs.data, sizes, ends)
         pointers["length"][present] = sizes if item_size == 1 else sizes // item_size
         pointers["address"][present], pointers["index"][present] = addresses, indexes
     return pointers.view(f"V{pointers.itemsize}").reshape(runs.shape)
 
 
 def _write_collections(
-    edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64], ends: NDArray[np.int64], checksummed: bool
+    edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64], ends: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     cuts = np.searchsorted(ends, np.arange(0, ends[-1], _LARGEST_COLLECTION), "right")
     bounds = sorted({0, *cuts.tolist(), len(sizes)})
@@ -142,7 +142,7 @@ def _write_collections(
 
     def build(number: int) -> bytes:
         own_data, own_sizes = data[offsets[number] : offsets[number + 1]], sizes[bounds[number] : bounds[number + 1]]
-        objects = codec.encode_objects(own_data, own_sizes, 1, checksummed)
+        objects = codec.encode_objects(own_data, own_sizes, 1)
         size = max(SMALLEST_COLLECTION, HEAD + len(objects))
         parts = codec.collection_head(size), objects.data, codec.free_space_head(size - HEAD - len(objects))
         return b"".join(parts).ljust(size, b"\0")

@@ -221,7 +221,7 @@ class Transaction:
         self._is_whole = True
 
     def _helpers(self) -> list[Helper]:
-        return sorted(self.volume.helpers.values(), key=lambda helper: getattr(helper, "rank", 0))
+        return sorted(self.volume.helpers.values(), key=lambda helper: helper.rank)
 
     def finish(self) -> list[Patch]:
         """Have the helpers write what they hold, and give all the patches that the commit must make, in order."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -11,13 +11,38 @@ Value = TypeVar("Value")
 _ABSENT: Any = object()
 
 
+_Slot = tuple[int, Any]  # a mapping's id, and a key
+
+
+class _Part(NamedTuple):
+    """What was at one index of an array in a mapping."""
+
+    mapping: dict[Any, Any]
+    key: Any
+    array: Any
+    where: Any
+    old: Any
+
+
 class _Level:
     """The changes since one savepoint. Only the first value of each key is kept, so repeated changes take no room."""
 
     def __init__(self) -> None:
-        self.values: dict[tuple[int, Any], tuple[dict[Any, Any], Any]] = {}
-        self.parts: list[tuple[Any, Any, Any]] = []  # an array, an index, and what was there
+        self.values: dict[_Slot, tuple[dict[Any, Any], Any]] = {}
+        self.parts: list[_Part] = []  # only the innermost level has any
         self.actions: list[Callable[[], None]] = []
+
+    def has_other_value(self, slot: _Slot, array: Any) -> bool:
+        return slot in self.values and self.values[slot][1] is not array
+
+    def copy_changed_arrays(self) -> None:
+        copies: dict[int, Any] = {}
+        for mapping, key, array, index, old in reversed(self.parts):
+            if id(array) not in copies:
+                copies[id(array)] = array.copy()
+            copies[id(array)][index] = old
+            self.values[id(mapping), key] = mapping, copies[id(array)]
+        self.parts = []
 
 
 class Undo:
@@ -46,11 +71,13 @@ class Undo:
         The innermost savepoint keeps that part. The others may see any number of such changes, so they keep a copy.
         """
         slot, array = (id(mapping), key), mapping[key]
-        outer = self._levels[:-1]
-        if outer and slot not in outer[-1].values and slot not in self._levels[-1].values:
-            outer[-1].values[slot] = mapping, array.copy()
-        if self._levels and slot not in self._levels[-1].values:
-            self._levels[-1].parts.append((array, index, array[index].copy()))
+        if not self._levels or self._levels[-1].has_other_value(slot, array):
+            return
+        for level in reversed(self._levels[:-1]):
+            if level.has_other_value(slot, array):
+                break
+            level.values[slot] = mapping, array.copy()
+        self._levels[-1].parts.append(_Part(mapping, key, array, index, array[index].copy()))
 
     def add(self, action: Callable[[], None]) -> None:
         """Have a rollback do this."""
@@ -58,6 +85,8 @@ class Undo:
             self._levels[-1].actions.append(action)
 
     def begin(self) -> None:
+        if self._levels and self._levels[-1].parts:
+            self._levels[-1].copy_changed_arrays()
         self._levels.append(_Level())
 
     def end(self) -> None:
@@ -73,8 +102,8 @@ class Undo:
         level = self._levels.pop()
         for action in reversed(level.actions):
             action()
-        for array, index, old in reversed(level.parts):
-            array[index] = old
+        for part in reversed(level.parts):
+            part.array[part.where] = part.old
         for (_, key), (mapping, old) in level.values.items():
             if old is _ABSENT:
                 mapping.pop(key, None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-import zlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,9 +50,7 @@ def collection_head(size: int) -> bytes:
     return SIGNATURE + struct.pack("<3xQ", size)
 
 
-def encode_objects(
-    data: NDArray[np.uint8], sizes: NDArray[np.int64], first_index: int, checksummed: bool
-) -> NDArray[np.uint8]:
+def encode_objects(data: NDArray[np.uint8], sizes: NDArray[np.int64], first_index: int) -> NDArray[np.uint8]:
     ends = np.cumsum(footprints(sizes))
     starts = ends - footprints(sizes)
     block = np.zeros(int(ends[-1]), np.uint8)
@@ -61,24 +58,34 @@ def encode_objects(
     words[starts >> 3] = np.arange(first_index, first_index + len(sizes))
     words[(starts >> 3) + 1] = sizes
     block[run_mask(starts + HEAD, sizes, len(block))] = data
-    if checksummed:
-        block.view("<u4")[(starts >> 2) + 1] = _checksums(block.data, starts + HEAD, sizes)
+    block.view("<u4")[(starts >> 2) + 1] = _checksums(block.view("<u4"), starts + HEAD, sizes)
     return block
 
 
-def _checksums(block: bytes | memoryview, starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> list[int]:
-    """They go in the four reserved bytes of each object's head, which libhdf5 zeroes, ignores and carries along."""
-    return [zlib.crc32(block[start : start + size]) or 1 for start, size in zip(starts.tolist(), sizes.tolist())]
+def _checksums(words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.uint32]:
+    """Of the objects whose data starts at these bytes. The format has none, so this is h5lite's own.
+
+    It goes in the four reserved bytes of an object's head, which libhdf5 zeroes, ignores and carries along. It is the
+    sum of the object's index, its size and its 32-bit words, weighted 3, 5, 7 ... from the last, or 1 in place of 0.
+    Running sums give that for all objects at once.
+    """
+    before = (starts >> 2) - 1
+    counts = (sizes + 3) >> 2
+    sums = np.cumsum(words, dtype=np.uint32)
+    sums_of_sums = np.cumsum(sums, dtype=np.uint32)
+    plain = sums[before + counts] - sums[before]
+    weighted = sums_of_sums[before + counts] - sums_of_sums[before] - counts.astype(np.uint32) * sums[before]
+    indexes = words[before - 3] & 0xFFFF
+    checksums: NDArray[np.uint32] = np.maximum(plain + 2 * weighted + indexes + sizes.astype(np.uint32), 1)
+    return checksums
 
 
 def verify_objects(block: bytes, starts: NDArray[np.int64], sizes: NDArray[np.int64], address: int) -> None:
-    """Of the objects whose data starts there, check those that have a checksum."""
-    words = np.frombuffer(block, "<u4", len(block) // 4)
+    """Check those that have a checksum, among the objects whose data starts at these bytes."""
+    words = np.frombuffer(block + bytes(-len(block) % 4), "<u4")
     stored = words[(starts >> 2) - 3]
-    if stored.any():
-        is_checked = stored != 0
-        if _checksums(block, starts[is_checked], sizes[is_checked]) != stored[is_checked].tolist():
-            raise damaged("variable-length data fails its checksum", address)
+    if stored.any() and ((stored != 0) & (stored != _checksums(words, starts, sizes))).any():
+        raise damaged("variable-length data fails its checksum", address)
 
 
 class Contents(NamedTuple):

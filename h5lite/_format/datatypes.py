@@ -114,7 +114,7 @@ BFLOAT16 = FloatType(2, FloatLayout(16, 15, 7, 8, 0, 7, 127))
 UINT8 = integer(1, signed=False)
 POINTER_SIZE = 16  # with 8-byte addresses: a length, a collection's address and an index
 VARIABLE_TEXT = StringType(POINTER_SIZE, variable=True)
-VARIABLE_CHARS = SequenceType(POINTER_SIZE, StringType(1, utf8=False))  # MATLAB's text
+VARIABLE_CHARS = SequenceType(POINTER_SIZE, StringType(1, utf8=False))
 
 
 def packed(members: list[tuple[str, StoredType]]) -> CompoundType:

@@ -40,14 +40,14 @@ def build(location: Location, access: Access, change: Change, user_block: bytes,
     guarded(work, draft.close)
 
 
-def make_empty(connection: Connection) -> None:
+def make_empty(connection: Connection, user_block: bytes) -> None:
     """Make it an empty HDF5 file, whatever it holds, unless a writer that the lock doesn't keep out is at work."""
     connection.check_no_live_writer()
     with suppress(FormatError, UnsupportedError):
         if connection.unchecked_volume().superblock.marks & SWMR_MARK:
             connection.writable_volume()
     connection.note_change()
-    write_empty_file(connection.view, connection.barrier)
+    write_empty_file(connection.view, connection.barrier, user_block)
 
 
 def fill_blank(connection: Connection, change: Change, user_block: bytes = b"") -> None:
@@ -70,12 +70,12 @@ def run_in_place(connection: Connection, change: Change) -> Commit:
 
 
 @contextmanager
-def spanning_calls(connection: Connection, is_new: bool) -> Iterator[Transaction]:
+def spanning_calls(connection: Connection, is_new: bool, user_block: bytes) -> Iterator[Transaction]:
     """A transaction that commits when the block ends. If it fails, a file that was made for it goes too."""
     size, commit = connection.view.size(), None
     try:
         if not size:
-            make_empty(connection)
+            make_empty(connection, user_block)
         commit = _begin(connection, spans_calls=True)
         yield commit.edit
         with About(file=connection.location.label):
@@ -84,18 +84,18 @@ def spanning_calls(connection: Connection, is_new: bool) -> Iterator[Transaction
         if commit:
             commit.abandon()
         if not (commit and commit.is_decided):
-            _put_back(connection, size, is_new)
+            _put_back(connection, size, is_new and size == len(user_block) + EMPTY_FILE_SIZE)
         raise
     finally:
         connection.note_change()
 
 
-def _put_back(connection: Connection, size: int, is_new: bool) -> None:
-    """Undo the making of a file. Nobody else has written to one that is still of the empty size."""
+def _put_back(connection: Connection, size: int, is_untouched: bool) -> None:
+    """Undo the making of a file, if nobody else wrote to it before it was locked."""
     with suppress(OSError):
         if not size and not connection.marks:
             connection.view.truncate(0)
-        elif is_new and size == EMPTY_FILE_SIZE:
+        elif is_untouched:
             connection.remove_file()
 
 

@@ -143,7 +143,7 @@ class Session:
                     raise
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, user_block: bytes = b"") -> Iterator[None]:
         """Make one commit of all that this thread does to the file meanwhile. Within another, it is a savepoint."""
         self._check_block()
         with ExitStack() as stack:
@@ -152,14 +152,14 @@ class Session:
                 if outer := open_transaction(self.location):
                     stack.enter_context(outer.nested())
                 else:
-                    edit = stack.enter_context(spanning_calls(*self._hold(stack)))
+                    edit = stack.enter_context(spanning_calls(*self._hold(stack, user_block), user_block))
                     stack.enter_context(OpenTransaction(edit).joinable())
             yield
 
-    def _hold(self, stack: ExitStack) -> tuple[Connection, bool]:
+    def _hold(self, stack: ExitStack, user_block: bytes) -> tuple[Connection, bool]:
         """Create the file if need be, and be its writer until the stack unwinds. Also says whether it was created."""
         while True:
-            is_new = self._create(_no_change)
+            is_new = self._create(_no_change, user_block)
             try:
                 with ExitStack() as attempt:
                     connection = self._borrow_connection(attempt)
@@ -247,29 +247,30 @@ class Session:
                 return True
         return False
 
-    def open_as(self, mode: str) -> None:
-        """Do what one of h5py's modes does at opening."""
-
-        def check(connection: Connection) -> bool:
-            if not connection.view.size():
-                return False
-            connection.writable_volume()
-            self.location.open(True, self.access).close()  # fail now if writing isn't allowed
-            return True
+    def open_as(self, mode: str, user_block: bytes = b"") -> None:
+        """Do what one of h5py's modes does at opening. `user_block` starts the file if this creates or empties it."""
 
         def start(connection: Connection) -> None:
             if mode == "w" or not connection.view.size():
-                make_empty(connection)
+                make_empty(connection, user_block)
 
         self._must_exist = mode == "r+"
         if mode == "r":
             self._patiently(Connection.own_volume)
         elif mode == "x":
-            if not self._create_new(_no_change):
+            if not self._create_new(_no_change, user_block):
                 error = _FileExistsError("the file exists, and mode 'x' only creates. Use mode 'a' to add to it")
                 raise About(file=self.location.label).tell(error)
-        elif not (mode != "r+" and self._create(_no_change)) and (mode == "w" or not self._call(False, check)):
+        elif not self._create(_no_change, user_block) and (mode == "w" or not self._call(False, self._is_ready)):
             self._call(True, start)
+
+    def _is_ready(self, connection: Connection) -> bool:
+        """Whether it is an HDF5 file already. It fails now if that can't be written."""
+        if not connection.view.size():
+            return False
+        connection.writable_volume()
+        self.location.open(True, self.access).close()
+        return True
 
     def clear_marks(self) -> None:
         def clear(connection: Connection) -> None:

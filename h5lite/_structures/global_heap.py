@@ -47,8 +47,7 @@ def read_object(volume: Volume, address: int, index: int, size: int | None = Non
         raise damaged(f"the {_WHAT} lacks object {index}, or it is too short", address)
     start = int(contents.starts[index])
     size = int(contents.sizes[index]) if size is None else size
-    if any(block[start - 12 : start - 8]):
-        verify_objects(block, np.array([start]), np.array([size]), address)
+    verify_objects(block[start - HEAD : start + size], np.array([HEAD]), np.array([size]), address)
     return block[start : start + size]
 
 

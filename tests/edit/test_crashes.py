@@ -49,8 +49,15 @@ def _record_barriers(monkeypatch):
     monkeypatch.setattr(FileObjectStore, "sync", lambda store: getattr(store.file, "note", id)(BARRIER))
 
 
-def transaction(file):
-    return Target.of(file).session.transaction()
+def together(*calls):
+    """One transaction of these calls."""
+
+    def call(file):
+        with h5lite.h5_open(file).transaction():
+            for each in calls:
+                each(file)
+
+    return call
 
 
 def applied(image, steps):
@@ -125,13 +132,22 @@ def _appended(file):
 
 def _in_pieces(file):
     """These widen the dataset, and so replace its huge hint."""
-    with transaction(file):
+    with h5lite.h5_open(file).transaction():
         for size in (9, 999):
             h5_append(WIDE.assign(text="x" * size, n=size**3), file, "wide")
 
 
 def _categories(*names):
     return lambda file: h5_append(pd.Categorical(names), file, "kinds")
+
+
+def _large(file):
+    h5_write({f"m{n}": n for n in range(16)}, file, "k", if_exists="merge")
+
+
+def _failing(file):
+    with suppress(h5lite.ExistsError):
+        h5_write({"fresh": TEXT, "x": 1}, file, if_exists="error")
 
 
 TREE = {"x": 0, "g": {"a": 5, "h": {"b": 6, "new": TEXT}}, "k": {"m1": 7, "d": 8}}
@@ -169,13 +185,33 @@ CALLS = {
     "copy scaled": (_shared_scale, lambda f: h5_copy(f, "x", "k/x")),
     "hard link": (None, lambda f: h5_link(f, "k/y", "g", kind="hard")),
     "soft link": (None, lambda f: h5_link(f, "k/y", "g")),
+    "new heap block": (_large, lambda f: h5_write(1, f, "k/" + "n" * 200)),
+    "transaction": (
+        _appended,
+        together(
+            lambda f: h5_write(TEXT, f, "g/h/new"),
+            _failing,
+            lambda f: h5_append(["more"], f, "text"),
+            lambda f: h5_delete(f, "k/c"),
+            lambda f: h5_write(2, f, "x", "unit"),
+        ),
+    ),
+    "dense transaction": (
+        _dense,
+        together(
+            lambda f: h5_write(np.arange(9000.5), f, "k", "huge"),
+            lambda f: h5_delete(f, "k/m1"),
+            lambda f: h5_write(TEXT, f, "k/added"),
+            lambda f: h5_write(5, f, "x"),
+        ),
+    ),
 }
 FOREIGN = {
-    "old": ["write", "replace", "merge", "huge attribute", "first append", "text heap", "delete", "hard link"],
-    "new": ["merge", "attribute", "first append", "delete"],
+    "old": ["write", "replace", "merge", "huge attribute", "first append", "text heap", "delete", "transaction"],
+    "new": ["hard link", "merge", "attribute", "first append", "delete"],
     "paged": ["write", "delete tail"],
     "persistent": ["write"],
-    "user block": ["delete tail"],
+    "user block": ["delete tail", "merge"],
     "narrow": ["replace huge"],
 }
 CASES = [(name, "ours") for name in CALLS]
@@ -255,8 +291,78 @@ def test_an_interrupted_move_leaves_one_name_or_both(form):
     assert seen == {("frame",), ("frame", "k/moved"), ("k/moved",)}
 
 
+def _moves(*pairs):
+    return together(*(lambda file, pair=pair: h5_move(file, *pair) for pair in pairs))
+
+
+MOVES = {
+    "crosswise": _moves(("g/a", "k/a"), ("k/c", "g/c")),
+    "swap": _moves(("g/a", "spare"), ("k/c", "g/a"), ("spare", "k/c")),
+    "inside out": _moves(("g/h", "h"), ("g", "h/g")),
+    "into a new group": _moves(("g/a", "new/deep/a"), ("x", "k/x")),
+    "out of a deleted group": together(_moves(("g/h", "k/h"), ("g/a", "k/h/a")), lambda file: h5_delete(file, "g")),
+    "by a link": together(lambda file: h5_link(file, "k/a", "g/a", kind="hard"), lambda file: h5_delete(file, "g/a")),
+}
+
+
+@pytest.mark.parametrize("form", ["ours", "old"])
+@pytest.mark.parametrize("name", MOVES)
+def test_libhdf5_finds_all_that_an_interrupted_transaction_moves(name, form):
+    def datasets(file):
+        found = set()
+        with h5py.File(file) as oracle:
+            oracle.visititems(lambda _, node: found.add(h5py.h5o.get_info(node.id).addr * hasattr(node, "shape")))
+        return found
+
+    old, new = recorded(form, _large if name == "crosswise" else None, MOVES[name])
+    values = [repr(h5lite.h5_read(file)) for file in (old, new)]
+    assert audit(new) < audit(old) + 100
+    for image in crash_images(old.getvalue(), new.log):
+        file = Memory(image)
+        assert datasets(file) == datasets(old)
+        assert repr(h5lite.h5_read(file)) in values
+        audit(file, interrupted=True)
+
+
+def test_a_crash_while_an_interrupted_commit_is_finished_loses_nothing():
+    old, new = recorded("ours", None, MOVES["swap"])
+    record_at = next(at for at, step in enumerate(new.log) if step and (step[1] or b"").startswith(b"h5liteRD"))
+    image = applied(old.getvalue(), filter(None, new.log[: new.log.index(BARRIER, record_at)]))
+    assert contents(Memory(image)) == contents(old)
+    h5lite.h5_create_file(mending := Recorder(image))
+    assert contents(mending) == contents(new)
+    for later in crash_images(image, mending.log):
+        assert repr(h5lite.h5_read(Memory(later))) == repr(h5lite.h5_read(new))
+        audit(Memory(later), interrupted=True)
+
+
+def test_a_record_is_ignored_once_libhdf5_has_written():
+    old, new = recorded("ours", *CALLS["merge"])
+    image = next(image for image in crash_images(old.getvalue(), new.log) if b"h5liteRD" in image[-4096:])
+    with libhdf5(file := Memory(image)) as oracle:
+        oracle["k/theirs"] = 5
+    found = contents(file)
+    assert h5lite.h5_read(file, "k/theirs") == 5
+    assert contents(mended(file)) == found
+
+
+def test_a_foreign_header_that_tore_is_mended():
+    with libhdf5(file := new_file("new"), "new") as oracle:
+        groups = [oracle.create_group(f"g{number}") for number in range(60)]
+        name, address = next((g.name, at) for g in groups if (at := h5py.h5o.get_info(g.id).addr) % 512 > 490)
+    h5_write(7, recorder := Recorder(file.getvalue()), f"{name}/x")
+    at = next(at for at, step in enumerate(recorder.log) if step and step[0] == address)
+    stub, cut = recorder.log[at][1], 512 - address % 512
+    for half in ((address, stub[:cut]), (address + cut, stub[cut:])):
+        torn = Memory(applied(file.getvalue(), [*filter(None, recorder.log[:at]), half]))
+        with pytest.raises((KeyError, RuntimeError), match="checksum|beyond|overflow|bad"):
+            contents(torn)
+        assert h5lite.h5_read(torn, name) == {"x": 7}
+        assert contents(mended(torn)) == contents(recorder)
+
+
 @pytest.mark.parametrize("error", [KeyboardInterrupt, OSError])
-@pytest.mark.parametrize("name", ["replace", "merge dense", "replace huge", "text heap", "delete tail"])
+@pytest.mark.parametrize("name", ["replace", "merge dense", "replace huge", "text heap", "delete tail", "transaction"])
 def test_an_exception_at_any_write_leaves_the_old_or_the_new_state(name, error):
     prepare, call = CALLS[name]
     old, new = recorded("ours", prepare, call)

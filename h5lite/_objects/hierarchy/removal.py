@@ -11,7 +11,7 @@ from h5lite._edit.draft import Draft, change_link_count
 from h5lite._edit.headers import ChangedHeaders
 from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
-from h5lite._errors import FormatError, UnsupportedError, warn
+from h5lite._errors import FormatError, UnsupportedError
 from h5lite._format.attribute import AttributeRecord
 from h5lite._format.header import SHARED, Header, Kind
 from h5lite._hints.hint import NO_HINT, Hint
@@ -25,7 +25,6 @@ from h5lite._objects.nodes.hint_attribute import HINT, hint_record, read_hint
 from h5lite._objects.nodes.node import Attribute, Node, root
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.source import Source
-from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.extension import extension_message
 from h5lite._structures.headers import read_headers, remember_header
 from h5lite._structures.lists import ATTRIBUTES
@@ -148,10 +147,6 @@ class Removal:
         if not self._gone.isdisjoint(levels):  # or they would come to name another value's categories
             changes[labels.LEVELS] = labels.reference_elements([at * (at not in self._gone) for at in levels], widths)
         if changes and labels.is_linked(node):
-            if labels.SCALES in changes and node.attribute(labels.NETCDF_AXES):
-                changes[labels.NETCDF_AXES] = None
-                if changes[labels.SCALES]:
-                    _warn_of_lost_dimension(node)
             update_attributes(self._edit, node, changes)
 
     def finish(self) -> None:
@@ -159,14 +154,6 @@ class Removal:
         for address, lost in self._lost_links.items():
             if address not in self._gone and Node(self._edit.volume, address).header.link_count > lost:
                 change_link_count(self._edit, address, -lost)
-
-
-def _warn_of_lost_dimension(variable: Node) -> None:
-    path = path_of(variable.volume, variable.address)
-    warn(
-        f"{variable.volume.location.label}: the netCDF variable {path} loses a dimension, so netCDF won't open the "
-        f"file. To have it read without any, use h5_delete(file, {path!r}, {labels.SCALES!r})"
-    )
 
 
 def change_attributes(
