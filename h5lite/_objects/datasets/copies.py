@@ -94,9 +94,10 @@ def _has_gaps(dataset: Description) -> bool:
 
 def _flat_copy(dataset: Description, translator: Translator, compression: Compression | None) -> Compact | Contiguous:
     size = translator.fitted(dataset.type).size
+    checksummed = not dataset.shape or bool(compression and compression.checksum)  # a scalar can't say if it was
 
     def fetch(box: Selection) -> list[Part]:
-        raw = translator.translate(dataset.read_raw(box), dataset.type, bool(compression and compression.checksum))
+        raw = translator.translate(dataset.read_raw(box), dataset.type, checksummed)
         return [Part(0, raw.dtype, raw)]
 
     if isinstance(dataset.layout, Compact):

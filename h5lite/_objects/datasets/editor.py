@@ -18,7 +18,7 @@ from h5lite._format.datatype_message import encode_datatype
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.header import CONSTANT, Kind
-from h5lite._format.layout import Chunked, Fill, Layout
+from h5lite._format.layout import Chunked, Layout
 from h5lite._objects.datasets.chunk_codec import may_refuse, rounds
 from h5lite._objects.datasets.chunk_shapes import growable_space, growing_chunk_shape
 from h5lite._objects.datasets.chunk_writer import ChunkWriter
@@ -29,7 +29,7 @@ from h5lite._objects.datasets.description import has_runs
 from h5lite._objects.datasets.held_chunks import HeldChunks, OpenChunks, held_for
 from h5lite._objects.datasets.messages import put_storage
 from h5lite._objects.datasets.parts import fitted_type, lay_out, picked
-from h5lite._objects.datasets.rewrite import Convert, Rewrite, keeps_its_chunks
+from h5lite._objects.datasets.rewrite import Convert, FirstRows, Rewrite, keeps_its_chunks
 from h5lite._objects.datasets.runs import release_replaced, release_values
 from h5lite._objects.nodes.labels import is_linked
 from h5lite._objects.nodes.node import Node, Path, join_path
@@ -46,7 +46,10 @@ class _WideningError(SettingError, ConversionError):
 
 
 class DatasetEditor:
-    """Call `convert` or `retype` first, if at all, and `publish` last. Elements must have the newest type."""
+    """Call `convert` or `retype` first, if at all, and `publish` last. Elements must have the newest type.
+
+    Until `publish`, nothing else may change the dataset, and no savepoint may end, since that can write held chunks.
+    """
 
     def __init__(self, edit: Transaction, dataset: StoredDataset) -> None:
         if not dataset.holds_its_elements:
@@ -116,7 +119,7 @@ class DatasetEditor:
         stored, shape = self._checked(elements.type), elements.shape or ()
         space = growable_space(shape)
         self._rewrite = Rewrite(self.edit, self.dataset, stored, exact=elements.exact)
-        self._rewrite.first_rows = elements, compression
+        self._rewrite.first_rows = FirstRows(elements, compression)
         chunks = growing_chunk_shape(space, stored.size, compression.chunk_size)
         self._writer = self._rewrite.start(space._replace(shape=(0, *shape[1:])), b"", chunks)
         release_values(self.edit, self.dataset)
@@ -139,7 +142,7 @@ class DatasetEditor:
         """Make these the rows from `start` on. `compression` is for a dataset that had nowhere to record its own."""
         start = (self.space.shape or ())[0] if start is None else start
         space = self._with_rows(start + (elements.shape or (0,))[0])
-        self._rewrite.first_rows = elements, compression
+        self._rewrite.first_rows = FirstRows(elements, compression)
         writer = self._writer_for(space)
         if start != writer.shape[0]:
             writer.resize(space._replace(shape=(start, *writer.shape[1:])))
@@ -220,7 +223,7 @@ class DatasetEditor:
             self._put_storage(layout, writer)
 
     def _put_storage(self, layout: Layout, writer: ChunkWriter | None) -> None:
-        fill: Fill = self._rewrite.fill if self._rewrite.is_done else self.dataset.fill
+        fill = self._rewrite.fill if self._rewrite.is_done else self.dataset.fill
         put_storage(self.draft, layout, writer.pipeline.filters if writer else (), fill)
 
     def _assign_to_held_chunk(self, selection: Selection, elements: Elements) -> bool:
@@ -244,7 +247,8 @@ class DatasetEditor:
     def _assign_scalar(self, elements: Elements) -> None:
         value, stored = self._scalar_value(), self._rewrite.type
         before = value.copy()
-        for offset, dtype, own in lay_out(self.edit, picked(elements, np.array([-1])), stored):
+        # A scalar has no filters to say whether a checksum was asked for, so its text gets one.
+        for offset, dtype, own in lay_out(self.edit, picked(elements, np.array([-1])), stored, checksummed=True):
             field_view(value, offset, dtype)[...] = own.reshape(())
         release_replaced(self.edit, before, stored, value, stored)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,13 @@ from h5lite._structures.chunk_index import grid
 
 Convert = Callable[[Array], Elements]  # from some old raw elements to the same in the new type
 _DEFAULT = as_compression("gzip")
+
+
+class FirstRows(NamedTuple):
+    """What decides the codec of a dataset that has had neither elements nor chunks."""
+
+    elements: Elements
+    compression: Compression | None
 
 
 def keeps_its_chunks(dataset: Description, space: Dataspace) -> bool:
@@ -70,7 +78,7 @@ class Rewrite:
         exact: bool = False,
     ) -> None:
         self._edit, self._dataset, self.type, self.convert, self._exact = edit, dataset, stored, convert, exact
-        self.first_rows: tuple[Elements, Compression | None] | None = None
+        self.first_rows: FirstRows | None = None
         self.fill = Fill()
         self.is_done = False
 
@@ -165,12 +173,12 @@ class Rewrite:
         """For a dataset with no elements and no chunks, which had nowhere to record its own."""
         if self._dataset.space.size or isinstance(self._dataset.layout, Chunked):
             return None
-        return (self.first_rows and self.first_rows[1]) or _DEFAULT
+        return (self.first_rows and self.first_rows.compression) or _DEFAULT
 
     def _pipeline(self, chunk_shape: Shape) -> Pipeline:
         spec, compression = chunk_spec(self.type, chunk_shape), self._first_compression()
         if compression and self.first_rows:
-            return pipeline_for(compression, self.first_rows[0], self.type, chunk_shape)
+            return pipeline_for(compression, self.first_rows.elements, self.type, chunk_shape)
         if compression:
             return choose_pipeline(compression, spec)
         if not isinstance(self._dataset.layout, Chunked):
