@@ -29,7 +29,6 @@ from h5lite._format.layout import Chunked
 from h5lite._format.ragged import object_array
 from h5lite._objects.nodes.node import Node, Path, join_path, resolve, split_path
 from h5lite._objects.nodes.plain_values import decode, value_dtype
-from h5lite._objects.nodes.walk import path_of
 from h5lite._session.session import Session
 from h5lite._storage.access import DEFAULT_ACCESS, Access, for_one_call
 from h5lite._storage.location import locate
@@ -108,8 +107,7 @@ def _stored_dtype(variable: Variable) -> Any:
     stored = variable.type
     if not isinstance(stored, types.EnumType) or types.is_boolean(stored):
         return str if _is_string(stored) else _dtype_of(stored)
-    path = None if variable.committed is None else path_of(variable.volume, variable.committed)
-    name = (path or f"{variable.node.path[-1]}_t").rpartition("/")[2]
+    name = model.type_name(variable) or f"{variable.node.path[-1]}_t"
     return np.dtype(value_dtype(stored), metadata={"enum": dict(zip(stored.labels, stored.codes)), "enum_name": name})
 
 

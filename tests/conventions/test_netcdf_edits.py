@@ -83,7 +83,7 @@ def test_appended_values_are_packed_and_stay_in_step(nc):
     )
     assert (h5.h5_read(nc, "code").tolist(), h5.h5_typeof(nc, "heat")) == (["ab", "wxyz", "é"], "int16")
     with netCDF4.Dataset(nc, "a") as judge:
-        judge["heat"][3] = GRID[0]
+        judge["heat"][3], judge["note"][3] = GRID[0], "last"
     assert h5.h5_read(nc, "heat", start=3).tolist() == pytest.approx(GRID[0])
     assert dimensions(nc)["heat"] == ("time", "x")
 
@@ -94,7 +94,8 @@ def test_assigned_values_are_packed_and_may_lie_past_what_was_written(nc):
         handle["count"][1] = 8
         handle["code"][0] = "q"
         handle["note"][:] = "same"
-    assert values(nc, "heat") == [pytest.approx([3.5, 20.25, 2.5]), [None, 21, 1.5]]
+        handle["heat"][handle["heat"][:] == 21] = 21.5
+    assert values(nc, "heat") == [pytest.approx([3.5, 20.25, 2.5]), [None, 21.5, 1.5]]
     assert (values(nc, "count"), values(nc, "note"), h5.h5_read(nc, "code", start=0)) == ([7, 8], ["same"] * 2, "q")
 
 

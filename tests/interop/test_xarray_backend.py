@@ -48,6 +48,7 @@ def assert_equal_datasets(ours, theirs):
     for name, variable in theirs.variables.items():
         assert ours[name].dtype == variable.dtype
         np.testing.assert_equal(ours[name].encoding, variable.encoding)
+        assert np.dtype(ours[name].encoding["dtype"]).metadata == np.dtype(variable.encoding["dtype"]).metadata
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,9 @@ class MatlabView(DecodedView):
         chunk = super().chunk_shape
         if chunk is None or self.source.shape[::-1] != self.size:
             return None
-        return tuple(chunk[axis] for axis in self._shown_axes())
+        return tuple(chunk[axis] for axis in self.shown_axes())
 
-    def _shown_axes(self) -> list[int]:
+    def shown_axes(self) -> list[int]:
         """The axes of `size` that the value has."""
         shown: list[int] = []
         for axis, length in enumerate(self.size):
@@ -76,7 +76,7 @@ class MatlabView(DecodedView):
         return shown
 
     def axes_of(self, pick: Pick) -> Axes:
-        picked = {axis: pick.kept(at) for at, axis in enumerate(self._shown_axes())}
+        picked = {axis: pick.kept(at) for at, axis in enumerate(self.shown_axes())}
         return tuple(picked.get(axis, range(length)) for axis, length in enumerate(self.size))
 
     def block(self, axes: Axes) -> Array:
@@ -95,8 +95,7 @@ class MatlabView(DecodedView):
         return self.block(tuple(map(range, self.size)))
 
     def decode(self, pick: Pick) -> Any:
-        shape = [len(axis) for axis in pick.axes if not isinstance(axis, int)]
-        return self.present(self.block(self.axes_of(pick)).reshape(shape))
+        return self.present(self.block(self.axes_of(pick)).reshape(pick.shape))
 
 
 class ListView(MatlabView):
@@ -157,7 +156,7 @@ def _decode_numbers(dataset: StoredDataset, raw: Array, class_name: str) -> Arra
 
 class Numbers(MatlabView):
     def __init__(self, dataset: StoredDataset, class_name: str) -> None:
-        self.source = self._dataset = dataset
+        self.source = self.dataset = dataset
         self.shape = self.size = dataset.shape[::-1]
         self._class_name = class_name
 
@@ -166,14 +165,14 @@ class Numbers(MatlabView):
         return _number_dtype(self.source.type, self._class_name)
 
     def block(self, axes: Axes) -> Array:
-        return _decode_numbers(self._dataset, read_reversed(self._dataset, axes), self._class_name).T
+        return _decode_numbers(self.dataset, read_reversed(self.dataset, axes), self._class_name).T
 
 
 class Characters(ListView):
     """Each row is one string, so the second axis counts as 1."""
 
     def __init__(self, dataset: StoredDataset) -> None:
-        self.source = self._dataset = dataset
+        self.source = self.dataset = dataset
         rank = max(2, len(dataset.shape))
         rows, self._width, *pages = (1, 1, *dataset.shape[::-1])[-rank:]
         self.size = (rows, 1, *pages)
@@ -181,7 +180,7 @@ class Characters(ListView):
         self.class_name = "list" if self.shape else "str"
 
     def block(self, axes: Axes) -> Array:
-        dataset, shape = self._dataset, tuple(map(len, axes))
+        dataset, shape = self.dataset, tuple(map(len, axes))
         dataset.volume.afford(OBJECT_BYTES * prod(shape))
         wanted = (axes[0], range(self._width), *axes[2:])
         raw = read_reversed(dataset, wanted[len(wanted) - len(dataset.shape) :])

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.matlab import cells, marks, store, writer
+from h5lite._conventions.matlab import cells, elements, forms, marks, store, writer
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError
 from h5lite._hints.hint import NO_HINT
@@ -23,6 +23,10 @@ _ANEW = "Read the variable, change it, and write it anew"
 
 def _refusal(cause: str, way_out: str) -> ConversionError:
     return refusal(marks.LIBRARY, cause, way_out)
+
+
+def _cannot_grow() -> ConversionError:
+    return _refusal("a MATLAB variable can't grow", "Collect the rows, and write them with h5_write")
 
 
 def _class_of(node: Node | None) -> str | None:
@@ -57,10 +61,14 @@ def _change_attribute(edit: Transaction, change: Change, proceed: Proceed) -> No
 
 def _change_elements(edit: Transaction, change: Change, proceed: Proceed) -> None:
     node = existing(edit.volume, change.path)
+    if node and change.locate and (stored := elements.numbers_in(node, _class_of(node))):
+        view = forms.restored(node, stored)
+        elements.assign(edit, view, stored, change.locate(view), change.value)
+        return
     if _class_of(node):
         raise _refusal("h5lite can't change part of this MATLAB value", _ANEW)
     if node is None and (marks.has_header(edit.volume) or _is_in_struct(edit, change.path)):
-        raise _refusal("a MATLAB variable can't grow", "Collect the rows, and write them with h5_write")
+        raise _cannot_grow()
     proceed(change)
 
 
@@ -150,6 +158,8 @@ class _Rearrangement:
             for name, member in plan.members.items():
                 self._prepare_write(old and child_of(old, name), (*path, name), member, into=False)
             return
+        if isinstance(plan, DataPlan) and plan.growable and marks.has_header(self._edit.volume):
+            raise _cannot_grow()
         self._admit(path, _is_variable(plan))
         if isinstance(plan, GroupPlan) and not plan.members and marks.CLASS not in plan.attributes:
             self._note_parent((*path, ""))

@@ -71,9 +71,9 @@ def _size(shape: Shape) -> Shape:
     return (1, 1, *shape)[-max(2, len(shape)) :]
 
 
-def _elements(numbers: Array) -> Elements:
+def number_elements(numbers: Array) -> Elements:
     if numbers.dtype.kind == "c":
-        parts = [_elements(numbers.real), _elements(numbers.imag)]
+        parts = [number_elements(numbers.real), number_elements(numbers.imag)]
         return Elements(types.packed([("real", parts[0].type), ("imag", parts[1].type)]), numbers.shape, parts)
     stored = np.dtype(np.uint8) if numbers.dtype.kind == "b" else numbers.dtype
     return Elements(number_type(stored), numbers.shape, numbers.astype(stored, copy=False), numbers.dtype.kind != "f")
@@ -81,7 +81,7 @@ def _elements(numbers: Array) -> Elements:
 
 def empty_plan(size: Shape, name: str, context: Context, form: Form | None = None) -> DataPlan:
     attributes = _marks(name, form) | {marks.EMPTY: _integer(1, "u1")}
-    return DataPlan(_elements(np.array(size, np.uint64)), context.compression, NO_HINT, attributes)
+    return DataPlan(number_elements(np.array(size, np.uint64)), context.compression, NO_HINT, attributes)
 
 
 def _array(array: Array, name: str, context: Context, form: Form | None) -> DataPlan:
@@ -89,7 +89,7 @@ def _array(array: Array, name: str, context: Context, form: Form | None) -> Data
     if not array.size:
         return empty_plan(size, name, context, form)
     stored = array.reshape(size).T
-    elements = Elements(types.ReferenceType(8), stored.shape, stored) if name == "cell" else _elements(stored)
+    elements = Elements(types.ReferenceType(8), stored.shape, stored) if name == "cell" else number_elements(stored)
     return DataPlan(elements, context.compression, NO_HINT, _marks(name, form))
 
 
@@ -130,7 +130,7 @@ def _sparse(matrix: Any, context: Context) -> GroupPlan:
     data = cast(columns.data, np.dtype({"b": np.bool_, "c": np.complex128}.get(kind, np.float64)))
     parts = {"data": data, "ir": columns.indices.astype(np.uint64)} if len(data) else {}
     members: dict[str, Plan] = {
-        name: DataPlan(_elements(part), context.compression, NO_HINT, {})
+        name: DataPlan(number_elements(part), context.compression, NO_HINT, {})
         for name, part in (parts | {"jc": columns.indptr.astype(np.uint64)}).items()
     }
     attributes = _marks("logical" if kind == "b" else "double", Form(type(matrix).__name__, 2, matrix.dtype))

@@ -15,15 +15,14 @@ from h5lite._conventions.netcdf.variables import Numbers, Variable, VariableView
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, FormatError
 from h5lite._hints.hint import NO_HINT
-from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.dataset import StoredDataset, committed_type
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import Node, Path, join_path, resolve
+from h5lite._objects.nodes.node import Node, Path, join_path, resolve, root
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values.convention import Proceed
 from h5lite._values.libraries.change import Change, existing
-from h5lite._values.picks import pick_of
 
 _LIMITS = ("valid_range", "valid_min", "valid_max")
 
@@ -51,19 +50,22 @@ def _change_elements(edit: Transaction, change: Change, proceed: Proceed) -> Non
     if node is not None and marks.is_placeholder(node):
         raise _refusal("this is a dimension, which has no elements", "Write its coordinates with h5_write")
     view = own_view(node) if node else None
-    if not isinstance(view, VariableView) or change.verb == "alter":
+    if node is not None and node.kind == "group":  # each of its members comes here in turn
+        proceed(change)
+    elif not isinstance(view, VariableView) or change.verb == "alter":
         _change_as_usual(edit, change, node, proceed)
     elif change.verb == "append":
         records.append(edit, view, change.value)
     elif change.verb == "assign":
-        records.assign(edit, view, pick_of(change.index, view.shape), change.value)
+        assert change.locate is not None
+        records.assign(edit, view, change.locate(view), change.value)
     else:
         records.resize(edit, view, change.value)
 
 
 def _change_as_usual(edit: Transaction, change: Change, node: Node | None, proceed: Proceed) -> None:
     """For h5lite's own values, and for compounds and sequences, which have no packing."""
-    old = Variable(node) if node and node.kind == "dataset" else None
+    old = node and Variable(node)
     dimensions, is_own = (old.dimensions, own_view(old.node) is None) if old else ([], True)
     proceed(change)
     forget_dimensions(edit.volume)
@@ -101,6 +103,12 @@ def _names_of(variable: Variable) -> list[str | None]:
     return [dimension and dimension.name for dimension in variable.dimensions]
 
 
+def _is_in_use(named: Node) -> bool:
+    """netCDF finds a variable's type by equality. The variable doesn't point to it."""
+    stored = committed_type(named)
+    return any(StoredDataset(node).type == stored for node in scales.datasets_under(root(named.volume)))
+
+
 @dataclass(frozen=True)
 class _Departure:
     """What must be known of a dataset before it is replaced or deleted."""
@@ -113,7 +121,7 @@ class _Departure:
 
     @classmethod
     def of(cls, node: Node | None, going: Collection[Path]) -> _Departure:
-        if node is not None and node.kind == "datatype" and node.header.link_count > 1:
+        if node is not None and node.kind == "datatype" and _is_in_use(node):
             raise _refusal("variables have this type", "Delete those first")
         if node is None or node.kind != "dataset":
             return cls([], False, [], None, {})

@@ -11,6 +11,7 @@ from h5lite._conventions.netcdf.attributes import value_of
 from h5lite._conventions.netcdf.dimensions import Dimension, dimensions_in
 from h5lite._conventions.netcdf.variables import Variable
 from h5lite._format import datatypes as types
+from h5lite._objects.datasets.dataset import committed_type
 from h5lite._objects.nodes.node import Attribute, Node, Path, check_nesting, root
 
 
@@ -35,6 +36,15 @@ def groups_under(group: Node) -> list[Node]:
 def variables_in(group: Node) -> dict[str, Variable]:
     datasets = (node for node in _members(group, "dataset") if not marks.is_placeholder(node))
     return {marks.variable_name(node.path[-1]): Variable(node) for node in datasets}
+
+
+def type_name(variable: Variable) -> str | None:
+    """The name of its user-defined type, which netCDF finds by equality."""
+    for group in groups_under(root(variable.volume)):
+        for named in _members(group, "datatype"):
+            if committed_type(named) == variable.type:
+                return named.path[-1]
+    return None
 
 
 def attributes_of(node: Node) -> dict[str, Any]:

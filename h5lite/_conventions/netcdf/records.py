@@ -17,14 +17,14 @@ from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.ragged import Ragged
 from h5lite._objects.datasets.editor import DatasetEditor
 from h5lite._objects.nodes.plan import Elements
-from h5lite._objects.nodes.selection import positions
 from h5lite._values.cells import brief
-from h5lite._values.picks import Pick
+from h5lite._values.changes.arrangement import arranged, shown_shape
+from h5lite._values.picks import Subscript
 
 
 def _split_gaps(value: Any) -> tuple[Array, Array]:
     """An array of the value, and where it is masked, NaN, None or pandas' NA."""
-    is_plain = isinstance(getattr(value, "dtype", None), np.dtype)
+    is_plain = isinstance(getattr(value, "dtype", None), np.dtype) or np.isscalar(value)
     array = np.asanyarray(value) if is_plain else np.array(value, object)
     data, is_gap = np.ma.getdata(array), np.ma.getmaskarray(array)
     if data.dtype.kind == "f":
@@ -136,40 +136,36 @@ def append(edit: Transaction, view: VariableView, value: Any) -> None:
     editor.publish()
 
 
-def _broadcast(array: Array, pick: Pick) -> Array:
-    """With the axes that an int picks kept."""
-    shape = tuple(len(axis) for axis in pick.axes if not isinstance(axis, int))
-    try:
-        spread = np.broadcast_to(array.reshape(array.shape[max(0, array.ndim - len(shape)) :]), shape)
-    except ValueError:
-        raise ConversionError(f"a value of shape {array.shape} doesn't fit a part of shape {shape}") from None
-    return spread.reshape([len(pick.kept(axis)) for axis in range(len(pick.axes))])
-
-
-def _in_stored_order(array: Array, pick: Pick) -> Array:
-    """As `pick.selection` has them. Of a place that is picked twice, the last counts."""
-    for axis, kept in enumerate(map(pick.kept, range(len(pick.axes)))):
-        if not isinstance(kept, range) or kept.step < 0:
-            array = np.flip(array, axis).take(np.unique(positions(kept)[::-1], return_index=True)[1], axis)
-    return array
-
-
-def assign(edit: Transaction, view: VariableView, pick: Pick, value: Any) -> None:
-    data, is_gap = (_in_stored_order(_broadcast(array, pick), pick) for array in _split_gaps(value))
+def assign(edit: Transaction, view: VariableView, where: Subscript, value: Any) -> None:
+    data, is_gap = (arranged(array, where) for array in _split_gaps(value))
     elements, variable = _stored(view, data, is_gap), view.variable
-    if not data.size:
+    if 0 in shown_shape(where):
         return
-    selection = (*pick.selection(len(view.shape)), *map(range, variable.shape[len(view.shape) :]))
+    selection = (*where.pick.selection(len(view.shape)), *map(range, variable.shape[len(view.shape) :]))
     editor = DatasetEditor(edit, variable.dataset)
     if selection:
         editor.resize(tuple(max(extent, int(axis[-1]) + 1) for extent, axis in zip(variable.dataset.shape, selection)))
-    editor.assign(selection, elements)
+    if where.mask is None:
+        editor.assign(selection, elements)
+    else:
+        editor.assign_points(*_points(view, where.mask, elements))
     editor.publish()
 
 
-def resize(edit: Transaction, view: VariableView, shape: Shape) -> None:
+def _points(view: VariableView, mask: Array, elements: Elements) -> tuple[Array, Elements]:
+    """Where a mask is true, among the stored elements. Each string of characters is several of those."""
+    shape = view.variable.shape
+    if shape == view.shape:
+        return np.argwhere(mask), elements
+    assert isinstance(elements.values, np.ndarray)
+    characters = np.broadcast_to(elements.values, (np.count_nonzero(mask), shape[-1])).reshape(-1)
+    points = np.argwhere(np.broadcast_to(mask[..., None], shape))
+    return points, elements._replace(shape=characters.shape, values=characters)
+
+
+def resize(edit: Transaction, view: VariableView, asked: Shape | int) -> None:
     """Where other variables keep a dimension longer, what is cut off reads as missing."""
-    variable = view.variable
+    variable, shape = view.variable, (asked, *view.shape[1:]) if isinstance(asked, int) else asked
     if len(shape) != len(view.shape):
         raise ConversionError(f"the shape {view.shape} can't become {shape}: a resize keeps the number of axes")
     for axis, (old, new) in enumerate(zip(view.shape, shape)):

@@ -195,7 +195,23 @@ def test_objects_survive_edits_and_a_repack(mat):
     assert (h5.h5_read(mat), mat.read_bytes()[:128]) == ({"c": [1], "s": {"t": "kept"}}, HEADER)
 
 
+def test_elements_are_assigned_along_matlabs_axes(mat):
+    wanted = {"cube": CUBE + 1j, "row": np.arange(4, dtype="i2"), "flags": CUBE[0] > 5}
+    h5.h5_write(wanted, mat)
+    with h5.h5_open(mat) as handle:
+        for holder in (handle, wanted):
+            holder["cube"][1, :, [3, 0]] = [[-1, -2, -3], [-4, -5, -6j]]
+            holder["cube"][CUBE < 2] = [7, 8]
+            holder["row"][::-2] = [9, 8]
+            holder["flags"][0] = True
+    assert_same(h5.h5_read(mat), wanted)
+    assert read_with_h5py(mat)["row"].tolist() == [[0], [8], [2], [9]]
+    with pytest.raises(h5.ConversionError, match="int16"):
+        h5.h5_open(mat)["row"][0] = 0.5
+
+
 EDITS = {
+    "resize": lambda file: h5.h5_resize(file, "x", (2, 1)),
     "append": lambda file: h5.h5_append(ONE, file, "x"),
     "new log": lambda file: h5.h5_append(1.5, file, "log"),
     "field of a struct array": lambda file: h5.h5_delete(file, "many/a"),
