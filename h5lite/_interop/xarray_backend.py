@@ -71,7 +71,7 @@ def _dtype_of(stored: types.StoredType) -> DType:
     return np.dtype(dtype.descr, align=True) if dtype.names else dtype  # as netCDF4 lays records out
 
 
-class _Elements(BackendArray):
+class _Elements(BackendArray):  # type: ignore[misc]
     def __init__(self, file: _File, variable: Variable) -> None:
         self._file, self._path = file, variable.node.path
         self.shape, self.dtype = variable.shape, _dtype_of(variable.type)
@@ -137,7 +137,7 @@ def _variable(file: _File, variable: Variable) -> xarray.Variable:
     return xarray.Variable(dimensions, indexing.LazilyIndexedArray(_Elements(file, variable)), attributes, encoding)
 
 
-class _Group(AbstractDataStore):
+class _Group(AbstractDataStore):  # type: ignore[misc]
     """All that describes a group, taken in one look."""
 
     def __init__(self, file: _File, group: Node) -> None:
@@ -155,7 +155,7 @@ class _Group(AbstractDataStore):
         return {"unlimited_dims": self._unlimited}
 
 
-class H5liteBackend(BackendEntrypoint):
+class H5liteBackend(BackendEntrypoint):  # type: ignore[misc]
     description = "Open netCDF-4 files and URLs with h5lite, which needs no HDF5 library"
     supports_groups = True
     open_dataset_parameters = (

@@ -124,8 +124,9 @@ def test_a_replaced_variable_keeps_its_dimensions(nc):
     assert dimensions(nc) == before
     h5.h5_append(GRID, nc, "heat")
     with netCDF4.Dataset(nc, "a") as judge:
-        judge["time"][4] = 5
+        judge["time"][4] = judge["count"][4] = 5
         assert (judge["heat"].units, judge["heat"].shape) == ("C", (5, 3))
+    assert (values(nc, "time"), values(nc, "count")) == ([1, 2, None, None, 5], [8, None, None, None, 5])
 
 
 def test_limits_on_the_packed_numbers_do_not_mask_the_unpacked_ones(nc):

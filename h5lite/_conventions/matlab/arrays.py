@@ -236,7 +236,7 @@ class Sparse(SparseView):
 
     def __init__(self, group: Node, class_name: str) -> None:
         members = [group.child(name) for name in ("data", "ir", "jc")]
-        data, indices, pointers = (member and StoredDataset(member) for member in members)
+        data, indices, pointers = (StoredDataset(member) if member else None for member in members)
         if pointers is None or class_name not in NUMBERS or (data and not holds_numbers(data.type)):
             raise malformed("a sparse matrix lacks its column pointers, or doesn't hold numbers")
         self._data, self._class_name = data, class_name

@@ -17,6 +17,7 @@ from h5lite._conventions.matlab.marks import LIBRARY, malformed
 from h5lite._conventions.matlab.objects import Objects
 from h5lite._conventions.matlab.subsystem import Fields
 from h5lite._conventions.matlab.times import Times, as_times
+from h5lite._format.dataspace import Shape
 from h5lite._format.ragged import object_array
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import positions
@@ -55,6 +56,10 @@ def _read_one(fields: Fields, node: Node, rows: Rows) -> Any:
     return object_array([fields.items.value(node) for _ in rows])
 
 
+def _label(name: str, place: tuple[int, ...], size: Shape) -> str:
+    return name if prod(size[1:]) == 1 else "_".join([name, *(str(index + 1) for index in place)])
+
+
 def _columns_of(name: str, node: Node, fields: Fields, rows: int) -> Iterator[_Column]:
     """A variable with several columns is split, and they are numbered from 1, as MATLAB's `splitvars` does."""
     view = fields.items.view(node)
@@ -65,20 +70,23 @@ def _columns_of(name: str, node: Node, fields: Fields, rows: int) -> Iterator[_C
     if isinstance(view, FrameView):
         for at, label in enumerate(view.labels):
             yield _Column(f"{name}_{label}", partial(_read_inner, view, at))
-    elif isinstance(view, MatlabView | Sparse):
-        for at, place in enumerate(np.ndindex(size[1:])):
-            label = name if prod(size[1:]) == 1 else "_".join([name, *(str(index + 1) for index in place)])
-            is_array = isinstance(view, MatlabView)
-            yield _Column(label, partial(_read_vector, view, place) if is_array else partial(_read_sparse, view, at))
+    elif isinstance(view, MatlabView):
+        for place in np.ndindex(size[1:]):
+            yield _Column(_label(name, place, size), partial(_read_vector, view, place))
+    elif isinstance(view, Sparse):
+        for at in range(size[1]):
+            yield _Column(_label(name, (at,), size), partial(_read_sparse, view, at))
     else:
         yield _Column(name, partial(_read_one, fields, node))
 
 
-def _comparable(value: Any) -> Any:
-    """pandas compares a frame's attrs, which it can't do with arrays."""
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-        return value.tolist()
-    return {key: _comparable(item) for key, item in value.items()} if isinstance(value, dict) else value
+def _comparable(note: Any, depth: int = 2) -> Any:
+    """pandas compares a frame's attrs, which it can't do with arrays. Deeper down, handles may form a loop."""
+    if isinstance(note, np.ndarray) and note.dtype.kind in "biufc":
+        return note.tolist()
+    if isinstance(note, dict) and note and depth:
+        return {key: _comparable(item, depth - 1) for key, item in note.items()}
+    return note
 
 
 class _Frame(FrameView):
@@ -89,7 +97,10 @@ class _Frame(FrameView):
         rows = fields.count(rows_field) if rows_field in fields else 0
         if len(names) != len(nodes):
             raise fields.wrong(names_field)
-        self._columns = [column for name, node in zip(names, nodes) for column in _columns_of(name, node, fields, rows)]
+        self._columns: list[_Column] = []
+        for name, node in zip(names, nodes):
+            self._columns += _columns_of(name, node, fields, rows)
+            source.volume.afford(OBJECT_BYTES * len(self._columns), "the table")
         labels = text_column(object_array([column.label for column in self._columns]))
         super().__init__(source, rows, pd.Index(labels, labels.dtype))
 

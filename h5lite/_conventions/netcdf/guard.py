@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from h5lite._conventions.errors import refusal
@@ -20,7 +21,7 @@ from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, join_path, resolve, root
-from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
+from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._values.convention import Proceed
 from h5lite._values.libraries.change import Change, existing
 
@@ -65,7 +66,7 @@ def _change_elements(edit: Transaction, change: Change, proceed: Proceed) -> Non
 
 def _change_as_usual(edit: Transaction, change: Change, node: Node | None, proceed: Proceed) -> None:
     """For h5lite's own values, and for compounds and sequences, which have no packing."""
-    old = node and Variable(node)
+    old = Variable(node) if node else None
     dimensions, is_own = (old.dimensions, own_view(old.node) is None) if old else ([], True)
     proceed(change)
     forget_dimensions(edit.volume)
@@ -100,7 +101,7 @@ def _adopt(dimensions: scales.Scales, top: Node, names: dict[Path, list[str | No
 
 
 def _names_of(variable: Variable) -> list[str | None]:
-    return [dimension and dimension.name for dimension in variable.dimensions]
+    return [dimension.name if dimension else None for dimension in variable.dimensions]
 
 
 def _is_in_use(named: Node) -> bool:
@@ -128,7 +129,9 @@ class _Departure:
         variable = Variable(node)
         own = variable.dimensions[0] if labels.is_scale(node) and variable.shape else None
         grows, made_up = variable.space.limits[:1] == (None,), scales.made_up_for(node, variable.dimensions)
-        return cls(_names_of(variable), grows, made_up, own and scales.Former.of(own, going), _packed_limits(node))
+        return cls(
+            _names_of(variable), grows, made_up, scales.Former.of(own, going) if own else None, _packed_limits(node)
+        )
 
 
 def _inherits(dimension: scales.Former, plan: Plan | None) -> bool:
@@ -146,11 +149,8 @@ def _inherits(dimension: scales.Former, plan: Plan | None) -> bool:
     return False
 
 
-def _growable(plan: Plan | None, path: Path, growing: set[Path]) -> Plan | None:
-    if isinstance(plan, GroupPlan):
-        members = {name: _growable(own, (*path, name), growing) or own for name, own in plan.members.items()}
-        return plan._replace(members=members)
-    return plan._replace(growable=True) if isinstance(plan, DataPlan) and path in growing else plan
+def _replanned(old: dict[Path, _Departure], part: Change) -> Plan | None:
+    return plans.growing(part.plan) if isinstance(part.plan, DataPlan) and old[part.path].grows else part.plan
 
 
 def _packed_limits(node: Node) -> dict[str, list[Any]]:
@@ -179,9 +179,9 @@ def _write(edit: Transaction, change: Change, proceed: Proceed) -> None:
     old = {path: _Departure.of(existing(volume, path), parts) for path in parts}
     heirs = {path: own for path, gone in old.items() if (own := gone.dimension) and _inherits(own, parts[path])}
     dimensions = scales.Scales(edit)
-    plan = _growable(change.plan, change.path, {path for path, gone in old.items() if gone.grows})
+    change = change.with_plans(volume, partial(_replanned, old))
     scales.drop(edit, [path for path in parts if (node := existing(volume, path)) and marks.is_placeholder(node)])
-    proceed(replace(change, plan=plan))
+    proceed(change)
     scales.drop(edit, [path for gone in old.values() for path in gone.made_up if path not in parts])
     for path, gone in old.items():
         _drop_packed_limits(edit, resolve(volume, path), gone.packed_limits)

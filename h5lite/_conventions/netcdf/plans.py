@@ -58,7 +58,7 @@ def _with_fill(plan: DataPlan, value: np.ma.MaskedArray[Any, Any]) -> DataPlan:
         return plan
     stored = number_type(value.dtype)
     attributes = plan.attributes | {FILL: Elements(stored, (1,), fill.reshape(1))}
-    elements = Elements(stored, value.shape, np.asarray(value.filled(fill)), exact=True)
+    elements = Elements(stored, value.shape, np.asarray(value.filled(fill.item())), exact=True)
     return plan._replace(elements=elements, attributes=attributes, hint=NO_HINT.with_attrs(plan.hint.attrs))
 
 
@@ -81,6 +81,15 @@ def _for_dataset(plan: DataPlan, value: Any) -> DataPlan:
         fill = typed_fill(plan.attributes[FILL], plan.elements.type)
         plan = plan._replace(attributes=plan.attributes | {FILL: fill})
     return plan if _reads_the_same(plan) else plan._replace(hint=_with_mark(plan.hint, plan.elements))
+
+
+def growing(plan: DataPlan) -> DataPlan:
+    """For an unlimited dimension. The records that a later write skips must read as missing."""
+    dtype, fill = number_dtype(plan.elements.type), plan.attributes.get(FILL)
+    if dtype is None or plan.fill or (fill is None and plan.hint.stored):
+        return plan._replace(growable=True)
+    gaps = np.asarray(fill.values if fill else default_fill(dtype)).reshape(-1)
+    return plan._replace(growable=True, fill=Elements(plan.elements.type, (), gaps.reshape(())) if len(gaps) else None)
 
 
 def for_netcdf(plan: Plan, value: Any) -> Plan:

@@ -57,7 +57,7 @@ def _texts(data: Array, is_gap: Array, fill: str | None) -> list[str]:
     for item in data[~is_gap]:
         if not isinstance(item, str) or "\0" in item or item == fill:
             raise ConversionError(f"this netCDF variable can't hold {brief(item)} as text. Give another str")
-    return [fill if gap else item for item, gap in zip(data.flat, is_gap.flat)]
+    return [str(fill if gap else item) for item, gap in zip(data.flat, is_gap.flat)]
 
 
 def _characters(view: Characters, data: Array, is_gap: Array) -> Array:
@@ -158,7 +158,7 @@ def _points(view: VariableView, mask: Array, elements: Elements) -> tuple[Array,
     if shape == view.shape:
         return np.argwhere(mask), elements
     assert isinstance(elements.values, np.ndarray)
-    characters = np.broadcast_to(elements.values, (np.count_nonzero(mask), shape[-1])).reshape(-1)
+    characters = np.broadcast_to(elements.values, (int(mask.sum()), shape[-1])).reshape(-1)
     points = np.argwhere(np.broadcast_to(mask[..., None], shape))
     return points, elements._replace(shape=characters.shape, values=characters)
 
