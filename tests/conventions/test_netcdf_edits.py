@@ -83,7 +83,7 @@ def test_appended_values_are_packed_and_stay_in_step(nc):
     )
     assert (h5.h5_read(nc, "code").tolist(), h5.h5_typeof(nc, "heat")) == (["ab", "wxyz", "é"], "int16")
     with netCDF4.Dataset(nc, "a") as judge:
-        judge["heat"][3], judge["note"][3] = GRID[0], "last"
+        judge["heat"][3], judge["note"][3], judge["code"][3] = GRID[0], "last", b"z"
     assert h5.h5_read(nc, "heat", start=3).tolist() == pytest.approx(GRID[0])
     assert dimensions(nc)["heat"] == ("time", "x")
 
@@ -248,6 +248,8 @@ REFUSED = {
     "dimension": lambda nc: h5.h5_delete(nc, "letters"),
     "away from a dimension": lambda nc: h5.h5_move(nc, "inner/g", "g"),
     "dimension away": lambda nc: h5.h5_move(nc, "x", "inner/x"),
+    "none": lambda nc: h5.h5_write({"a": None}, nc, "g"),
+    "half floats": lambda nc: h5.h5_write(np.ones(3, "f2"), nc, "x"),
     "link": lambda nc: h5.h5_link(nc, "again", "/"),
     "bookkeeping": lambda nc: h5.h5_delete(nc, "x", "_Netcdf4Dimid"),
     "given bookkeeping": lambda nc: h5.h5_write(GRID, nc, "new", attrs={"_Netcdf4Dimid": 0}),

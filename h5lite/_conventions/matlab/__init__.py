@@ -12,8 +12,8 @@ def _load() -> Convention:
 
 LIBRARY = Library(
     _load,
-    marks=(marks.CLASS,),
-    claims=marks.has_header,
+    marks=(marks.CLASS, marks.FORM),
+    claims=marks.is_matlabs,
     format="matlab",
     suffixes=(".mat",),
     typed_attributes=(marks.CLASS,),

@@ -8,7 +8,7 @@ from h5lite._conventions.matlab import cells, guard, marks, writer
 from h5lite._conventions.matlab.reader import Reader
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, FormatError
-from h5lite._format.links import HARD, Link
+from h5lite._format.links import Link
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
@@ -18,17 +18,6 @@ from h5lite._values.libraries.change import Change, Write
 from h5lite._values.view import View
 
 _OLDEST_READER = 108  # MATLAB had HDF5 1.8 until R2021a
-
-
-def _is_matlabs_own(group: Node, link: Link) -> bool:
-    """With no header to tell, a group of a user's with such a name differs in that it tracks creation order."""
-    if group.path or link.name not in (marks.ITEMS, marks.SUBSYSTEM) or link.kind != HARD:
-        return False
-    member = group.follow(link)
-    if member.kind != "group":
-        return False
-    is_tracked = member.links.info is not None and member.links.info.tracked
-    return marks.has_header(group.volume) or not is_tracked or member.attribute(marks.FORM) is not None
 
 
 class Matlab(Convention):
@@ -47,8 +36,10 @@ class Matlab(Convention):
             return True
 
     def members(self, group: Node, links: list[Link]) -> list[Link]:
-        shown = {link.name: link for link in links if not _is_matlabs_own(group, link)}
-        return list(marks.in_field_order(group, shown).values())
+        return list(marks.in_field_order(group, {link.name: link for link in links}).values())
+
+    def hides(self, node: Node) -> bool:
+        return marks.is_store(node)
 
     def hidden_attributes(self, node: Node) -> set[str]:
         return set(marks.BOOKKEEPING) if node.attribute(marks.CLASS) else set()

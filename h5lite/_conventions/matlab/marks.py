@@ -10,7 +10,7 @@ from h5lite._format import datatypes as types
 from h5lite._format.cursor import to_text
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import attribute_text
-from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.node import Node, root
 from h5lite._objects.nodes.plain_values import read_text
 from h5lite._objects.nodes.references import decode_targets
 from h5lite._objects.nodes.source import Source
@@ -48,6 +48,22 @@ def has_header(volume: Volume) -> bool:
     if volume.base and "MATLAB header" not in volume.memo:
         volume.memo["MATLAB header"] = volume.store.read(0, len(_SIGNATURE)) == _SIGNATURE
     return bool(volume.memo.get("MATLAB header"))
+
+
+def is_store(node: Node) -> bool:
+    """Whether it is one of MATLAB's two groups. One of a user's with such a name differs in that it tracks order."""
+    if node.path not in ((ITEMS,), (SUBSYSTEM,)) or node.kind != "group":
+        return False
+    is_tracked = node.links.info is not None and node.links.info.tracked
+    return has_header(node.volume) or not is_tracked or node.attribute(FORM) is not None
+
+
+def is_matlabs(volume: Volume) -> bool:
+    """Some programs leave the header out. Their root is of the old kind, which spares h5lite's files the search."""
+    if volume.base and has_header(volume):
+        return True
+    top = root(volume)
+    return top.header.style.version == 1 and top.links.find(ITEMS) is not None
 
 
 def class_of(node: Node) -> str | None:

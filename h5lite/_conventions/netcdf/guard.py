@@ -15,6 +15,7 @@ from h5lite._conventions.netcdf.packing import FILL, OFFSET, SCALE, Packing
 from h5lite._conventions.netcdf.variables import Numbers, Variable, VariableView, own_view
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, FormatError
+from h5lite._format.datatypes import FloatType, type_name
 from h5lite._hints.hint import NO_HINT
 from h5lite._objects.datasets.dataset import StoredDataset, committed_type
 from h5lite._objects.hierarchy.removal import update_attributes
@@ -88,11 +89,22 @@ def _axis_labels(node: Node) -> list[str | None]:
     return [name if isinstance(name, str) else None for name in items_of(attribute)] if attribute else []
 
 
+def _check_dataset(dataset: StoredDataset) -> None:
+    """netCDF passes over a variable of most types that it lacks. On these it fails, or crashes."""
+    with dataset.node.about:
+        if dataset.space.shape is None:
+            raise _refusal("it has no variable without a value", "Leave None out")
+        if isinstance(dataset.type, FloatType) and dataset.type.size not in (4, 8):
+            raise _refusal(f"it has no {type_name(dataset.type)}", "Convert to float32 or float64")
+
+
 def _adopt(dimensions: scales.Scales, top: Node, names: dict[Path, list[str | None]]) -> None:
     """Make variables of a new object's datasets. `names` are the dimensions that each should have, if they fit."""
     nodes = scales.datasets_under(top)
     if top.kind == "dataset":
         nodes += scales.own_labels(top)
+    for node in nodes:
+        _check_dataset(StoredDataset(node))
     for node in filter(labels.is_scale, nodes):
         dimensions.renumber(node)
     for node in nodes:
@@ -186,6 +198,7 @@ def _write(edit: Transaction, change: Change, proceed: Proceed) -> None:
     for path, gone in old.items():
         _drop_packed_limits(edit, resolve(volume, path), gone.packed_limits)
     for dimension in heirs.values():
+        _check_dataset(StoredDataset(resolve(volume, dimension.path)))
         dimensions.succeed(dimension)
     for path in parts:
         if path not in heirs:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import h5lite as h5
-from tests.conventions.matlab.support import CUBE, ONE, cell, mark, new_mat, save
+from tests.conventions.matlab.support import CUBE, ONE, Mat, cell, mark, new_mat, save
 from tests.support import assert_same
 
 VALUES = {  # what MATLAB saved, what is read, and its h5_dim
@@ -96,6 +96,12 @@ def test_sparse_matrices_read_whole_and_in_part(file, dense):
     assert_same([h5.h5_read(file, "x").toarray(), h5.h5_read(file, "s/inner")[0].toarray()], [dense, dense])
     assert_same(h5.h5_open(file)["x"][1:, ::2].toarray(), dense[1:, ::2])
     assert "jc" in h5.h5_read(file, "x", as_="stored")
+
+
+def test_a_file_without_the_header_reads_the_same(file):
+    with h5py.File(file, "w") as plain:
+        Mat(plain).put(plain, "x", cell([CUBE]))
+    assert_same(h5.h5_read(file), {"x": [CUBE]})
 
 
 def test_the_attributes_that_were_applied_are_hidden(file):
