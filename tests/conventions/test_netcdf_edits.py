@@ -182,6 +182,14 @@ def test_new_values_come_back_exactly_and_are_variables_with_dimensions(nc):
     assert (values(nc, "words"), values(nc, "series"), h5.h5_dimnames(nc, "flags")) == (["a", "b"], [0.5, 1.5], [None])
 
 
+def test_an_xarray_value_goes_on_the_dimensions_that_it_names(nc):
+    heat = xarray.load_dataset(nc)["heat"]
+    h5.h5_write(heat * 2, nc, "inner/twice")
+    h5.h5_write(heat[:, :2] * 2, nc, "part")
+    assert (dimensions(nc)["inner/twice"], values(nc, "inner/twice")) == (("time", "x"), (GRID * 2).tolist())
+    assert (dimensions(nc)["part"][0], h5.h5_dimnames(nc, "part")) == ("time", [[0, 1], [10, 20]])
+
+
 def test_packing_attributes_that_a_caller_gives_are_not_applied(nc):
     value = np.array([1, -99], "i2")
     h5.h5_write(value, nc, "p", attrs={"scale_factor": 0.5, "_FillValue": -99})

@@ -9,10 +9,11 @@ from functools import cached_property
 from h5lite._conventions.netcdf.marks import AXES, NUMBER, is_placeholder, malformed
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes import labels
-from h5lite._objects.nodes.node import Node, Path, resolve, split_path
+from h5lite._objects.nodes.node import Node, Path, split_path
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.headers import preload_headers
 from h5lite._structures.volume import Volume
+from h5lite._values.libraries.change import lineage
 
 
 def numbers_in(node: Node, name: str) -> list[int]:
@@ -74,7 +75,7 @@ def dimensions_in(group: Node) -> list[Dimension]:
 
 def groups_around(volume: Volume, path: Path) -> Iterator[Node]:
     """The groups whose dimensions an object at this path may use, the nearest first."""
-    return (resolve(volume, path[:depth]) for depth in reversed(range(len(path))))
+    return (node for node in reversed(lineage(volume, path[:-1])) if node.kind == "group")
 
 
 def forget_dimensions(volume: Volume) -> None:

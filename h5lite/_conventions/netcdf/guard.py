@@ -23,6 +23,7 @@ from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, join_path, resolve, root
 from h5lite._objects.nodes.plan import DataPlan, Plan
+from h5lite._structures.volume import Volume
 from h5lite._values.convention import Proceed
 from h5lite._values.libraries.change import Change, existing
 
@@ -85,7 +86,7 @@ def _change_as_usual(edit: Transaction, change: Change, node: Node | None, proce
 
 def _axis_labels(node: Node) -> list[str | None]:
     """The names that an xarray value's axes had."""
-    attribute = node.attribute("DIMENSION_LABELS")
+    attribute = node.attribute(plans.AXIS_NAMES)
     return [name if isinstance(name, str) else None for name in items_of(attribute)] if attribute else []
 
 
@@ -109,7 +110,7 @@ def _adopt(dimensions: scales.Scales, top: Node, names: dict[Path, list[str | No
         dimensions.renumber(node)
     for node in nodes:
         if not labels.is_scale(node):
-            dimensions.complete(node.path, names.get(node.path) or _axis_labels(node))
+            dimensions.complete(node.path, _axis_labels(node) or names.get(node.path, []))
 
 
 def _names_of(variable: Variable) -> list[str | None]:
@@ -161,8 +162,13 @@ def _inherits(dimension: scales.Former, plan: Plan | None) -> bool:
     return False
 
 
-def _replanned(old: dict[Path, _Departure], part: Change) -> Plan | None:
-    return plans.growing(part.plan) if isinstance(part.plan, DataPlan) and old[part.path].grows else part.plan
+def _replanned(volume: Volume, old: dict[Path, _Departure], part: Change) -> Plan | None:
+    plan = part.plan
+    if not isinstance(plan, DataPlan):
+        return plan
+    if plans.AXIS_NAMES in plan.attributes:
+        plan = plans.on_dimensions(plan, scales.visible_from(volume, part.path))
+    return plans.growing(plan) if old[part.path].grows else plan
 
 
 def _packed_limits(node: Node) -> dict[str, list[Any]]:
@@ -191,7 +197,7 @@ def _write(edit: Transaction, change: Change, proceed: Proceed) -> None:
     old = {path: _Departure.of(existing(volume, path), parts) for path in parts}
     heirs = {path: own for path, gone in old.items() if (own := gone.dimension) and _inherits(own, parts[path])}
     dimensions = scales.Scales(edit)
-    change = change.with_plans(volume, partial(_replanned, old))
+    change = change.with_plans(volume, partial(_replanned, volume, old))
     scales.drop(edit, [path for path in parts if (node := existing(volume, path)) and marks.is_placeholder(node)])
     proceed(change)
     scales.drop(edit, [path for gone in old.values() for path in gone.made_up if path not in parts])

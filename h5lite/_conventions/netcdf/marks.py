@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import islice
 
 from h5lite._conventions import errors
-from h5lite._errors import FormatError
+from h5lite._errors import FormatError, H5Error
 from h5lite._format.cursor import from_text
 from h5lite._format.header import HAS_TIMES, TRACKS_ORDER
 from h5lite._objects.nodes import labels
@@ -48,9 +49,10 @@ def is_netcdf(volume: Volume) -> bool:
 
 
 def _is_dimension(node: Node) -> bool:
-    if node.kind != "dataset" or not labels.is_scale(node):
-        return False
-    return is_placeholder(node) or attribute_text(node.attribute("NAME")) == from_text(node.path[-1])
+    with suppress(H5Error):  # a damaged object must not make the rest of its file unreadable
+        if node.kind == "dataset" and labels.is_scale(node):
+            return is_placeholder(node) or attribute_text(node.attribute("NAME")) == from_text(node.path[-1])
+    return False
 
 
 def variable_name(stored: str) -> str:
