@@ -49,7 +49,7 @@ def test_python_2s_text_and_old_pandas_frequencies():
         b"(dS'n'\nI2\nsS'normalize'\nI00\nsS'kwds'\n(dS'weekday'\nI1\nssb."
     )
     assert unpickle(old_week, afford) == pd.offsets.Week(2, weekday=1)
-    assert unpickle(b"(lS'caf\\xe9'\na.", afford) == ["café"]
+    assert unpickle(b"(lS'caf\\xc3\\xa9'\na.", afford) == ["café"]
 
 
 def test_pytz_tells_the_two_half_past_ones_apart():

@@ -82,7 +82,9 @@ class Anndata(Convention):
         parts = list(change.parts(volume))
         for part in parts:
             self._check(volume, part)
-        new_parents = {path[:at] for path in touched for at in range(len(lineage(volume, path)), len(path))}
+        new_parents = {
+            path[:at] for path in (part.path for part in parts) for at in range(len(lineage(volume, path)), len(path))
+        }
         proceed(change)
         for parent in filter(None, (existing(volume, path) for path in new_parents)):
             update_attributes(edit, parent, marks("dict"))

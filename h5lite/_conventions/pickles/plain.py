@@ -26,9 +26,11 @@ def _set(call: Call) -> set[Any] | frozenset[Any]:
 
 def _bytes(call: Call) -> bytes | bytearray:
     """Before protocol 3, bytes are text and the codec that encodes it."""
-    if len(call.arguments) > 1 and checked(call.arguments[1], str) not in ("latin1", "latin-1"):
-        raise ValueError("bytes are not spelled in Latin-1")
-    data = as_bytes(call.arguments[0]) if call.arguments else b""
+    match call.arguments:
+        case [str(text), "latin1" | "latin-1"]:
+            data = text.encode("latin-1")
+        case arguments:
+            (data,) = map(as_bytes, arguments or [b""])
     call.spend(len(data))
     return bytearray(data) if call.name == "builtins.bytearray" else bytes(data)
 

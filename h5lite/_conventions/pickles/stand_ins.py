@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
+from h5lite._format.cursor import from_text
+
 
 class StandIn:
     """A subclass stands for a class or a function that a pickle names, and its instance for a call of that."""
@@ -74,7 +76,7 @@ def checked(value: Any, *kinds: type) -> Any:
     return value
 
 
-def as_bytes(value: Any) -> bytes | bytearray:
-    """Python 2's `str` arrives as Latin-1 text."""
-    data: bytes | bytearray = value.encode("latin-1") if isinstance(value, str) else checked(value, bytes, bytearray)
+def as_bytes(value: Any) -> bytes:
+    """Python 2's `str` arrives as text, which gives its bytes back."""
+    data: bytes = from_text(value) if isinstance(value, str) else checked(value, bytes, bytearray)
     return data

@@ -102,7 +102,7 @@ class _Values:
 
 
 def unpickle(data: bytes, afford: Callable[[int, str], None]) -> Any:
-    """`afford` refuses a size that is too large. Python 2's `str` is read as Latin-1, as PyTables does."""
+    """`afford` refuses a size that is too large. Python 2's `str` is read as any text in a file is."""
     spent = 0
 
     def spend(size: int) -> None:
@@ -112,7 +112,7 @@ def unpickle(data: bytes, afford: Callable[[int, str], None]) -> Any:
 
     try:
         with warnings.catch_warnings(action="ignore"):  # of what was deprecated since the file was written
-            stand_ins = _Unpickler(io.BytesIO(defused(data, spend)), encoding="latin-1").load()
+            stand_ins = _Unpickler(io.BytesIO(defused(data, spend)), encoding="utf-8", errors="surrogateescape").load()
             return _Values(spend, len(data)).of(stand_ins)
     except (H5Error, MemoryError):
         raise

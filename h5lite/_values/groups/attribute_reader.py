@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._errors import About
+from h5lite._errors import About, UnsupportedError
 from h5lite._format.attribute import AttributeRecord
 from h5lite._hints.fingerprint import if_current
 from h5lite._hints.hint import Hint, StaleHintError
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._values.cells import is_pandas
-from h5lite._values.choices import Scope
+from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_list
 from h5lite._values.lookup import hidden_attributes, use_attribute
@@ -54,7 +54,13 @@ def _read(node: Node, record: AttributeRecord, hint: Hint, scope: Scope, for_pan
         return SKIPPED
     source = Attribute(node.volume, record)
     hint = if_current(hint, source.type, len(source.shape))
-    value = use_attribute(node, source, lambda view: view.read(None, scope), scope.overall.word == "stored")
+    try:
+        value = use_attribute(node, source, lambda view: view.read(None, scope), scope.overall.word == "stored")
+    except UnsupportedError:
+        if not for_pandas:
+            raise
+        # A note that can't be decoded, such as a pickled object, mustn't keep a table's data from being read.
+        return use_attribute(node, source, lambda view: view.read(None, NO_CHOICES), as_stored=True)
     return _as_lists(value) if for_pandas and not hint and scope.overall.word == "auto" else value
 
 
