@@ -9,8 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from h5lite._runtime.progress import meter as meter
-
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
