@@ -1,0 +1,154 @@
+"""format="columns": what comes back, what lies on disk, and other programs' tables."""
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+
+import h5lite
+from h5lite import h5_open, h5_read, h5_write
+from tests.support import assert_same
+from tests.values import samples
+from tests.values.tables.support import FORMS, assert_frames, assert_valid, write_foreign
+
+FRAMES = {
+    name: value.iloc[:, -50:] for name, value in samples.everything().items() if isinstance(value, pd.DataFrame)
+} | {
+    "reserved names": pd.DataFrame([[1, 2, 3]], pd.Index([5], name="MASK"), ["CATEGORIES", "..", "a/b"]),
+    "bytes as labels": pd.DataFrame({"v": [1, 2]}, [b"a", b""]),
+    "every fill taken": pd.DataFrame({"v": pd.array([-(2**63), 1 - 2**63, 2**63 - 1, None], "Int64")}),
+    "odd NaNs": pd.DataFrame({"minus": [1, -np.nan, np.nan], "zero": [1, -0.0, np.nan]}),
+    "uneven text": pd.DataFrame({"v": ["", None, "\x1f", "x" * 5000]}),
+    "only gaps": pd.DataFrame({"v": np.nan, "t": pd.NaT, "s": pd.array([None] * 4, "string")}),
+}
+
+
+@pytest.mark.parametrize("name", FRAMES)
+def test_a_frame_comes_back_from_a_valid_table(file, name):
+    h5_write(FRAMES[name], file, "x", format="columns")
+    assert_same(h5_read(file, "x"), FRAMES[name])
+    assert_valid(file)
+
+
+def test_a_nan_keeps_its_bits(file):
+    h5_write(FRAMES["odd NaNs"], file, "x", format="columns")
+    assert h5_read(file, "x").to_numpy().tobytes() == FRAMES["odd NaNs"].to_numpy().tobytes()
+
+
+def test_columns_are_narrow_codes_and_counts(file):
+    frame = pd.DataFrame({
+        "byte": [0, 255] * 2,
+        "delay": [-5, np.nan] * 2,
+        "city": ["Oslo", None] * 2,
+        "when": pd.DatetimeIndex(["1970-01-02", None] * 2, tz="UTC").as_unit("s"),
+    })  # fmt: skip
+    h5_write({"x": frame, "plain": [1]}, file, format="columns")
+    with h5py.File(file) as judge:
+        table = judge["x"]
+        found = {name: (table[name].dtype, table[name][:2].tolist(), table[name].fillvalue) for name in frame}
+        assert table["when"].attrs["units"] == b"seconds since 1970-01-01 00:00:00 UTC"
+        assert judge[table["city"].attrs["CATEGORIES"]][:].tolist() == [b"Oslo"]
+    assert found == {
+        "byte": ("u2", [0, 255], 65535),
+        "delay": ("i1", [-5, -127], -127),
+        "city": ("i1", [0, -1], -1),
+        "when": ("i8", [86400, 1 - 2**63], 1 - 2**63),
+    }
+
+
+def test_as_chooses_each_columns_type_in_both_directions(file):
+    frame = pd.DataFrame({"a": [1, 255], "b": [0.1, 2], "c": ["x", "yy"], "d": 1, "e": 2})
+    as_ = {"a": "uint8", "b": "float32", "c": "ascii[4]", "d": "skip", "e": "keep"}
+    h5_write(frame, file, "x", format="columns", as_=as_)
+    assert_frames(h5_read(file, "x"), frame.drop(columns="d").astype({"a": "u1", "b": "f4"}))
+    assert_valid(file)
+    with h5py.File(file) as judge:
+        assert [judge["x"][name].dtype for name in "abce"] == ["u1", "f4", "S4", "i8"]
+    assert h5_read(file, "x", as_={".numeric": "float64", "c": "skip"}).dtypes.tolist() == ["f8"] * 3
+
+
+def test_attributes_keep_clear_of_the_tables_own(file):
+    frame = pd.DataFrame({"n": [1]})
+    frame.attrs = {"VERSION": 3, "source": "survey"}
+    h5_write(frame, file, "x", format="columns")
+    assert h5_read(file, "x").attrs == h5lite.h5_attrs(file, "x") == frame.attrs
+    assert_valid(file)
+
+
+def test_it_is_one_table_to_every_verb(file, tmp_path):
+    frame = pd.DataFrame({"n": [3, 1, 2], "kind": pd.Categorical(list("aba"))}, list("pqr"))
+    h5_write(frame, file, "x", format="columns")
+    assert (h5lite.h5_ls(file), h5lite.h5_dim(file, "x"), h5lite.h5_names(file, "x")) == (["x"], (3, 2), ["n", "kind"])
+    assert_frames(h5_open(file)["x"][[2, 0, 2]], frame.iloc[[2, 0, 2]])
+    assert_frames(h5_open(file)["x"][::-1], frame[::-1])
+    assert "DataFrame" in h5_open(file)._repr_html_()
+    h5lite.h5_copy(file, "x", "y")
+    h5lite.h5_delete(file, "x")
+    h5lite.h5_move(file, "y", "x")
+    h5lite.h5_repack(file)
+    assert_frames(h5_read(file, "x", where="n > 1"), frame.query("n > 1"))
+    assert_valid(file)
+    with pytest.raises(h5lite.H5Error):
+        h5_write(1, file, "x/stray")
+
+
+def test_dask_reads_it(file):
+    pytest.importorskip("dask.dataframe")
+    h5_write(frame := pd.DataFrame({"n": [3, 1, 2]}), file, "x", format="columns")
+    assert_frames(h5_open(file)["x"].to_dask().compute(scheduler="sync"), frame)
+
+
+def test_a_lossy_codec_spares_labels_and_gaps_and_misleads_no_search(file):
+    frame = pd.DataFrame({"rounded": [0.14, 0.26], "gaps": [0.123, np.nan]}, [0.123, 0.456])
+    h5_write(frame, file, "x", format="columns", compress=h5lite.h5_compression(float_rounding=1))
+    back = h5_read(file, "x")
+    assert_frames(back[["gaps"]], frame[["gaps"]])
+    assert_frames(h5_read(file, "x", where="rounded < 0.25"), back[back["rounded"] < 0.25])
+
+
+@pytest.mark.parametrize("name", ["x", "/"])
+def test_another_programs_table_is_a_frame(file, name):
+    frame = write_foreign(file, name)
+    assert_frames(h5_read(file, name), frame)
+    assert_frames(h5_read(file, name, where="count > 1 or size == 'M' and key < 'b'"), frame.iloc[[0, 2]])
+    assert h5lite.h5_attrs(file, name) == {"TITLE": "Runs"}
+
+
+def test_what_another_program_adds_is_read(file):
+    h5_write(pd.DataFrame({0: [1, 2]}), file, "x", format="columns")
+    with h5py.File(file, "r+") as judge:
+        judge["x/0"].resize((3,))
+        judge["x/more"] = [0.5, 1, 2]
+        judge["x"].attrs.modify("NROWS", 3)
+    assert_frames(h5_read(file, "x"), pd.DataFrame({"0": pd.array([1, 2, None]), "more": [0.5, 1, 2]}))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "error"),
+    [
+        (lambda table: table.attrs.modify("NROWS", 9), h5lite.FormatError),
+        (lambda table: table.attrs.pop("NROWS"), h5lite.FormatError),
+        (lambda table: table.pop("CATEGORIES"), h5lite.FormatError),
+        (lambda table: table.pop("key"), h5lite.FormatError),
+        (lambda table: table["size"].write_direct(np.full(4, 2, "u1")), h5lite.FormatError),
+        (lambda table: table["readings/OFFSETS"].write_direct(np.array([0, 3, 1, 2, 2], "u8")), h5lite.FormatError),
+        (lambda table: table.attrs.modify("VERSION", b"2.0"), h5lite.UnsupportedError),
+        (lambda table: table["tags"].attrs.modify("KIND", b"OTHER"), h5lite.UnsupportedError),
+    ],
+)
+def test_a_table_that_breaks_the_rules_is_refused(file, spoil, error):
+    write_foreign(file)
+    with h5py.File(file, "r+") as judge:
+        spoil(judge["x"])
+    with pytest.raises(error):
+        h5_read(file, "x")
+
+
+@FORMS
+@pytest.mark.parametrize("index", [pd.RangeIndex(10, 4, -2), pd.RangeIndex(3, name="row")])
+def test_any_range_but_the_default_is_data(file, form, index):
+    h5_write(frame := pd.DataFrame({"v": [1, 2, 3]}, index), file, "x", format=form)
+    assert_same(h5_read(file, "x"), frame)
+    assert_same(h5_open(file)["x"][::2], frame[::2])
+    with h5py.File(file) as judge:
+        assert judge["x"][index.name or "index"][:].tolist() == list(index)
