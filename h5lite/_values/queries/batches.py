@@ -10,6 +10,7 @@ import numpy as np
 
 from h5lite._errors import NotADatasetError
 from h5lite._format.dtypes import Array
+from h5lite._objects.nodes.heap_sizes import rows_within
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.queries.columns import pick_rows
@@ -37,8 +38,8 @@ class Batches:
         """The next rows: a whole number of batches, unless they are the last."""
         if not view.lazy_shape:
             raise NotADatasetError("this is a single value, with no rows to take in batches. Read it with [()]")
-        size = self._block_rows = self._block_rows or self._rows_in_a_block(view)
         rest = range(view.lazy_shape[0])[self._next_row :]
+        size = self._block_rows = self._rows_in_a_block(view, rest)
         rows = rest[:size] if self._query is None else _first_matches(Search(view, self._query, NO_CHOICES), rest, size)
         block = view.read(pick_rows(view, rows), NO_CHOICES, self._columns)
         if len(rows):
@@ -46,9 +47,12 @@ class Batches:
         self.is_done = len(rows) < size or self._next_row == rest.stop
         return block
 
-    def _rows_in_a_block(self, view: View) -> int:
+    def _rows_in_a_block(self, view: View, rest: range) -> int:
         row_bytes = max(1, prod(view.lazy_shape[1:]) * view.dtype.itemsize)
-        return self._rows * max(1, min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes) // self._rows)
+        most = min(_BLOCK_ROWS, _BLOCK_BYTES // row_bytes, 2 * self._block_rows or _BLOCK_ROWS)
+        if most >= 2 * self._rows and len(fitting := rows_within(view.sources, rest[:most], _BLOCK_BYTES)) < len(rest):
+            most = len(fitting)
+        return self._rows * max(1, most // self._rows)
 
     def split(self, block: Any) -> Iterator[Any]:
         """Each batch has memory of its own, so keeping one doesn't keep the block."""

@@ -61,6 +61,6 @@ def as_picked(index: Any, described: IndexHint, rows: range | Array) -> Any:
         if step is not None and max(abs(start + step * len(index)), abs(step)) < 1 << 63:
             return pd.RangeIndex(start, start + step * len(index), step, name=index.name)
     if described.freq is not None and is_pandas(index, "DatetimeIndex", "TimedeltaIndex") and index.freq is None:
-        with suppress(ValueError):  # rows were appended or deleted out of step
-            return type(index)(index, freq=to_offset(described.freq) * (_even_step(rows) or 1))
+        with suppress(ValueError, TypeError):  # rows were appended or deleted out of step
+            return type(index)(index, freq=to_offset(literals.from_literal(described.freq)) * (_even_step(rows) or 1))
     return index

@@ -149,7 +149,7 @@ class TableView(ColumnsView):
             if choice.word == "skip":
                 return SKIPPED
             index, (values,) = self.read_with_index([(self.levels, choice)], pick)
-            value = as_series(values, index, literals.from_literal(self.hint.name))
+            value = as_series(values, index, literals.key_from(self.hint.name))
         return next(iter(value)) if isinstance(pick.axes[0], int) else value
 
     def _read_records(self, pick: Pick, scope: Scope, columns: list[Any] | None) -> Any:

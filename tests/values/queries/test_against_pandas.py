@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from h5lite import h5_compression, h5_read, h5_write
 from h5lite._values.queries import search
+from tests.values.tables.support import FORMS
 
 ROWS = 96
 NUMBERS = [-3, 0, 1, 2, 5, 200]
@@ -126,7 +127,7 @@ def _condition(draw, params, depth=2):
     return shape.format(*(draw(part) for _ in range(shape.count("{}"))))
 
 
-@pytest.mark.parametrize("form", ["compound", "columns"])
+@FORMS
 @settings(max_examples=max(150, settings().max_examples))
 @given(data=st.data())
 def test_a_condition_picks_the_rows_that_pandas_picks(form, data):
@@ -144,7 +145,7 @@ def test_a_condition_picks_the_rows_that_pandas_picks(form, data):
     pd.testing.assert_frame_equal(got, want[["a name"]])
 
 
-@pytest.mark.parametrize("form", ["compound", "columns"])
+@FORMS
 def test_text_is_a_time_wherever_the_column_holds_times(form):
     """pandas parses it only for an order, and finds no time equal to a text."""
     file, frame = stored(form)

@@ -148,7 +148,7 @@ def test_a_search_holds_a_bounded_number_of_rows(file, form, monkeypatch):
     finally:
         tracemalloc.stop()
     assert found.empty
-    assert peak < 8_000_000 or form == "compound" and peak < 12_000_000
+    assert peak < 8_000_000
 
 
 @FORMS

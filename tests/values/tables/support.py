@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-FORMS = pytest.mark.parametrize("form", ["compound", "columns"])
+FORMS = pytest.mark.parametrize("form", [None, "columns"], ids=["compound", "columns"])
 
 
 def assert_frames(got, want):

@@ -27,6 +27,7 @@ from h5lite._values.tables.h5col.form import (
     as_text,
     equals_text,
     gaps_in,
+    is_boolean_with_gaps,
     is_integer,
     store,
     takes_nan_for_gaps,
@@ -239,7 +240,7 @@ def holds(form: Form, data: Data) -> bool:
         return False
     if isinstance(data, Text | Codes):
         return _holds_text(form, as_text(data))
-    if not isinstance(data, Numbers) or form.type == BOOLEAN_WITH_GAPS:
+    if not isinstance(data, Numbers) or is_boolean_with_gaps(form.type):
         return True
     is_fill, gaps = form.is_fill(np.asarray(elements.values)), gaps_in(form.spec, data)
     return not (is_fill if gaps is None else is_fill & ~gaps).any()

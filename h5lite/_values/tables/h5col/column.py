@@ -27,11 +27,11 @@ from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.columns.natural import COLUMN, natural_spec
 from h5lite._values.columns.reader import text_index
-from h5lite._values.columns.slots import as_dtype, read_labels
+from h5lite._values.columns.slots import as_dtype, as_nullable, read_labels
 from h5lite._values.python_types import registry, strings
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
-from h5lite._values.tables.h5col.form import BOOLEAN_WITH_GAPS, Form, as_text, fetch
+from h5lite._values.tables.h5col.form import Form, as_text, fetch, is_boolean_with_gaps
 from h5lite._values.tables.h5col.group import TableGroup
 from h5lite._values.tables.searchable import Bounds, Coded
 
@@ -88,7 +88,7 @@ class DatasetColumn:
         if self.node.attribute(h5col.CATEGORIES) is not None:
             categories, is_ordered = self._categories()
             return replace(form, spec=Spec("category", ordered=is_ordered), categories=categories)
-        if self.type == BOOLEAN_WITH_GAPS:
+        if is_boolean_with_gaps(self.type):
             return replace(form, spec=Spec("bool", "nullable"))
         if form.spec.type == "category":
             return replace(form, categories=text_index(list(form.enum_of_values().labels), strings.PANDAS_DEFAULT))
@@ -138,7 +138,8 @@ class DatasetColumn:
         if choice.word == "stored":
             return _as_vector(decode(self.node.volume, raw, self.type))
         if choice.dtype is not None:
-            return as_dtype(*self._common(form, raw), choice.dtype, COLUMN)
+            spec, data = self._common(form, raw)
+            return as_nullable(data, choice.dtype) if choice.is_nullable else as_dtype(spec, data, choice.dtype, COLUMN)
         if choice.word == "keep" and self._keeps_its_type(raw):
             form = replace(form, spec=form.spec._replace(type=value_dtype(self.type).name))
         return self._loaded(form, raw)

@@ -76,6 +76,11 @@ def takes_nan_for_gaps(spec: Spec) -> bool:
     return spec.holder in (None, "sparse") and spec.type.startswith("float")
 
 
+def is_boolean_with_gaps(stored: StoredType) -> bool:
+    members = sorted(zip(stored.codes, stored.labels)) if isinstance(stored, types.EnumType) else []
+    return stored.size == 1 and members == list(enumerate(BOOLEAN_WITH_GAPS.labels))
+
+
 def is_integer(stored: StoredType) -> bool:
     return isinstance(stored, types.IntegerType) and number_dtype(stored) is not None
 
@@ -117,7 +122,7 @@ def fetch(form: Form, volume: Volume, raw: Array) -> Data:
     stored = Raw(volume, form.type, raw)
     if form.is_text and form.spec.type != "bytes":
         return _with_gaps(form, text.fetch(stored))
-    if form.type == BOOLEAN_WITH_GAPS:
+    if is_boolean_with_gaps(form.type):
         return Numbers(raw == 1, mask_of(raw == 2))
     if is_counted(form.spec) and isinstance(form.type, types.IntegerType):
         data: Data = Numbers(decode(volume, raw, form.type))
@@ -162,7 +167,7 @@ def store(form: Form, data: Data) -> Elements:
         return Elements(form.type, shape, _stored_codes(form, as_codes(data)), True)
     if form.is_text and form.spec.type != "bytes":
         return _stored_text(form, as_text(data))
-    if isinstance(data, Numbers) and (is_integer(form.type) or form.type == BOOLEAN_WITH_GAPS):
+    if isinstance(data, Numbers) and (is_integer(form.type) or is_boolean_with_gaps(form.type)):
         with np.errstate(invalid="ignore"):  # of the gaps, which are overwritten
             raw = data.values.astype(raw_dtype(form.type))
         return Elements(form.type, shape, _filled(form, raw, gaps_in(form.spec, data)), True)

@@ -66,7 +66,7 @@ def test_a_column_widens_as_concat_does(file, parts):
 
 @pytest.mark.parametrize(("first", "later"), [(None, [1, 2]), (None, "text"), ([1, 2], "text"), (1, "text")])
 def test_a_column_changes_its_kind_as_a_compounds_does(file, first, later):
-    for name, form in (("x", "columns"), ("model", "compound")):
+    for name, form in (("x", "columns"), ("model", None)):
         for cell in (first, later):
             h5_append(pd.DataFrame({"v": [cell]}), file, name, format=form)
     assert h5_read(file, "x")["v"].tolist()[1] == later
@@ -174,7 +174,7 @@ def test_a_frame_in_several_compounds_is_edited(file):
     h5_write(want, file, "x")
     h5_delete(file, "x", where="index == 1")
     h5_open(file)["x"]["new"] = ["a", "b"]
-    assert_holds(file, want.drop(index=1).reset_index(drop=True).assign(new=["a", "b"]), "compound")
+    assert_holds(file, want.drop(index=1).reset_index(drop=True).assign(new=["a", "b"]), None)
 
 
 def test_another_programs_compound_keeps_its_types_and_links(file):
