@@ -40,7 +40,9 @@ def print_searches(scale, repeats, folder):
     table["key"] = range(len(table))
     h5lite.h5_write(table, folder / "flights.h5", "x", format="columns")
     table.to_parquet(folder / "flights.parquet", row_group_size=ROW_GROUP)
-    print(f"\n| Three columns of {len(table):,} rows, where | Rows | h5lite | Faster than Parquet by |\n|---|--:|--:|--:|")
+    print(
+        f"\n| Three columns of {len(table):,} rows, where | Rows | h5lite | Faster than Parquet by |\n|---|--:|--:|--:|"
+    )
     for where, filters in searches(len(table)).items():
         calls = (
             partial(h5lite.h5_read, folder / "flights.h5", "x", where=where, columns=COLUMNS),

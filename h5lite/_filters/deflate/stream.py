@@ -23,7 +23,7 @@ _HEADER = b"\x78\x5e"
 _EMPTY_FINAL_BLOCK = b"\x03\x00"
 _WIDE, _NARROW = -15, -9  # as zlib's wbits: no header, and a window of 32 KiB or of 512 bytes
 _LONGEST_STORED = 65535
-_HIGHEST_QUICK_LEVEL = 5
+_LEVEL_WITHOUT_TRIALS, _HIGHEST_QUICK_LEVEL = 1, 5
 _ISAL_LEVEL = 2
 _SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
 _SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
@@ -57,9 +57,10 @@ def _blocks(data: Bytes, noise: int, length: int, level: int) -> list[Buffer]:
         return [*_stored(data), _EMPTY_FINAL_BLOCK]
     if level <= _HIGHEST_QUICK_LEVEL:
         start = max(noise, _HISTORY)
-        window = _better_window(data, min(start + max(length, _SHORTEST_PIECE), len(data)))
+        trial_end = min(start + max(length, _SHORTEST_PIECE), len(data))
+        window = _WIDE if level == _LEVEL_WITHOUT_TRIALS else _better_window(data, trial_end)
         pieces = _quick_pieces(data, start, length, window)
-        if _is_small_enough(data, pieces, level, window):
+        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, level, window):
             return [*_stored(data[:start]), *(piece.blocks for piece in pieces), _EMPTY_FINAL_BLOCK]
         # On long matches, libdeflate gives up sooner than zlib at the same level, and a deeper search costs little.
         if sum(len(piece.blocks) for piece in pieces) < (len(data) - start) / 16:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from h5lite._errors import About, ConversionError
+from h5lite._filters.compression import hurried
 from h5lite._format import datatypes as types
 from h5lite._hints.hint import Hint
 from h5lite._hints.specs import DEFAULT_INDEX, IndexHint
@@ -20,20 +21,12 @@ from h5lite._values.columns.natural import ARRAY, COLUMN
 from h5lite._values.columns.writer import traits_of
 from h5lite._values.context import Context
 from h5lite._values.python_types import registry
-from h5lite._values.tables.compounds import Input, plan_compounds, plan_records, store_members
-from h5lite._values.tables.h5col import counts
+from h5lite._values.tables.compounds import Input, plan_compounds, store_members
 from h5lite._values.tables.h5col import writer as h5col
 from h5lite._values.tables.indexes import describe_as_columns, index_levels, is_default_index, level_labels
 from h5lite._values.tables.labels import with_labels
 
-__all__ = ["index_levels", "is_row_count", "plan_pandas", "plan_records"]
-
 _LONGEST_SERIES_NAME = 100  # as a member's name
-
-
-def is_row_count(index: Any) -> bool:
-    """Whether an index only numbers its rows, as far as appending goes."""
-    return index.name is None and index.dtype.kind in "iu" and not hasattr(index.dtype, "na_value")
 
 
 def _plan_index(index: Any, suffix: str, context: Context) -> tuple[IndexHint, tuple[Label, ...]]:
@@ -89,7 +82,7 @@ def _plan_by_column(frame: Any, scope: Scope, context: Context) -> GroupPlan:
         described = (
             DEFAULT_INDEX if is_default_index(frame.index, context.growing) else describe_as_columns(frame.index)
         )
-    chosen = scope.take_compound()
+    chosen, context = scope.take_compound(), context._replace(compression=hurried(context.compression))
     inputs = _inputs(frame, described.columns, h5col.column_names, scope.member)
     if chosen and len(chosen.members) != len(inputs):
         raise ConversionError(f"as_ has {len(chosen.members)} members, for {len(inputs)} columns. Give one for each")
@@ -97,7 +90,7 @@ def _plan_by_column(frame: Any, scope: Scope, context: Context) -> GroupPlan:
     def plan(number: int) -> h5col.ColumnPlan | None:
         column = inputs[number]
         with About(part=column.part):
-            cells = counts.unpack(column.values)
+            cells = h5col.cells_of(column.values, context)
             choice = Choice("type", chosen.members[number].type) if chosen else column.pick(cells)
             if choice.word == "skip":
                 return None

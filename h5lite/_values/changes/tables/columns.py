@@ -18,9 +18,8 @@ from h5lite._values.columns.literals import as_index
 from h5lite._values.context import Context
 from h5lite._values.picks import Pick
 from h5lite._values.tables.frames import ColumnsView
-from h5lite._values.tables.h5col import counts
 from h5lite._values.tables.h5col.view import ColumnTableView
-from h5lite._values.tables.h5col.writer import column_names, plan_column
+from h5lite._values.tables.h5col.writer import cells_of, column_names, plan_column
 from h5lite._values.tables.labels import with_labels
 from h5lite._values.tables.reader import TableView
 from h5lite._values.view import View
@@ -125,7 +124,7 @@ def _set_by_column(
             (name,) = column_names([labels[place]], view.table.link_names)
             names, order = [*names, name], [*order, name]
         with About(part=f"column {labels[place]!r}"):
-            change.add_column(names[place], plan_column(counts.unpack(values), AUTO, change.context))
+            change.add_column(names[place], plan_column(cells_of(values, change.context), AUTO, change.context))
     change.finish(order, with_labels(view.hint, labels, names))
 
 

@@ -20,11 +20,10 @@ from h5lite._values.changes.tables.table_edit import TableEdit
 from h5lite._values.choices import AUTO
 from h5lite._values.context import Context
 from h5lite._values.python_types import registry
-from h5lite._values.tables.h5col import counts
 from h5lite._values.tables.h5col.column import DatasetColumn
 from h5lite._values.tables.h5col.lists import ListColumn
 from h5lite._values.tables.h5col.view import ColumnTableView
-from h5lite._values.tables.h5col.writer import column_names, plan_column
+from h5lite._values.tables.h5col.writer import cells_of, column_names, plan_column
 from h5lite._values.tables.indexes import describe_as_columns, index_levels, level_labels
 
 
@@ -72,7 +71,7 @@ def _replace(change: TableEdit, column: DatasetColumn | ListColumn, values: Any)
     """For a column that changes between a dataset and a group."""
     name = column.node.path[-1]
     change.remove_column(name)
-    change.add_column(name, plan_column(counts.unpack(values), AUTO, change.context._replace(growing=True)))
+    change.add_column(name, plan_column(cells_of(values, change.context), AUTO, change.context._replace(growing=True)))
 
 
 def assign_by_column(
@@ -142,7 +141,7 @@ def store_index_by_column(edit: Transaction, context: Context, view: ColumnTable
     names = column_names(level_labels(index), view.table.link_names)
     with About(part="the index"):
         for name, level in zip(names, index_levels(index)):
-            change.add_column(name, plan_column(counts.unpack(level), AUTO, change.context, is_level=True))
+            change.add_column(name, plan_column(cells_of(level, change.context), AUTO, change.context, is_level=True))
         hint = view.hint._replace(row_index=describe_as_columns(index))
     change.name_index_columns(names)
     change.finish([*names, *view.table.order], hint)

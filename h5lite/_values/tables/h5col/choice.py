@@ -26,6 +26,7 @@ from h5lite._values.tables.h5col.form import (
     as_codes,
     as_text,
     equals_text,
+    factorized,
     gaps_in,
     is_boolean_with_gaps,
     is_integer,
@@ -40,6 +41,7 @@ _MOST_CODED_TEXTS = 32_767  # every read takes all of them
 _FEW_TEXTS = 127  # so many are coded in a table that grows, before its rows can tell whether they repeat
 _PROBED_ROWS = 1 << 20
 _TEXT_FILLS = (b"", *(bytes([control]) for control in range(31, 0, -1)))
+_CACHED_ROWS = 1 << 15
 _FILLS_TRIED = 1 << 16
 
 
@@ -119,16 +121,29 @@ def _narrow_type(spec: Spec, own: DType, batches: Batches, least_size: int) -> D
 def _whole_span(spec: Spec, data: Data) -> tuple[int, int] | None:
     """Bounds of the values, unless integers and gaps can't stand for them all."""
     assert isinstance(data, Numbers)
-    values = data.values
+    values = numbers.zeroed(data)
     if values.dtype.kind not in "iufb" or values.itemsize > 8:
         return None
-    gaps = gaps_in(spec, data)
-    if gaps is not None and data.missing is None:  # a gap comes back as numpy's own NaN
-        nans = values[gaps]
-        if nans.tobytes() != np.full_like(nans, np.nan).tobytes():
+    if values.dtype.kind != "f":
+        return int(values.min(initial=0)), int(values.max(initial=0))
+    low = high = 0
+    for start in range(0, len(values), _CACHED_ROWS):
+        integers = _as_integers(values[start : start + _CACHED_ROWS], takes_nan_for_gaps(spec))
+        if integers is None:
             return None
-    values = numbers.zeroed(Numbers(values, gaps))
-    return numbers.whole_range(values.view(np.uint8) if values.dtype.kind == "b" else values) if len(values) else (0, 0)
+        low, high = int(integers.min(initial=low)), int(integers.max(initial=high))
+    return low, high
+
+
+def _as_integers(floats: Array, nan_is_gap: bool) -> Array | None:
+    """Only if they come back bit for bit, which minus zero doesn't, nor any NaN but numpy's own."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        integers = floats.astype(np.int32)
+        back = integers.astype(floats.dtype)
+    if nan_is_gap and (gaps := np.isnan(floats)).any():
+        np.copyto(integers, 0, where=gaps)
+        np.copyto(back, np.nan, where=gaps)
+    return integers if back.tobytes() == floats.tobytes() else None
 
 
 def _integer_form(spec: Spec, stored: StoredType, batches: Batches) -> Form:
@@ -178,14 +193,13 @@ def _repeats(distinct: int, rows: int, growing: bool) -> bool:
     return (growing and distinct <= _FEW_TEXTS) or distinct <= min(_MOST_CODED_TEXTS, rows // 2)
 
 
-def coded_if_repetitive(data: Text, growing: bool) -> Codes | None:
-    rows = len(text.lengths_of(data))
-    if rows > _PROBED_ROWS:  # which spares hashing millions of distinct texts
-        head = data.runs.take(np.arange(4 * _MOST_CODED_TEXTS))
-        if len(as_codes(Text(head, head.missing)).labels) > _MOST_CODED_TEXTS:
-            return None
-    coded = as_codes(data)
-    return coded if _repeats(len(coded.labels), rows, growing) else None
+def coded_if_repetitive(texts: Any, growing: bool) -> Codes | None:
+    """`texts` is an array that holds only text and gaps."""
+    is_long = len(texts) > _PROBED_ROWS  # so a look at its start may spare hashing millions of distinct texts
+    if is_long and len(factorized(texts[: 4 * _MOST_CODED_TEXTS]).labels) > _MOST_CODED_TEXTS:
+        return None
+    coded = factorized(texts)
+    return coded if _repeats(len(coded.labels), len(texts), growing) else None
 
 
 def _distinct_if_repetitive(batches: Batches, growing: bool) -> Any:

@@ -31,7 +31,7 @@ from h5lite._values.columns.slots import as_dtype, as_nullable, read_labels
 from h5lite._values.python_types import registry, strings
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
-from h5lite._values.tables.h5col.form import Form, as_text, fetch, is_boolean_with_gaps
+from h5lite._values.tables.h5col.form import Form, as_text, fetch, is_boolean_with_gaps, texts_in
 from h5lite._values.tables.h5col.group import TableGroup
 from h5lite._values.tables.searchable import Bounds, Coded
 
@@ -181,7 +181,7 @@ class DatasetColumn:
         is_last = np.arange(len(categories) + 1) == len(categories)
         if spec.type == "category":
             return as_series(registry.pack(spec, Codes(np.append(np.arange(len(categories)), -1), categories)))
-        texts = as_text(registry.unpack(values_of(categories)).data) if len(categories) else strings.from_strings([])
+        texts = texts_in(values_of(categories))
         return as_series(registry.pack(spec, Text(texts.runs.spread(is_last), is_last)))
 
     def to_search(self, rows: range) -> Any:

@@ -85,14 +85,20 @@ def is_integer(stored: StoredType) -> bool:
     return isinstance(stored, types.IntegerType) and number_dtype(stored) is not None
 
 
-def as_codes(data: Data) -> Codes:
-    """Text as positions among its distinct values, in the order in which they first appear."""
+def factorized(texts: Any) -> Codes:
+    """An array of text as positions among its distinct values, in the order in which they first appear."""
     import pandas as pd
 
-    if isinstance(data, Codes):
-        return data
-    positions, distinct = pd.factorize(registry.pack(strings.PANDAS_DEFAULT, data))
-    return Codes(positions, as_index(distinct))
+    positions, distinct = pd.factorize(texts)
+    return Codes(positions, as_index(registry.pack(strings.PANDAS_DEFAULT, texts_in(distinct))))
+
+
+def texts_in(array: Any) -> Text:
+    return as_text(registry.unpack(array).data) if len(array) else text.from_strings([])
+
+
+def as_codes(data: Data) -> Codes:
+    return data if isinstance(data, Codes) else factorized(registry.pack(strings.PANDAS_DEFAULT, data))
 
 
 def as_text(data: Data) -> Text:

@@ -19,7 +19,8 @@ from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col.form import Form
 
 _COUNTS = ("nan_count", "fill_count", "n")
-_ENTRIES_IN_A_CHUNK = 256
+_ENTRIES_IN_A_CHUNK = 64
+_CHECKED = h5_compression("gzip", checksum=True)  # a wrong bound would hide rows in silence
 
 
 def is_ordered(stored: StoredType) -> bool:
@@ -41,9 +42,13 @@ def _entry(form: Form, chunk: Array) -> tuple[object, ...]:
     is_fill = form.is_fill(raw)
     is_nan = np.isnan(raw) if raw.dtype.kind == "f" else np.False_
     fills, nans = int(np.count_nonzero(is_fill)), int(np.count_nonzero(is_nan))
-    values = raw[~(is_fill | is_nan)] if fills or nans else raw
-    if not len(values):
+    values = raw
+    if fills + nans == len(raw):
         values = form.raw_fill
+    elif fills or nans:
+        is_gap = is_fill | is_nan
+        values = raw.copy()
+        np.copyto(values, raw[is_gap.argmin()], where=is_gap)  # quicker than leaving them out
     return values[values.argmin()], values[values.argmax()], nans, nans if form.fills_with_nan else fills, len(raw)
 
 
@@ -63,8 +68,7 @@ def plan_index(form: Form, raw: Array, chunk_rows: int) -> DataPlan:
     entries = entries_of(form, (raw[start : start + chunk_rows] for start in range(0, len(raw), chunk_rows)))
     elements = as_elements(entries, entry_type(form.type))
     attributes = {h5col.KIND: h5col.token(h5col.CHUNK_MINMAX), **tokens(0, len(raw))}
-    compression = h5_compression("gzip", checksum=True)  # a wrong bound would hide rows in silence
-    return DataPlan(elements, compression, NO_HINT, attributes, growable=True, chunks=(_ENTRIES_IN_A_CHUNK,))
+    return DataPlan(elements, _CHECKED, NO_HINT, attributes, growable=True, chunks=(_ENTRIES_IN_A_CHUNK,))
 
 
 def is_minmax(index: Node) -> bool:

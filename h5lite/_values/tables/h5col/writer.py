@@ -19,7 +19,7 @@ from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, Pointer
 from h5lite._values import names
 from h5lite._values.arrays.writer import plan_levels
-from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text
+from h5lite._values.cells import Cells, Codes, Numbers, Runs, is_pandas
 from h5lite._values.choices import BOOLEAN, KEEP, Choice
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import converted, settled, store_cells
@@ -28,7 +28,7 @@ from h5lite._values.stored_types import numbers
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
 from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_repetitive
-from h5lite._values.tables.h5col.form import Form, store
+from h5lite._values.tables.h5col.form import Form, as_text, store
 from h5lite._values.tables.h5col.group import names_fingerprint
 
 MOST_CHUNK_ROWS = 1 << 17
@@ -49,9 +49,9 @@ def column_names(labels: list[Any], taken: list[str]) -> list[str]:
 
 
 def chunk_rows_for(rows: int, stored: StoredType, compression: Compression) -> int:
-    """Chunks of one size that the rows just fill."""
+    """Chunks of one size that the rows just fill. An even number of them leaves no thread idle at the end."""
     most = max(1, min(MOST_CHUNK_ROWS, compression.chunk_size // stored.size))
-    chunks = max(1, -(-rows // most))
+    chunks = 1 if rows <= most else 2 * -(-rows // (2 * most))
     return max(min(most, _LEAST_CHUNK_ROWS), -(-rows // chunks))
 
 
@@ -75,22 +75,28 @@ def plan_dataset(elements: Elements, context: Context) -> DataPlan:
     return DataPlan(elements, context.compression, NO_HINT, {}, growable=True, chunks=chunks)
 
 
+def cells_of(values: Any, context: Context) -> Cells:
+    """A column's array as cells, with instants as counts and repetitive text as codes."""
+    is_arrow_text = is_pandas(values.dtype, "StringDtype") and values.dtype.storage != "python"
+    # Arrow's text is coded without being unpacked. Python's is checked first, since pandas hashes it up to a NUL.
+    cells = counts.unpack(values[:0] if is_arrow_text else values)
+    coded = coded_if_repetitive(values, context.growing) if cells.spec.type == "text" else None
+    if coded is not None:
+        return Cells(cells.spec, coded)
+    return counts.unpack(values) if is_arrow_text else cells
+
+
 def plan_column(cells: Cells, choice: Choice, context: Context, is_level: bool = False) -> ColumnPlan:
     """`choice` is what `as_` says. A level of the index is never rounded, and H5Col lets none be a list column."""
     if isinstance(cells.data, Runs) and not is_level:
         return ColumnPlan(_plan_lists(cells, choice, context))
     narrows = choice.word == "auto" and context.narrows and cells.spec.type not in ("datetime", "timedelta")
-    wishes = Wishes(narrows=narrows, may_code_text=False, growing=context.growing)
+    if isinstance(cells.data, Codes) and cells.spec.type == "text" and not narrows:
+        cells = Cells(cells.spec, as_text(cells.data))
+    wishes = Wishes(narrows=narrows, may_code_text=isinstance(cells.data, Codes), growing=context.growing)
     if choice.word not in ("auto", "keep"):
         cells, wishes = _as_chosen(cells, choice, wishes)
     spec, data = cells
-    if (
-        narrows
-        and spec.type == "text"
-        and isinstance(data, Text)
-        and (coded := coded_if_repetitive(data, context.growing))
-    ):
-        data, wishes = coded, replace(wishes, may_code_text=True)
     form = choose_form(spec, lambda: [data], wishes)
     if form.fill is None and isinstance(data, Numbers) and data.missing is not None:
         raise ConversionError(_NO_GAPS)
