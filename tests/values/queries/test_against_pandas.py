@@ -114,9 +114,7 @@ def _test(draw, params):
             other = draw(st.sampled_from([other for other in COLUMNS if COLUMNS[other][0] == family]))
             return f"{column} {draw(sign | st.sampled_from(['==', '!=', 'in']))} {_quoted(other)}"
         case "prefix":
-            needs_na = dtype in (object, "category") or draw(
-                st.booleans()
-            )  # or pandas gives objects, which are no mask
+            needs_na = dtype in (object, "category") or draw(st.booleans())  # or pandas gives no mask
             na = f", na={draw(st.booleans())}" if needs_na else ""
             return f"{column}.str.startswith({draw(st.sampled_from(['', 'L', 'Lim', 'L4', 'o']))!r}{na})"
     return column

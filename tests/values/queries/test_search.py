@@ -42,7 +42,7 @@ FRAME = pd.DataFrame({"n": range(10), "s": list("abcabcabca"), "a`b c": 0.5})
     ids=lambda value: value[:20],
 )
 def test_a_bad_condition_is_refused_at_its_place(file, where, shown, cause):
-    h5_write(FRAME[:0], file, "x")
+    h5_write(FRAME, file, "x")
     with pytest.raises(ValueError, match=cause) as caught:
         h5_read(file, "x", where=where)
     assert shown in str(caught.value)
@@ -139,7 +139,8 @@ def test_an_index_with_stale_tokens_is_not_trusted(file):
 @FORMS
 def test_a_search_holds_a_bounded_number_of_rows(file, form, monkeypatch):
     monkeypatch.setattr(search, "BATCH_ROWS", 10_000)
-    h5_write(pd.DataFrame({"n": np.arange(1_000_000) % 200}), file, "x", format=form)
+    frame = pd.DataFrame({"n": np.arange(1_000_000) % 200})
+    h5_write(frame, file, "x", format=form, compress=h5lite.h5_compression(chunk_size=10_000))
     h5_read(file, "x", where="n == 1", count=1)
     tracemalloc.start()
     try:
@@ -148,7 +149,7 @@ def test_a_search_holds_a_bounded_number_of_rows(file, form, monkeypatch):
     finally:
         tracemalloc.stop()
     assert found.empty
-    assert peak < 8_000_000
+    assert peak < frame["n"].nbytes / 2
 
 
 @FORMS

@@ -31,14 +31,14 @@ def _with_columns(view: View) -> ColumnsView:
     return view
 
 
-def _labels_of(view: ColumnsView) -> Any:
+def labels_of(view: ColumnsView) -> Any:
     return view.labels if view.container == "frame" else as_index(np.array(view.names(), object))
 
 
 def set_column(edit: Transaction, context: Context, node: Node, view: View, label: Any, values: Any) -> None:
     """As `frame[label] = values`: it replaces every column with the label, or else adds one at the end."""
     view = _with_columns(view)
-    labels = _labels_of(view)
+    labels = labels_of(view)
     with About(part=f"column {label!r}"):
         array = _as_column(view, values)
     if label in labels:
@@ -101,7 +101,7 @@ def _lined_up(view: ColumnsView, series: Any) -> Any:
 
 def delete_columns(edit: Transaction, context: Context, node: Node, view: View, doomed: list[Any]) -> None:
     view = _with_columns(view)
-    labels = _labels_of(view)
+    labels = labels_of(view)
     places = set(column_positions(labels, doomed))
     kept = [place for place in range(len(labels)) if place not in places]
     if places and isinstance(view, ColumnTableView):

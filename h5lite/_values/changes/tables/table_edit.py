@@ -42,7 +42,9 @@ class TableEdit:
 
     def __init__(self, edit: Transaction, context: Context, view: ColumnTableView, rows: int) -> None:
         """`rows` is how many the table will have."""
-        self.edit, self.table, self.rows, self._context = edit, view.table, rows, context
+        self.edit, self.table, self.rows, self.context = edit, view.table, rows, context
+        if view.members:  # new datasets take the first column's codec
+            self.context = context._replace(compression=lossless_like(view.column(0).datasets[0].filters))
         self.removal = Removal(edit)
         self._group = GroupEdit(edit, self.table.node, self.removal, inside_table=True)
         self._subgroups: dict[str, GroupEdit] = {}
@@ -60,14 +62,6 @@ class TableEdit:
 
     def column(self, name: str) -> DatasetColumn | ListColumn:
         return open_column(self.table, self.table.member(name), self.table.rows)
-
-    @cached_property
-    def context(self) -> Context:
-        """For new datasets, which take the codec of the first column."""
-        if not self.table.names:
-            return self._context
-        filters = self.column(self.table.names[0]).datasets[0].filters
-        return self._context._replace(compression=lossless_like(filters))
 
     def _subgroup(self, name: str) -> GroupEdit:
         if name not in self._subgroups:

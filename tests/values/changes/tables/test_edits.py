@@ -12,7 +12,7 @@ from tests.values import samples
 from tests.values.tables.support import FORMS, assert_frames, assert_valid, write_foreign
 
 FRAME = pd.DataFrame({"n": [1, 2, 3, 4], "s": ["a", None, "a", "a"], "kind": pd.Categorical(list("pqpq"))})
-SMALL_CHUNKS = h5lite.h5_compression("zstd", chunk_size=16)
+SMALL_CHUNKS = h5lite.h5_compression(chunk_size=16)
 
 
 @pytest.fixture
