@@ -151,7 +151,8 @@ def _describe(change: TableEdit, column: DatasetColumn, form: Form) -> None:
     attributes: dict[str, Elements | None] = {}
     if counts.units_of(form.spec) != counts.units_of(column.spec):
         attributes |= {h5col.UNITS: None, **column_attributes(form)}
-    if form.categories is not column.form.categories or isinstance(column.type, types.EnumType):
-        attributes[h5col.CATEGORIES] = change.replace_categories(column, form)
+    leaves_an_enum = isinstance(column.type, types.EnumType) and form.type != column.type
+    if form.categories is not column.form.categories or leaves_an_enum:
+        attributes |= change.replace_categories(column, form)
     node = reopened(column.node)
     update_attributes(change.edit, node, attributes, column_hint(form)._replace(attrs=read_hint(node).attrs))

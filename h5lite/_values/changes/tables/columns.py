@@ -10,6 +10,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotADatasetError
 from h5lite._objects.nodes.node import Node
 from h5lite._values.cells import is_pandas, values_of
+from h5lite._values.changes.rows import column_values
 from h5lite._values.changes.tables.members import NewMember, change_members
 from h5lite._values.changes.tables.table_edit import TableEdit
 from h5lite._values.choices import AUTO
@@ -33,6 +34,9 @@ def _with_columns(view: View) -> ColumnsView:
 
 def labels_of(view: ColumnsView) -> Any:
     return view.labels if view.container == "frame" else as_index(np.array(view.names(), object))
+
+
+_labels_of = labels_of
 
 
 def set_column(edit: Transaction, context: Context, node: Node, view: View, label: Any, values: Any) -> None:
@@ -71,22 +75,15 @@ def _as_column(view: ColumnsView, values: Any) -> Any:
 
 
 def _as_array(values: Any) -> Any:
-    """pandas' own guess, unless that would pass integers through floats."""
     import pandas as pd
 
-    if is_pandas(values, "Index"):
-        return values_of(values.to_flat_index())
-    if isinstance(values, pd.api.extensions.ExtensionArray):
-        return values
-    if np.ma.isMaskedArray(values):
-        values = values.tolist()
-    if hasattr(values, "dtype"):
-        array = np.asarray(values)
-        return values_of(pd.Series(array)) if array.dtype.kind in "UTMm" and array.ndim == 1 else array
-    items = list(values)
-    if pd.api.types.infer_dtype(items) in ("integer", "boolean") and None in items:
-        return pd.array(items)
-    return values_of(pd.Series(items))
+    if is_pandas(values, "MultiIndex"):
+        values = values.to_flat_index()
+    array = column_values(values if hasattr(values, "dtype") else list(values))
+    if isinstance(array, pd.api.extensions.ExtensionArray):
+        return array
+    needs_converting = np.ma.isMaskedArray(array) or (array.dtype.kind in "UTMm" and array.ndim == 1)
+    return values_of(pd.Series(array)) if needs_converting else np.asarray(array)
 
 
 def _lined_up(view: ColumnsView, series: Any) -> Any:

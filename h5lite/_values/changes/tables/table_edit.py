@@ -7,6 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
+from h5lite._edit.headers import ChangedHeaders
+from h5lite._edit.patches import Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._format.dtypes import Array
 from h5lite._format.links import HARD, Link
@@ -15,7 +17,8 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
 from h5lite._objects.hierarchy.create import create, free_name
 from h5lite._objects.hierarchy.group_edit import GroupEdit, require_own_file
-from h5lite._objects.hierarchy.removal import Removal, update_attributes
+from h5lite._objects.hierarchy.removal import Removal, change_attributes, update_attributes
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import reference_elements
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan
@@ -101,12 +104,18 @@ class TableEdit:
         reference = self._add_to(h5col.CATEGORIES, categories_name(name), plan)
         return reference._replace(shape=(), values=np.asarray(reference.values).reshape(()))
 
-    def replace_categories(self, column: DatasetColumn, form: Form) -> Elements | None:
-        """The column's new attribute CATEGORIES."""
+    def replace_categories(self, column: DatasetColumn, form: Form) -> dict[str, Elements | None]:
+        """Gives the changes to the column's attributes."""
+        old = column.categories_node()
+        plan = None if form.categories is None else plan_categories(form, self.context)
+        if old is not None and plan is not None and self._users_of_categories[old.address] == 1:
+            editor = DatasetEditor(self.edit, StoredDataset(old))
+            editor.start_over(plan.elements, plan.compression)
+            change_attributes(editor.draft, old, {}, plan.hint._replace(attrs=read_hint(old).attrs), self.removal)
+            editor.publish()
+            return {}
         self._let_go_of_categories(column.node)
-        if form.categories is None:
-            return None
-        return self._add_categories(column.node.path[-1], plan_categories(form, self.context))
+        return {h5col.CATEGORIES: plan and self._add_categories(column.node.path[-1], plan)}
 
     def add_column(self, name: str, plan: ColumnPlan) -> None:
         attributes = dict(plan.column.attributes)
@@ -168,6 +177,9 @@ class TableEdit:
         for group in (*self._subgroups.values(), self._group):
             group.publish()
         self.removal.finish()
+        headers = self.edit.helper(ChangedHeaders)
+        if headers.is_changed(self.table.node.address):  # for other programs, NROWS is the commit point of an append
+            headers.delay(self.table.node.address, Phase.SWAPS)
 
     def name_index_columns(self, names: list[str]) -> None:
         links: list[Link | None] = [self._group.find(name) for name in names]

@@ -14,7 +14,7 @@ from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
-from h5lite._objects.datasets.dataset import chunk_spec
+from h5lite._objects.datasets.description import chunk_spec
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, Pointer
 from h5lite._values import names

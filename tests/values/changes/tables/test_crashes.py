@@ -1,5 +1,6 @@
 """Each edit of a table, cut short by a kill or a power cut, leaves the old table or the new one."""
 
+import h5py
 import pandas as pd
 import pytest
 
@@ -19,6 +20,11 @@ EDITS = {
 }
 
 
+def _without_references(found):
+    """They are compared by their targets' names, which a replaced column's categories lose a moment before it goes."""
+    return {key: value for key, value in found.items() if key[1:] not in (("CATEGORIES",), ("SEARCH_INDEX_LIST",))}
+
+
 def _seen(file):
     return repr(h5_read(file, "t").to_dict()), h5_read(file, "t", where="n > 2").index.tolist()
 
@@ -35,7 +41,7 @@ def test_a_crash_leaves_the_old_table_or_the_new(name, form):
         images if THOROUGH else [pair for at, pair in enumerate(images) if pair[1] or not at % 9]
     ):
         file = Memory(image)
-        assert_each_is_old_or_new(contents(file), *states)
+        assert_each_is_old_or_new(*map(_without_references, (contents(file), *states)))
         state = states.index(contents(whole := mended(file)))
         found.add(state)
         assert _seen(file) == values[state]
@@ -44,3 +50,14 @@ def test_a_crash_leaves_the_old_table_or_the_new(name, form):
         if is_at_barrier and form == "columns":
             assert_valid(whole, "t")
     assert found == {0, 1}
+
+
+def test_for_libhdf5_the_row_count_commits_an_append():
+    old, new = recorded("ours", lambda file: h5_write(FRAME, file, "t", format="columns"), EDITS["append"])
+    found = set()
+    for image in crash_images(old.getvalue(), new.log):
+        with h5py.File(Memory(image)) as judge:
+            table = judge["t"]
+            kinds, rows = judge[table["kind"].attrs["CATEGORIES"]][:], slice(table.attrs["NROWS"])
+            found.add(tuple(zip(table["n"][rows].tolist(), kinds[table["kind"][rows]], strict=True)))
+    assert found == {(before := ((1, b"a"), (2, b""), (3, b"a"))), (*before, (2**40, b"new"))}
