@@ -31,9 +31,8 @@ class NoLocksError(LockError):
 
 def nested_write_error() -> LockError:
     return LockError(
-        "this thread is in the middle of a call or a transaction on the file, and can't wait for itself. Write when "
-        "that has ended, or through the transaction's own handle. In a signal handler, raise an exception and write "
-        "where it is caught, or write to another file"
+        "this thread is in the middle of another call on the file, and can't wait for itself. Write when that has "
+        "returned. In a signal handler, raise an exception and write where it is caught, or write to another file"
     )
 
 
