@@ -18,7 +18,7 @@ from h5lite._objects.nodes.node import Attribute, Node, join_path
 from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.libraries.change import child_of
-from h5lite._values.recognition import conventions_of
+from h5lite._values.recognition import conventions_of, conventions_of_attribute
 from h5lite._values.tables.blocks import table_in
 from h5lite._values.tables.reader import TableView
 from h5lite._values.view import StoredView, View
@@ -58,7 +58,7 @@ def _use_source(source: Source, hint: Hint, use: Callable[[View], Result], as_st
 
 def use_attribute(node: Node, attribute: Attribute, use: Callable[[View], Result], as_stored: bool = False) -> Result:
     hint = current_hint(node, attribute)
-    for convention in () if as_stored or hint else conventions_of(node):
+    for convention in () if as_stored or hint else conventions_of_attribute(node, attribute):
         if view := convention.attribute_view(node, attribute):
             return use(view)
     return _use_source(attribute, hint, use, as_stored)

@@ -11,12 +11,14 @@ from functools import cache
 from typing import Any
 
 from h5lite._format.cursor import from_text
-from h5lite._format.header import Kind
+from h5lite._format.header import Header, Kind
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import Node, Path, root
+from h5lite._objects.nodes.node import Attribute, Node, Path, root
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Library
 from h5lite._values.libraries.change import child_of
+
+_MOST_KEPT = 1000
 
 _libraries: list[Library] = []
 
@@ -56,10 +58,18 @@ def _is_marked(node: Node, library: Library) -> bool:
         return True
     if library.container is not None:
         return read_hint(node).container == library.container
-    if library.type_mark is None:
-        return False
-    types = [message.body for message in node.header.messages if message.kind == Kind.DATATYPE]
-    return any(library.type_mark in body for body in types + [record.datatype for record in node.attribute_records()])
+    types = (message.body for message in node.header.messages if message.kind == Kind.DATATYPE)
+    return library.type_mark is not None and any(library.type_mark in body for body in types)
+
+
+def _marking(node: Node) -> list[Library]:
+    """Kept for as long as its header is the same: an object may have thousands of attributes that each ask."""
+    known: dict[int, tuple[Header, list[Library]]] = node.volume.memo.setdefault("marks", {})
+    if node.address not in known or known[node.address][0] is not node.header:
+        if len(known) > _MOST_KEPT:
+            known.clear()
+        known[node.address] = node.header, [library for library in _libraries if _is_marked(node, library)]
+    return known[node.address][1]
 
 
 def _claiming(volume: Volume) -> list[Library]:
@@ -78,14 +88,15 @@ def _claiming(volume: Volume) -> list[Library]:
 
 def conventions_of(*nodes: Node) -> list[Convention]:
     """Those of the first object's file, and those whose marks any of the objects has."""
-    claiming, marked = _claiming(nodes[0].volume), list(filter(_may_have_marks, nodes))
-    if not claiming and not marked:
-        return []
-    return [
-        _convention(library)
-        for library in _libraries
-        if library in claiming or any(_is_marked(node, library) for node in marked)
-    ]
+    found = _claiming(nodes[0].volume)
+    for node in filter(_may_have_marks, nodes):
+        found = found + _marking(node)
+    return [_convention(library) for library in _libraries if library in found] if found else []
+
+
+def conventions_of_attribute(node: Node, attribute: Attribute) -> list[Convention]:
+    by_type = [library for library in _libraries if library.type_mark and library.type_mark in attribute.type_message]
+    return conventions_of(node) + list(map(_convention, by_type))
 
 
 def stored_path(volume: Volume, path: Path) -> Path:

@@ -46,6 +46,12 @@ def owners_of(volume: Volume, path: Path) -> list[Convention]:
     return conventions_of(*_located(volume, path, follows_last=False)[1])
 
 
+def plain_path(volume: Volume, path: Path, follows_last: bool) -> Path | None:
+    """Where an edit goes, if no convention has a say in it."""
+    path, nodes = _located(volume, path, follows_last)
+    return None if conventions_of(*nodes) else path
+
+
 def guarded(edit: Transaction, change: Change, proceed: Proceed, chosen: Sequence[Convention] = ()) -> None:
     """`proceed` makes the change, which a convention may have given another path, value or plan.
 

@@ -15,14 +15,14 @@ from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import resolve
+from h5lite._objects.nodes.node import Path, resolve
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values import recognition
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Action, Convention, Planner
 from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
-from h5lite._values.libraries.change import Change, Write
-from h5lite._values.libraries.guard import guarded, owners_of, scope_for
+from h5lite._values.libraries.change import Change, Verb, Write
+from h5lite._values.libraries.guard import guarded, owners_of, plain_path, scope_for
 from h5lite._values.libraries.merges import merged_into, refuse_merge_into_table, without_unchanged
 from h5lite._values.libraries.retyping import with_stored_types
 
@@ -66,6 +66,11 @@ class PlannedWrite:
 
     def apply(self, edit: Transaction) -> None:
         write = self.write
+        if not self._conventions and write.if_exists != "merge":  # the common case, with one walk of the path
+            path = plain_path(edit.volume, write.context.path, write.into or write.attribute is not None)
+            if path is not None:
+                (put if write.attribute is None else _set_attribute)(edit, self._change(path))
+                return
         owners = owners_of(edit.volume, write.context.path)
         changed = without_unchanged(edit.volume, write)
         if changed is None:
@@ -75,17 +80,23 @@ class PlannedWrite:
         is_planned = changed is write and conventions == self._conventions
         (self if is_planned else PlannedWrite(changed, conventions))._make(edit)
 
-    def _make(self, edit: Transaction) -> None:
+    def _change(self, path: Path) -> Change:
         write = self.write
-        change = Change("write", write.context.path, write.attribute, write.value, self.plan, if_exists=write.if_exists)
+        verb: Verb = "write" if write.attribute is None else "set_attribute"
+        return Change(verb, path, write.attribute, write.value, self.plan, if_exists=write.if_exists, into=write.into)
+
+    def _make(self, edit: Transaction) -> None:
+        write, change = self.write, self._change(self.write.context.path)
         if self._action:
             self._action(edit)
         elif write.attribute is not None:
-            guarded(edit, replace(change, verb="set_attribute"), partial(_set_attribute, edit))
+            guarded(edit, change, partial(_set_attribute, edit))
         elif self.plan is not None:
-            old = merged_into(edit.volume, write)
-            plan = with_stored_types(old, write.value, self.plan, write.context, write.notes) if old else self.plan
-            guarded(edit, replace(change, plan=plan, into=write.into), partial(put, edit), self._conventions)
+            if old := merged_into(edit.volume, write):
+                change = replace(
+                    change, plan=with_stored_types(old, write.value, self.plan, write.context, write.notes)
+                )
+            guarded(edit, change, partial(put, edit), self._conventions)
 
 
 def _ordinary_plan(write: Write, scope: Scope) -> Plan | None:
