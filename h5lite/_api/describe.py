@@ -16,7 +16,7 @@ from h5lite._structures.volume import NotHDF5Error, Volume
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups import descriptions
 from h5lite._values.groups.attribute_reader import attribute_names
-from h5lite._values.lookup import is_leaf, with_view
+from h5lite._values.lookup import is_leaf, member_count, with_view
 
 
 def h5_ls(
@@ -157,7 +157,7 @@ def h5_length(file: FileLike, name: Name, attr: str | None = None) -> int:
 
     def length(node: Node) -> int:
         if descriptions.is_container(node, attr):
-            return len(descriptions.member_names(node))
+            return member_count(node)
         return with_view(node, attr, lambda view: view.length)
 
     return Target.of(file).look(name, attr, length)

@@ -28,7 +28,7 @@ from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns import literals
 from h5lite._values.groups import descriptions
 from h5lite._values.groups.reader import Reader, Request, container, keys_of, list_length
-from h5lite._values.lookup import is_leaf, members_of
+from h5lite._values.lookup import is_leaf, member_count, members_of
 from h5lite._values.names import link_name
 from h5lite._values.picks import pick_of
 
@@ -160,7 +160,7 @@ class Group(Handle, MutableMapping[Any, Any]):
         return iter(self._look(member_keys))
 
     def __len__(self) -> int:
-        return self._look(lambda group: len(descriptions.member_names(group)))
+        return self._look(member_count)
 
     def items(self) -> ItemsView[Any, Any]:
         return self._handles().items()
@@ -226,7 +226,7 @@ class ListGroup(Group):
             return read.h5_read(self._file, self._name, start=key)
 
         def items(group: Node) -> Any:
-            (picked,) = pick_of(key, (len(descriptions.member_names(group)),)).axes
+            (picked,) = pick_of(key, (member_count(group),)).axes
             if isinstance(picked, int):
                 return _items(group, [picked])[0]
             return _items(group, picked)

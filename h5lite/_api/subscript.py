@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from h5lite._format.dataspace import Shape
 from h5lite._objects.nodes.node import not_found
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
+from h5lite._values.columns.indexes import as_series
 from h5lite._values.picks import Pick, Subscript, pick_of
 from h5lite._values.view import View
 
@@ -81,13 +83,10 @@ def _joined(labels: list[Any], view: View) -> Any:
 
 def _positions(labels: Any, index: Any) -> Any:
     """Where pandas' `loc` finds the label, or the list of them."""
-    import pandas as pd
-
-    try:
-        found = pd.Series(np.arange(len(index)), index).loc[labels]
-    except (KeyError, pd.errors.IndexingError):
-        raise not_found(f"label as {labels!r}", str(labels), list(map(str, index[:1000])), "h5_names") from None
-    return np.asarray(found)
+    with suppress(KeyError):
+        if not isinstance(labels, tuple) or len(labels) <= index.nlevels:
+            return np.asarray(as_series(np.arange(len(index)), index).loc[labels])
+    raise not_found(f"label as {labels!r}", str(labels), list(map(str, index[:1000])), "h5_names")
 
 
 def _as_index(part: Any, view: View, axis: int) -> Any:

@@ -21,7 +21,7 @@ _STYLE = (
     ".h5lite .group{font-weight:600}"
     ".h5lite .attribute,.h5lite .more{font-style:italic}"
     ".h5lite .type{color:color-mix(in srgb,#1a8cff 65%,currentColor)}"
-    ".h5lite .detail{margin-left:1ch}"
+    ".h5lite .detail{margin-left:1ch;display:inline-block}"
     ".h5lite .detail,.h5lite .more,.h5lite .stored{opacity:.65}"
     ".h5lite table{border-collapse:collapse;margin:.2em 0 .4em .5em;font:inherit;color:inherit;line-height:1.4}"
     ".h5lite th,.h5lite td{padding:0 .7em;text-align:right;vertical-align:top;white-space:nowrap;font-weight:400}"

@@ -77,7 +77,7 @@ class Outliner:
             return Item("link", name, f"-> {self._seen[node.identity]} (the same group)")
         self._seen[node.identity] = join_path(node.path)
         children = self._children(node, depth) if depth < MAX_NESTING else [Item("more", "…")]
-        return Item("group", name, "", (*attributes, *children))
+        return Item("group", name, "", (*attributes, *children), self._preview(node, None))
 
     def _value(
         self, role: str, name: str, stored: types.StoredType, shape: Shape | None, preview: Preview, above: list[Item]

@@ -15,14 +15,17 @@ from h5lite._errors import H5Error
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
 from h5lite._format.layout import Chunked
+from h5lite._hints.hint import Hint
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.heap_sizes import has_pointers, heap_sizes
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
 from h5lite._structures.chunk_index import grid
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.lookup import with_view
+from h5lite._values.columns.literals import wrapper_name
+from h5lite._values.lookup import is_leaf, with_view
 from h5lite._values.picks import Pick
 from h5lite._values.view import View
 
@@ -30,6 +33,7 @@ _ROWS, _COLUMNS, _ELEMENTS = 5, 20, 6
 _LOCAL_BUDGET, _REMOTE_BUDGET = 96 << 20, 8 << 20  # bytes decoded for one page
 _COLUMN_COST = 1 << 15  # building a pandas column takes as long as decoding this much
 _MOST_CHUNKS_COUNTED = 20_000
+_LONGEST_FLOAT = 12
 _MORE = "…"
 
 _brief = reprlib.Repr()
@@ -44,6 +48,8 @@ class Previewer:
         self._left = _LOCAL_BUDGET if start.volume.location.url is None else _REMOTE_BUDGET
 
     def preview(self, node: Node, attr: str | None) -> Preview:
+        if attr is None and node.kind == "group" and not is_leaf(node):
+            return _container(read_hint(node))
         try:
             return with_view(node, attr, self._preview)
         except H5Error as error:
@@ -66,14 +72,15 @@ class Previewer:
         if not self._can_read(view, _corner(view.shape)):
             return Preview(f"{name} {extent}", sizes=sizes)
         first = view.read(Pick(_corner(view.shape)), NO_CHOICES)
-        kind = f"{name} {extent} of {first.dtype}" if hasattr(first, "dtype") else f"{name} {extent}"
+        kind = f"{name} {extent} of {first.dtype}" if hasattr(first, "dtype") else f"{name} of {extent}"
         return Preview(kind, _first_elements(first, view.shape), sizes=sizes)
 
     def _single(self, view: View) -> Preview:
         if not self._can_read(view, ()):
             return Preview(sizes=self._sizes(view))
         value = view.read(None, NO_CHOICES)
-        return Preview("" if value is None else type(value).__name__, f"= {_spelled(value)}")
+        text = str(value) if isinstance(value, float) else _spelled(value)
+        return Preview("" if value is None else type(value).__name__, f"= {text}")
 
     def _can_read(self, view: View, corner: tuple[range, ...]) -> bool:
         corner = corner[::-1] if view.is_transposed else corner
@@ -126,6 +133,11 @@ class Previewer:
         return f"over {byte_count(size)}" if pointer_bytes else byte_count(size)
 
 
+def _container(hint: Hint) -> Preview:
+    """A dict goes without saying."""
+    return Preview(wrapper_name(hint.wrapper) if hint.wrapper else hint.container or "")
+
+
 def _chunk_count(dataset: StoredDataset) -> int:
     return prod(grid(dataset.shape, dataset.layout.shape)) if isinstance(dataset.layout, Chunked) else 0
 
@@ -163,7 +175,7 @@ def _first_elements(first: Any, shape: Shape) -> str:
 def _spelled(value: Any) -> str:
     """As in Python's source if that is short, and otherwise as it prints."""
     if isinstance(value, float | np.floating):
-        return str(float(f"{value:.6g}"))
+        return str(value) if len(str(value)) <= _LONGEST_FLOAT else f"{value:.6g}"
     if isinstance(value, np.str_ | np.bytes_):
         value = value.item()
     if isinstance(value, str | bytes | list | tuple | dict | set | frozenset):

@@ -17,7 +17,7 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.columns import literals
 from h5lite._values.groups.attribute_reader import read_attributes
-from h5lite._values.lookup import is_leaf, members_of, with_view
+from h5lite._values.lookup import is_leaf, members_of, shown_names, with_view
 from h5lite._values.picks import Pick, Window
 from h5lite._values.view import SKIPPED, View
 
@@ -199,7 +199,7 @@ def list_length(group: Node) -> int | None:
     """None unless the group was stored from a list or a tuple, and still holds exactly the items of one."""
     if read_hint(group).container not in ("list", "tuple"):
         return None
-    found = {link.name for link, _ in members_of(group)}
+    found = set(shown_names(group))
     return len(found) if found == set(map(str, range(len(found)))) else None
 
 
