@@ -19,6 +19,11 @@ def table_in(group: Node) -> ColumnsView | None:
     return ColumnTableView(group) if is_column_table(group) else _table_in_blocks(group)
 
 
+def is_table(group: Node) -> bool:
+    """Listings ask this, also of a table that can't be read."""
+    return is_column_table(group) or _table_in_blocks(group) is not None
+
+
 def _table_in_blocks(group: Node) -> TableView | None:
     hint, blocks = read_hint(group), list[tuple[Source, Hint]]()
     for number in range(hint.blocks or 0):

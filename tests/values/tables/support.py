@@ -97,6 +97,7 @@ def write_foreign(file, name="x"):
         _column(table, "state", [7, 0, 5, 5], h5py.enum_dtype({"MISSING": 0, "off": 5, "on": 7}, "u1"), 0)
         _column(table, "note", ["é", "", "long", "z"], h5py.string_dtype(), b"")
         _column(table, "when", [0, 86400, -1, 0], "i8", -1).attrs["units"] = "seconds since 1970-01-01T00:00:00Z"
+        _column(table, "raw", [b"ab", b"--", b"\0\0", b"zz"], "V2", np.void(b"--"))
         sizes = table.create_dataset("CATEGORIES/sizes", data=np.array([b"S", b"M"]))
         sizes.attrs["ordered"] = True
         for shared in ("size", "fit"):
@@ -112,6 +113,7 @@ def write_foreign(file, name="x"):
         count.attrs.create("SEARCH_INDEX_LIST", [index.ref], dtype=h5py.ref_dtype)
         table.attrs.create("INDEX_COLUMNS", [key.ref], dtype=h5py.ref_dtype)
         order = ["count", "key", "energy", "ok", "maybe", "state", "note", "when", "size", "fit", "readings", "tags"]
+        order.append("raw")
         table.attrs["column-order"] = np.array(order, "S")
     size = pd.Categorical(["M", None, "S"], ["S", "M"], ordered=True)
     columns = {
@@ -126,5 +128,6 @@ def write_foreign(file, name="x"):
         "fit": size,
         "readings": [[4, None], None, []],
         "tags": [["é"], [], ["", "x"]],
+        "raw": [b"ab", None, b"\0\0"],
     }
     return pd.DataFrame(columns, pd.Index(["a", "b", "c"], name="key"))

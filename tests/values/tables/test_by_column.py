@@ -142,6 +142,23 @@ def test_a_table_that_breaks_the_rules_is_refused(file, spoil, error):
         spoil(judge["x"])
     with pytest.raises(error):
         h5_read(file, "x")
+    assert h5lite.h5_ls(file) == ["x"]
+
+
+def test_a_column_under_its_own_path_is_decoded(file):
+    h5_write(
+        frame := pd.DataFrame({"s": ["a", None] * 2, "n": [1, np.nan] * 2}, list("wxyz")), file, "x", format="columns"
+    )
+    for name in frame:
+        assert_same(h5_read(file, f"x/{name}"), frame[name])
+    assert h5_read(file, "x/s", as_="stored").tolist() == [0, -1, 0, -1]
+
+
+def test_a_column_that_cannot_be_read_can_be_left_out(file):
+    frame = write_foreign(file)
+    with h5py.File(file, "r+") as judge:
+        judge["x/tags"].attrs.modify("KIND", b"OTHER")
+    assert_frames(h5_read(file, "x", columns=["count"]), frame[["count"]])
 
 
 @FORMS

@@ -104,6 +104,9 @@ def _old_data(column: DatasetColumn, rows: range, form: Form) -> Data:
 
 def _wider_form(change: TableEdit, column: DatasetColumn, cells: Cells) -> Form:
     spec, data = cells
+    if spec.type == "foreign":
+        store(column.form, data)  # which says why, unless a value is the one that marks a gap
+        raise ConversionError("this column takes one of these values for a gap, or has no mark for one", "Replace it")
     old, new = column.form, Form(spec, column.type, None, data.labels if isinstance(data, Codes) else None)
 
     def batches() -> Iterator[Data]:

@@ -16,7 +16,7 @@ from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, DType, number_type, raw_dtype
 from h5lite._hints.specs import Spec
-from h5lite._values.cells import Cells, Codes, Data, Numbers, Text
+from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text
 from h5lite._values.choices import BOOLEAN, KEEP
 from h5lite._values.columns.writer import store_cells
 from h5lite._values.stored_types import numbers, text
@@ -254,8 +254,11 @@ def holds(form: Form, data: Data) -> bool:
         return False
     if isinstance(data, Text | Codes):
         return _holds_text(form, as_text(data))
-    if not isinstance(data, Numbers) or is_boolean_with_gaps(form.type):
+    is_raw = isinstance(data, Runs) and isinstance(form.type, types.OpaqueType)
+    if not (is_raw or isinstance(data, Numbers)) or is_boolean_with_gaps(form.type):
         return True
+    if is_raw and form.fill is None:
+        return data.missing is None
     is_fill, gaps = form.is_fill(np.asarray(elements.values)), gaps_in(form.spec, data)
     return not (is_fill if gaps is None else is_fill & ~gaps).any()
 

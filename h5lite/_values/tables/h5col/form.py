@@ -16,7 +16,7 @@ from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.plan import Elements
 from h5lite._structures.volume import Volume
-from h5lite._values.cells import Cells, Codes, Data, Mask, Numbers, Raw, Text, mask_of
+from h5lite._values.cells import Cells, Codes, Data, Mask, Numbers, Raw, Runs, Text, mask_of, spread
 from h5lite._values.choices import BOOLEAN, exactly
 from h5lite._values.columns.literals import as_index
 from h5lite._values.columns.reader import fetch_cells
@@ -173,6 +173,8 @@ def store(form: Form, data: Data) -> Elements:
         return Elements(form.type, shape, _stored_codes(form, as_codes(data)), True)
     if form.is_text and form.spec.type != "bytes":
         return _stored_text(form, as_text(data))
+    if isinstance(data, Runs) and form.spec.type == "foreign":
+        return _stored_foreign(form, data)
     if isinstance(data, Numbers) and (is_integer(form.type) or is_boolean_with_gaps(form.type)):
         with np.errstate(invalid="ignore"):  # of the gaps, which are overwritten
             raw = data.values.astype(raw_dtype(form.type))
@@ -190,6 +192,18 @@ def _filled(form: Form, raw: Array, gaps: Mask) -> Array:
     if gaps is not None:
         np.copyto(raw, form.raw_fill, where=gaps)
     return raw
+
+
+def _stored_foreign(form: Form, data: Runs) -> Elements:
+    """Another program's raw elements are read as bytes, and its sequences as arrays."""
+    if not isinstance(form.type, types.OpaqueType):
+        spec = Spec("sequence", of=Spec(data.items.dtype.name))
+        return store_cells(Cells(spec, data), exactly(form.type)).elements
+    lengths = data.values if data.missing is None else data.values[~data.missing]
+    if data.items.dtype != np.uint8 or (lengths != form.type.size).any():
+        raise ConversionError(f"each of these cells holds {form.type.size} bytes", "Give that many in every row")
+    raw = spread(np.ascontiguousarray(data.items).view(raw_dtype(form.type)), data.missing)
+    return Elements(form.type, raw.shape, _filled(form, raw, data.missing), True)
 
 
 def _stored_codes(form: Form, data: Codes) -> Array:

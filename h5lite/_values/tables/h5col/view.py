@@ -9,6 +9,7 @@ import numpy as np
 
 from h5lite._errors import About
 from h5lite._format import datatypes as types
+from h5lite._format.dataspace import Shape
 from h5lite._hints.hint import Hint
 from h5lite._hints.specs import IndexHint, Spec
 from h5lite._objects.nodes.hint_attribute import read_hint
@@ -52,6 +53,11 @@ class ColumnTableView(ColumnsView):
     @property
     def sources(self) -> list[Source]:
         return [dataset for number in range(len(self.members)) for dataset in self.column(number).datasets]
+
+    @property
+    def chunk_shape(self) -> Shape | None:
+        rows = max(map(self.chunk_rows, range(len(self.members))), default=1)
+        return (rows,) if rows > 1 else None
 
     def type_of(self, number: int) -> types.StoredType:
         return self.column(number).type
