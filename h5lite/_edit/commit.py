@@ -70,7 +70,7 @@ class Commit:
 
     def _write_new_blocks(self, unseen: list[Patch]) -> None:
         edit, store = self.edit, self._file.store
-        edit.space.close_page()
+        edit.space.close()
         edit.staging.flush()
         for patch in unseen:
             self._write(patch.address, patch.data)

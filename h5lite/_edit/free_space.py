@@ -27,6 +27,7 @@ _SMALLEST_HOLE = 40  # anything less is slack: of use only once a neighbour is f
 _WORTH_CUTTING = 4096  # a shorter tail would be cut and regrown by every other call
 _WORTH_ROUNDING = 4096
 _MOST_TRIES = 32
+_LARGEST_RESERVE = 1 << 15
 
 Extent = tuple[int, int]  # address, size
 Table = NDArray[np.int64]  # an extent in each row
@@ -57,6 +58,10 @@ def _merged(extents: Table, is_hole: NDArray[np.bool_]) -> tuple[Table, NDArray[
     firsts = np.concatenate([[True], starts[1:] > stops[:-1]]).nonzero()[0]
     runs = np.array([starts[firsts], np.maximum.reduceat(stops, firsts) - starts[firsts]]).T
     return runs, np.logical_or.reduceat(is_hole[order], firsts)
+
+
+def _reserve(file_size: int) -> int:
+    return min(file_size // 16, _LARGEST_RESERVE)
 
 
 def _table(extents: list[Extent]) -> Table:
@@ -126,9 +131,14 @@ class FreeSpace:
             self._new_slack.append((address + size, room - size))
         return address
 
-    def close_page(self) -> None:
-        """A paged file ends with a whole page."""
-        end = round_up(self.end, self._page_size or 1)
+    def close(self) -> None:
+        """Settle where the file ends: after a whole page, if it has pages.
+
+        Moving the end costs a sync. So a file that grows by a little gets room for the next few such calls.
+        """
+        reserve = _reserve(self._first_end)
+        is_creeping = self._reuse and 0 < self.end - self._first_end < reserve // 2
+        end = round_up(self._first_end + reserve if is_creeping else self.end, self._page_size or 1)
         self._keep(self.end, end - self.end)
         self.end = end
 
@@ -139,7 +149,7 @@ class FreeSpace:
         extents = np.concatenate([self._holes(), _table(freed + self._new_slack), self._slack])
         runs, is_hole = _merged(extents, np.arange(len(extents)) < len(self._sizes) + len(freed))
         start, size = runs[-1].tolist()
-        if self._reuse and start + size == self.end and size >= _WORTH_CUTTING:
+        if self._reuse and start + size == self.end and size >= _WORTH_CUTTING + 2 * _reserve(start):
             self.end = min(self.end, round_up(max(start, lowest_end), self._page_size or 1))
             runs[-1, 1] = self.end - start
         is_hole &= runs[:, 1] >= _SMALLEST_HOLE

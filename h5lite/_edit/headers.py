@@ -61,7 +61,8 @@ class ChangedHeaders(Helper):
 
     def put(self, old: Header, new: Header) -> None:
         edit, address = self.edit, new.address
-        new = new._replace(blocks=read_header(edit.volume, address).blocks)  # a draft may outlive a trim
+        if new.blocks != (blocks := read_header(edit.volume, address).blocks):  # the draft has outlived a trim
+            new = new._replace(blocks=blocks)
         if codec.stub_size(new.style, edit.widths) > new.blocks[0][1]:
             raise UnsupportedError(
                 "this object's header is too small to edit in place. Rewrite the file with h5_repack"

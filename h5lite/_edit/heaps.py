@@ -22,6 +22,7 @@ from h5lite._format.heap import (
     LARGEST_MANAGED,
     OUR_WIDTH,
     TRAILER_SIZE,
+    HeapBlock,
     HeapHeader,
     Trailer,
     decode_trailer,
@@ -31,7 +32,7 @@ from h5lite._format.heap import (
     managed_place,
 )
 from h5lite._format.tree import HUGE_OBJECTS
-from h5lite._structures.fractal_heap import FractalHeap, HeapBlock, read_heap
+from h5lite._structures.fractal_heap import FractalHeap, read_heap
 
 _DIRECT_ROWS = 2  # the first two rows of any table have blocks of the starting size
 _DIRECT_HUGE_OBJECTS = 3  # the B-tree type where an ID is wide enough to say where its object is

@@ -78,6 +78,7 @@ class Transaction:
         self.undo = Undo()
         self.freed: list[Extent] = []
         self.interim: list[Patch] = []  # states that the file passes through during the commit. Only `finish` adds any
+        self._helpers: list[Helper] = []  # by rank
         self._patches: list[Patch] = []
         self._savepoints: list[_Savepoint] = []
         self._allocated: list[Extent] = []  # while a savepoint is open
@@ -90,7 +91,8 @@ class Transaction:
         """This transaction's one helper of that kind."""
         helpers = self.volume.helpers
         if kind not in helpers:
-            helpers[kind] = kind(self)
+            helper = kind(self)
+            self._helpers, helpers[kind] = sorted([*self._helpers, helper], key=lambda each: each.rank), helper
         found: _SomeHelper = helpers[kind]
         return found
 
@@ -148,13 +150,14 @@ class Transaction:
 
     def forget(self, address: int) -> None:
         """Drop the unwritten changes to what the object at this address held."""
-        for helper in self.volume.helpers.values():
+        for helper in self._helpers:
             helper.forget(address)
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """An exception that leaves the block drops the changes that were made in it."""
         self._check_whole()
+        self._reuse_space()
         savepoint = _Savepoint(len(self._allocated), len(self.freed), len(self._patches))
         settings = self.newest, self.space.is_roomy
         self._is_whole = False
@@ -163,7 +166,7 @@ class Transaction:
         try:
             self._is_whole = True
             yield
-            for helper in self._helpers():
+            for helper in self._helpers:
                 helper.trim()
         except BaseException as error:
             self._close(savepoint, self._roll_back, is_in_time=not isinstance(error, GeneratorExit))
@@ -185,9 +188,10 @@ class Transaction:
         self.undo.end()
         if not self._savepoints:
             self._allocated.clear()
-            freed = self.freed[savepoint.freed :]
-            self.freed[savepoint.freed :] = [block for block in freed if not self.is_new(block[0])]
-            self._set_aside([block for block in freed if self.is_new(block[0])])
+            if freed := self.freed[savepoint.freed :]:
+                new = {block for block in freed if self.is_new(block[0])}
+                self.freed[savepoint.freed :] = [block for block in freed if block not in new]
+                self._set_aside(sorted(new))
 
     def _roll_back(self, savepoint: _Savepoint) -> None:
         self.undo.roll_back()
@@ -209,10 +213,10 @@ class Transaction:
     def _check_whole(self) -> None:
         if not self._is_whole:
             raise UnsupportedError("the transaction was interrupted, so none of it is committed. Run it again")
-        if self._reusable_bytes >= _WORTH_REUSING:
-            self._reuse()
 
-    def _reuse(self) -> None:
+    def _reuse_space(self) -> None:
+        if self._reusable_bytes < _WORTH_REUSING:
+            return
         self.staging.flush()
         self.volume.empty_cache()
         self._is_whole = False
@@ -220,15 +224,13 @@ class Transaction:
         self._reusable, self._reusable_bytes = [], 0
         self._is_whole = True
 
-    def _helpers(self) -> list[Helper]:
-        return sorted(self.volume.helpers.values(), key=lambda helper: helper.rank)
-
     def finish(self) -> list[Patch]:
         """Have the helpers write what they hold, and give all the patches that the commit must make, in order."""
         self._is_whole = self._is_whole and not self._savepoints
         self._check_whole()
+        self._reuse_space()
         finished: list[Helper] = []
-        while helper := next((helper for helper in self._helpers() if helper not in finished), None):
+        while helper := next((helper for helper in self._helpers if helper not in finished), None):
             helper.finish()
             finished.append(helper)
         self.freed += self._reusable

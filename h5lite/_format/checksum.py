@@ -14,7 +14,7 @@ _TRIPLES = struct.Struct("<3I").iter_unpack
 _MIX_ROTATIONS = (4, 6, 8, 16, 19, 4)
 _FINAL_ROTATIONS = (14, 11, 25, 16, 4, 14, 24)
 _SEED = 0xDEADBEEF
-_FEWEST_LANES, _MOST_LANES = 4, 256
+_FEWEST_LANES, _MOST_LANES = 3, 256
 
 # An edit reads what the last one wrote, so recent answers save half of its hashing.
 _recent: dict[bytes, int] = {}

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import struct
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from h5lite._format.cursor import Cursor, Widths, bytes_for
+from h5lite._format.layout import Chunk
 
 CHECKSUMMED_BLOCKS = 2
 MANAGED, HUGE, TINY = 0x00, 0x10, 0x20  # the first byte of a heap ID
@@ -57,15 +59,20 @@ class HeapHeader(NamedTuple):
         return self.first_block_size << max(0, row - 1)
 
     def encode(self, widths: Widths) -> bytes:
-        of_file_width = {"O": widths.address, "L": widths.length}
+        """Without the checksum."""
+        sizes = _field_sizes(widths)
         fields = [
-            of_file_width[size](value) if size in of_file_width else (value or 0).to_bytes(int(size), "little")
-            for value, size in zip(self, _FIELD_SIZES)
+            b"\xff" * size if value is None else value.to_bytes(size, "little") for value, size in zip(self, sizes)
         ]
         return b"FRHP\0" + b"".join(fields)
 
 
 _FIELD_SIZES = "2214LOLOLLLLLLLL2LL22O2"  # bytes, or O for an address and L for a length
+
+
+@lru_cache(8)
+def _field_sizes(widths: Widths) -> list[int]:
+    return [{"O": widths.offsets, "L": widths.lengths}.get(size) or int(size) for size in _FIELD_SIZES]
 
 
 def is_huge(heap_id: bytes) -> bool:
@@ -110,6 +117,46 @@ def decode_heap_header(cursor: Cursor) -> HeapHeader:
     if any(power.bit_count() != 1 for power in powers) or not header.root_rows <= header.offset_bits <= 64:
         raise cursor.damaged("has impossible sizes")
     return header
+
+
+class HeapBlock(NamedTuple):
+    """A direct block, or, if it has rows, an indirect one: a table."""
+
+    stored: Chunk
+    offset: int  # in the heap's own address space
+    size: int
+    rows: int
+
+
+class Geometry(NamedTuple):
+    """What it takes to decode a heap's tables."""
+
+    widths: Widths
+    head_size: int  # of a block, without a direct block's checksum
+    width: int
+    first_block_size: int
+    largest_block_size: int
+    is_filtered: bool
+
+
+@lru_cache(32)  # from one edit to the next, a heap's tables seldom change
+def decode_table(data: bytes, table: HeapBlock, geometry: Geometry) -> list[HeapBlock]:
+    cursor, children, offset = Cursor(data, geometry.widths, "fractal heap", table.stored.address), [], table.offset
+    cursor.signature(b"FHIB\0")
+    cursor.at = geometry.head_size
+    for row in range(table.rows):
+        size = geometry.first_block_size << max(0, row - 1)
+        # An indirect block has fewer rows than its parent, so every descent ends.
+        rows = max(1, row - geometry.width.bit_length() + 1) if size > geometry.largest_block_size else 0
+        if rows >= table.rows:
+            raise cursor.damaged("has impossible sizes")
+        for _ in range(geometry.width):
+            child = cursor.optional_address()
+            stored = (cursor.length(), cursor.uint(4)) if geometry.is_filtered and not rows else (size, 0)
+            if child is not None:
+                children.append(HeapBlock(Chunk(child, *stored), offset, size, rows))
+            offset += size
+    return children
 
 
 class Trailer(NamedTuple):

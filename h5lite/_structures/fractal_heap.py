@@ -5,7 +5,6 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +19,11 @@ from h5lite._format.heap import (
     MANAGED,
     OUR_WIDTH,
     TINY,
+    Geometry,
+    HeapBlock,
     Trailer,
     decode_heap_header,
+    decode_table,
     decode_trailer,
     has_noted_word,
     heap_header_size,
@@ -36,15 +38,6 @@ _WHAT = "fractal heap"
 _LARGEST_FILTERED = 1 << 26
 _FEW = 8  # fewer objects than this are fetched faster without numpy
 _OFFSET = attrgetter("offset")
-
-
-class HeapBlock(NamedTuple):
-    """A direct block, or, if it has rows, an indirect one."""
-
-    stored: Chunk
-    offset: int  # in the heap's own address space
-    size: int
-    rows: int
 
 
 def read_heap(volume: Volume, address: int) -> FractalHeap:
@@ -66,7 +59,9 @@ class FractalHeap:
         stored = (cursor.length(), cursor.uint(4)) if filters_size else (header.first_block_size, 0)
         self.filters: tuple[Filter, ...] = decode_filters(cursor.take(filters_size)) if filters_size else ()
         self.block_head = 5 + widths.offsets + header.offset_bytes
-        self.root = None
+        sizes = header.width, header.first_block_size, header.largest_block_size
+        self._geometry = Geometry(widths, self.block_head, *sizes, bool(self.filters))
+        self.root: HeapBlock | None = None
         if header.root is not None:
             size = header.width * header.block_size(header.root_rows) if header.root_rows else header.first_block_size
             self.root = HeapBlock(Chunk(header.root, *stored), 0, size, header.root_rows)
@@ -178,7 +173,11 @@ class FractalHeap:
 
     def _children_of(self, tables: list[HeapBlock]) -> list[HeapBlock]:
         cursors = self.volume.checked_many(list(map(self.extent_of, tables)), _WHAT)
-        return [child for table, cursor in zip(tables, cursors) for child in self._decode_table(cursor, table)]
+        return [
+            child
+            for table, cursor in zip(tables, cursors)
+            for child in decode_table(cursor.data, table, self._geometry)
+        ]
 
     def _managed_blocks(self) -> Iterator[HeapBlock]:
         level, seen = [self.root] if self.root else [], set[int]()
@@ -247,26 +246,8 @@ class FractalHeap:
         key = "heap table", block.stored.address, block.offset, block.rows
         children: list[HeapBlock] | None = self.volume.cache.get(key)
         if children is None:
-            children = self._decode_table(self.volume.checked(*self.extent_of(block), _WHAT), block)
+            children = decode_table(self.volume.checked(*self.extent_of(block), _WHAT).data, block, self._geometry)
             self.volume.cache.put(key, children, 200 * len(children))
-        return children
-
-    def _decode_table(self, cursor: Cursor, block: HeapBlock) -> list[HeapBlock]:
-        header, children, offset = self.header, [], block.offset
-        cursor.signature(b"FHIB\0")
-        cursor.at = self.block_head
-        for row in range(block.rows):
-            size = header.block_size(row)
-            # An indirect block has fewer rows than its parent, so every descent ends.
-            rows = max(1, row - header.width.bit_length() + 1) if size > header.largest_block_size else 0
-            if rows >= block.rows:
-                raise cursor.damaged("has impossible sizes")
-            for _ in range(header.width):
-                child = cursor.optional_address()
-                stored = (cursor.length(), cursor.uint(4)) if self.filters and not rows else (size, 0)
-                if child is not None:
-                    children.append(HeapBlock(Chunk(child, *stored), offset, size, rows))
-                offset += size
         return children
 
     def blocks(self) -> Iterator[tuple[int, int]]:

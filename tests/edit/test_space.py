@@ -145,7 +145,7 @@ def test_the_allocator_never_hands_out_a_byte_twice(commits, page_size):
             assert not (is_header and straddles(live[-1][0], min(size, 33)))
         ordered = sorted(live)
         assert all(at + size <= following for (at, size), (following, _) in zip(ordered, ordered[1:]))
-        space.close_page()
+        space.close()
         space.release(freed)
         live, stored, end = [block for block in live if block not in freed], space.encode(), space.end
         assert all(at + size <= end for at, size in live)
