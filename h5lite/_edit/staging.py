@@ -13,6 +13,7 @@ from h5lite._storage.store import Bytes, Store, StoreWrapper
 
 _BATCH_BYTES = 1 << 20
 _LARGE_WRITE = 1 << 17
+_MOST_SEARCHED = 64  # blocks. A read flushes more than that without looking whether it needs them
 
 
 class Staging(StoreWrapper):
@@ -26,7 +27,8 @@ class Staging(StoreWrapper):
         self._blocks: list[tuple[int, bytes]] = []
         self._unsealed: list[tuple[int, bytes, int]] = []
         self._amendments: list[tuple[int, bytes]] = []
-        self._held = self._low = self._high = 0
+        self._extents: list[tuple[int, int]] = []  # of all those
+        self._held = 0
         self._guard = threading.RLock()
 
     def write_now(self, offset: int, data: Bytes) -> None:
@@ -63,9 +65,7 @@ class Staging(StoreWrapper):
             self._unsealed = [block for block in self._unsealed if block[0] not in offsets]
 
     def _note(self, offset: int, size: int) -> None:
-        if offset < self._low or not self._held:
-            self._low = offset
-        self._high = max(self._high, offset + size)
+        self._extents.append((offset, size))
         self._held += size
         if self._held >= _BATCH_BYTES:
             self.flush()
@@ -81,10 +81,11 @@ class Staging(StoreWrapper):
                 self.write_now(offset, data)
             for offset, data in self._amendments:
                 self.write_now(offset, data)
-            self._blocks, self._unsealed, self._amendments, self._held, self._high = [], [], [], 0, 0
+            self._blocks, self._unsealed, self._amendments, self._extents, self._held = [], [], [], [], 0
 
     def read(self, offset: int, size: int) -> bytes:
-        if offset < self._high and offset + size > self._low:
+        held = self._extents
+        if len(held) > _MOST_SEARCHED or any([at < offset + size and offset < at + length for at, length in held]):
             self.flush()
         return self.overlay.read(offset, size)
 

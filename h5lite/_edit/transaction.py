@@ -140,10 +140,6 @@ class Transaction:
             self.undo.add(partial(self.staging.amend, offset, self.staging.read(offset, len(data))))
         self.staging.amend(offset, data)
 
-    @contextmanager
-    def as_one_step(self) -> Iterator[None]:
-        yield
-
     def free(self, blocks: Iterable[Extent]) -> None:
         end = self.space.end
         self.freed += [(at, size) for at, size in blocks if _SMALLEST_SUPERBLOCK <= at < at + size <= end]

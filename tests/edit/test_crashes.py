@@ -150,6 +150,19 @@ def _failing(file):
         h5_write({"fresh": TEXT, "x": 1}, file, if_exists="error")
 
 
+def _matrix(file):
+    h5lite.h5_create_dataset(file, "m", (6, 6), chunks=(4, 4), fill=-1.0)
+    h5_write(np.ones((5, 5)), file, "m", start=(0, 0))
+
+
+def _assigning(name, index, value):
+    return lambda file: h5lite.h5_open(file)[name].__setitem__(index, value)
+
+
+def _columns(file):
+    h5_write(pd.DataFrame({"n": [1, 2], "t": ["a", "b"]}), file, "table", format="columns")
+
+
 TREE = {"x": 0, "g": {"a": 5, "h": {"b": 6, "new": TEXT}}, "k": {"m1": 7, "d": 8}}
 # What to do first, and the call.
 CALLS = {
@@ -186,6 +199,21 @@ CALLS = {
     "hard link": (None, lambda f: h5_link(f, "k/y", "g", kind="hard")),
     "soft link": (None, lambda f: h5_link(f, "k/y", "g")),
     "new heap block": (_large, lambda f: h5_write(1, f, "k/" + "n" * 200)),
+    "create dataset": (None, lambda f: h5lite.h5_create_dataset(f, "k/m", (9, 9), str)),
+    "assign": (_matrix, _assigning("m", np.s_[3:, 2], 7.5)),
+    "assign and widen": (None, _assigning("x", 1, 2**40)),
+    "assign text": (_appended, _assigning("text", 0, "other")),
+    "shrink": (_matrix, lambda f: h5lite.h5_resize(f, "m", (3, 2))),
+    "shrink labelled": (_labelled, lambda f: h5lite.h5_resize(f, "series", 1)),
+    "shrink and refill": (
+        None,
+        together(
+            lambda f: h5lite.h5_resize(f, "rows", 1), lambda f: h5_append([7, 8], f, "rows"), _assigning("x", 0, 9)
+        ),
+    ),
+    "append to columns": (_columns, lambda f: h5_append(pd.DataFrame({"n": [300], "t": ["c"]}), f, "table")),
+    "assign to columns": (_columns, lambda f: h5_write(pd.DataFrame({"n": [5], "t": ["c"]}), f, "table", start=0)),
+    "delete rows": (_columns, lambda f: h5_delete(f, "table", where="n == 1")),
     "transaction": (
         _appended,
         together(
@@ -208,7 +236,7 @@ CALLS = {
 }
 FOREIGN = {
     "old": ["write", "replace", "merge", "huge attribute", "first append", "text heap", "delete", "transaction"],
-    "new": ["hard link", "merge", "attribute", "first append", "delete"],
+    "new": ["hard link", "assign and widen", "shrink and refill", "merge", "attribute", "first append", "delete"],
     "paged": ["write", "delete tail"],
     "persistent": ["write"],
     "user block": ["delete tail", "merge"],

@@ -1,5 +1,6 @@
 """h5lite and libhdf5 take turns editing one file, which must always agree with a model made of dicts."""
 
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -171,6 +172,52 @@ class TakingTurns(RuleBasedStateMachine):
         if not is_theirs:
             h5lite.h5_append(as_value(rows), self.file, path)
         node.value, node.labels = node.value + rows.value, node.labels and node.labels + rows.labels
+
+    @rule(at=picks, start=picks, step=st.integers(1, 7), size=sizes, is_ours=turns)
+    def assign(self, at, start, step, size, is_ours):
+        path, node = self.pick(at, list)
+        if path is None:
+            return
+        model, index = as_array(node.value), slice(start % len(node.value), None, step)
+        model[index] = value = "new" * (size % 50) if model.dtype.hasobject else size + 0.25
+        if not is_ours:
+            with libhdf5(self.file, self.form) as oracle:
+                is_ours = oracle[path].dtype.char not in "dO"  # it would cut or round the value
+                if not is_ours:
+                    oracle[path][index] = value
+        if is_ours:
+            h5lite.h5_open(self.file)[path][index] = value
+        node.value = model.tolist()
+
+    @rule(at=picks, size=sizes, is_ours=turns)
+    def resize(self, at, size, is_ours):
+        path, node = self.pick(at, list)
+        if path is None or (size > len(node.value) and (node.labels or isinstance(node.value[0], str))):
+            return
+        if not (is_ours := is_ours or node.labels):
+            with libhdf5(self.file, self.form) as oracle:
+                is_ours = oracle[path].maxshape[0] is not None
+                if not is_ours:
+                    oracle[path].resize((size,))
+        if is_ours:
+            h5lite.h5_resize(self.file, path, size)
+        node.value, node.labels = (node.value + [0.0] * size)[:size], node.labels and node.labels[:size]
+
+    @rule(at=picks, name=names, size=sizes, is_kept=turns)
+    def transaction(self, at, name, size, is_kept):
+        before = deepcopy(self.root)
+        with suppress(ZeroDivisionError), h5lite.h5_open(self.file).transaction():
+            self.write(at, name, "numbers", size, is_ours=True)
+            self.assign(at + 1, at, 2, size, is_ours=True)
+            self.resize(at + 1, size, is_ours=True)
+            self.add_many(at, 9, is_ours=True)
+            self.set_attributes(at, 0, 9, size, is_text=True, is_ours=True)
+            self.assign(at + 1, 0, 3, size + 1, is_ours=True)
+            self.arrange(at, at + 2, name, "move", is_ours=True)
+            self.delete(at, 1, is_ours=True)
+            if not is_kept:
+                self.root = before
+                raise ZeroDivisionError
 
     @rule(at=picks, to=picks, name=names, verb=st.sampled_from(["move", "copy", "hard", "soft"]), is_ours=turns)
     def arrange(self, at, to, name, verb, is_ours):
