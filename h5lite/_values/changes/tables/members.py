@@ -121,7 +121,7 @@ def _blocks(
     assert isinstance(stored, types.CompoundType)
     kept = {member.origin.offset for member in members if isinstance(member.origin, Slot)}
     added = {
-        at: _raw(edit, member.origin, stored.members[at].type, dataset)
+        at: _raw(edit, member.origin, stored.members[at].type)
         for at, member in enumerate(members)
         if isinstance(member.origin, Elements)
     }
@@ -142,9 +142,8 @@ def _field(raw: Array, slot: Slot) -> Array:
     return field_view(raw, slot.offset, raw_dtype(slot.type))
 
 
-def _raw(edit: Transaction, elements: Elements, stored: types.StoredType, dataset: StoredDataset) -> Array:
-    is_checked = bool(dataset.filters) and dataset.pipeline.checksummed
-    return np.frombuffer(raw_bytes(edit, elements, stored, is_checked), raw_dtype(stored))
+def _raw(edit: Transaction, elements: Elements, stored: types.StoredType) -> Array:
+    return np.frombuffer(raw_bytes(edit, elements, stored), raw_dtype(stored))
 
 
 def _hint(view: TableView, labels: Any, members: list[_Member], stored: types.StoredType, described: IndexHint) -> Hint:
