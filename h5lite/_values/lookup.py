@@ -19,7 +19,8 @@ from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.libraries.change import child_of
 from h5lite._values.recognition import conventions_of, conventions_of_attribute
-from h5lite._values.tables.blocks import table_in
+from h5lite._values.tables.blocks import is_table, table_in
+from h5lite._values.tables.h5col.member import column_in_table
 from h5lite._values.tables.reader import TableView
 from h5lite._values.view import StoredView, View
 
@@ -42,7 +43,7 @@ def special_view(node: Node) -> View | None:
     for convention in conventions_of(node) if node.kind != "datatype" else ():
         if view := convention.view(node):
             return view
-    return table_in(node) if node.kind == "group" else None
+    return table_in(node) if node.kind == "group" else column_in_table(node)
 
 
 def _use_source(source: Source, hint: Hint, use: Callable[[View], Result], as_stored: bool) -> Result:
@@ -80,7 +81,7 @@ def is_leaf(node: Node) -> bool:
     """Whether it is read as one value with a shape, and not as a container."""
     if node.kind != "group":
         return node.kind == "dataset"
-    return any(convention.is_value(node) for convention in conventions_of(node)) or table_in(node) is not None
+    return any(convention.is_value(node) for convention in conventions_of(node)) or is_table(node)
 
 
 def shown_links(group: Node, links: list[Link]) -> list[Link]:

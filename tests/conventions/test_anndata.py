@@ -138,7 +138,7 @@ def test_the_table_verbs_work_on_a_frames_columns(cells):
 def test_values_are_written_as_its_elements(cells):
     value = h5.h5_read(cells)
     value["obs"] = value["obs"].drop(columns="name").assign(text=pd.array(["a", None, "c", "d"], "string"))
-    value["X"] = value["X"] * 2
+    value["X"], value["layers"]["array"] = value["X"] * 2, sparse.csr_array(DENSE)
     value["uns"] |= {"new": {"n": 1, "x": 2.0, "list": ["a"], "frame": pd.DataFrame({"a": [1, 2]})}}
     h5.h5_write(value, cells, if_exists="merge")
     h5.h5_write(np.array([1, 2]), cells, "uns/far/down")
@@ -146,6 +146,7 @@ def test_values_are_written_as_its_elements(cells):
     assert_element(h5.h5_read(cells), value)
     theirs = anndata.read_h5ad(cells)
     assert_element(theirs.X, value["X"])
+    assert_same(theirs.layers["array"].toarray(), DENSE)
     pd.testing.assert_frame_equal(theirs.obs, value["obs"], check_index_type=False, check_categorical=False)
     with h5py.File(cells) as raw:
         assert raw.attrs["encoding-type"] == "anndata" and raw["uns/new/x"].dtype == float
@@ -159,6 +160,8 @@ def test_what_anndata_could_not_open_is_refused(cells):
         lambda: h5.h5_write(["a", None, "c", "d"], cells, "obs/gap"),
         lambda: h5.h5_write(np.eye(2), cells, "X"),
         lambda: h5.h5_write(np.eye(3), cells, "obsp/near"),
+        lambda: h5.h5_write(sparse.coo_matrix(DENSE), cells, "X"),
+        lambda: h5.h5_write(np.eye(4, 2), cells, "obsm/named", dimnames=[None, ["a", "b"]]),
         lambda: h5.h5_write(1, cells, "stray"),
         lambda: h5.h5_write(h5.h5_read(cells, "obs").iloc[::-1], cells, "obs"),
         lambda: h5.h5_write("array", cells, "X", "encoding-type"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from h5lite._conventions.anndata.elements import FRAME, Frame, kind_of
+from h5lite._conventions.anndata.elements import FRAME, Frame, is_value, kind_of
 from h5lite._errors import H5Error
 from h5lite._format.dataspace import Shape
 from h5lite._objects.nodes.node import Node, join_path
@@ -54,9 +54,11 @@ def frame_faults(group: Node) -> Iterator[str]:
 
 def _aligned_faults(node: Node, axes: tuple[str, ...], frames: dict[str, Frame]) -> Iterator[str]:
     wanted, shape = tuple(frames[axis].shape[0] for axis in axes), _shape(node)
-    if shape is None and is_leaf(node):
+    if node.kind == "group" and not is_value(node):
+        yield f"{join_path(node.path)} must be an array, a frame, or a sparse matrix in CSR or CSC form"
+    elif shape is None and is_leaf(node):
         return
-    if shape is None or shape[: len(wanted)] != wanted:
+    elif shape is None or shape[: len(wanted)] != wanted:
         yield f"the shape of {join_path(node.path)} must start with {wanted}, to match {' and '.join(axes)}"
     elif len(axes) == 1 and kind_of(node) == FRAME:
         rows = range(wanted[0])
@@ -72,7 +74,7 @@ def _matrix_faults(group: Node, frames: dict[str, Frame]) -> Iterator[str]:
         if mapping and is_leaf(mapping):
             yield f"{join_path(mapping.path)} must be a mapping"
         elif mapping:
-            for _, member in members_of(mapping):
+            for _, member in members_of(mapping, with_bookkeeping=True):
                 yield from _aligned_faults(member, axes, frames) if isinstance(member, Node) else ["a link is broken"]
 
 

@@ -12,7 +12,7 @@ from h5lite._conventions.errors import refusal
 from h5lite._conventions.parts import attribute_elements, has_missing_text, names_array
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
-from h5lite._objects.nodes.node import Path
+from h5lite._objects.nodes.node import MAX_NESTING, Path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
 from h5lite._values import names
 from h5lite._values.cells import is_pandas
@@ -48,13 +48,12 @@ def values_of(series: Any) -> Any:
 class _Speller:
     """Turns a value into mappings and arrays, and notes which of those mappings are one element."""
 
-    def __init__(self, write: Write) -> None:
-        self._adapter = write.context.adapter
+    def __init__(self) -> None:
         self.marks: dict[Path, dict[str, Elements]] = {}
         self.attrs: dict[Path, Mapping[Any, Any]] = {}
 
     def spell(self, value: Any, path: Path) -> Any:
-        if isinstance(value, Mapping) and not (self._adapter and self._adapter.takes(value)) and len(path) < 100:
+        if type(value) is dict and len(path) <= MAX_NESTING:
             return {key: self.spell(item, (*path, key)) if is_name(key) else item for key, item in value.items()}
         if is_pandas(value, "DataFrame") and _has_names(value):
             return self._frame(value, path)
@@ -65,7 +64,9 @@ class _Speller:
             return {"codes": value.codes, "categories": value.categories}
         if type(value).__name__ in ("csr_matrix", "csc_matrix", "csr_array", "csc_array") and value.ndim == 2:
             self.marks[path] = marks(f"{value.format}_matrix", shape=np.array(value.shape))
-            return {"data": value.data, "indices": value.indices, "indptr": value.indptr}
+            # anndata reads a matrix. An array needs h5lite's own form, which has the same members, to come back as one.
+            is_matrix = type(value).__name__.endswith("matrix")
+            return {"data": value.data, "indices": value.indices, "indptr": value.indptr} if is_matrix else value
         return self._nullable(value, path) if type(value).__module__.startswith("pandas.") else value
 
     def _frame(self, frame: Any, path: Path) -> dict[str, Any]:
@@ -98,7 +99,7 @@ def dataset_kind(stored: types.StoredType, shape: Shape | None) -> str:
 
 def plan_elements(write: Write, scope: Scope, ordinary: Planner) -> Plan | None:
     """Groups that are plain mappings are left unmarked, since they may be merged into an element that is there."""
-    speller = _Speller(write)
+    speller = _Speller()
 
     def marked(plan: Plan, path: Path) -> Plan:
         if isinstance(plan, DataPlan):

@@ -62,7 +62,7 @@ class Pandas(Convention):
     def hidden_attributes(self, node: Node) -> set[str]:
         if not _is_stored_value(node):
             return set()
-        return {record.name for record in node.attribute_records() if _NOTE.fullmatch(record.name)} | _old_notes(node)
+        return {record.name for record in node.attribute_records() if _NOTE.fullmatch(record.name)}
 
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         for part in change.parts(edit.volume):
@@ -78,12 +78,6 @@ class Pandas(Convention):
             raise refusal(
                 LIBRARY, 'of the changes to its values, only an append to format="table" is possible', _WRITE_ANEW
             )
-
-
-def _old_notes(node: Node) -> set[str]:
-    """Before version 1, a table listed its categorical columns as `metadata`, which is also a favourite of users."""
-    is_old = node.attribute("table_type") and (text_of(node, "metadata") or "").startswith("(l")
-    return {"metadata"} if is_old else set()
 
 
 def _check_parts(volume: Volume, change: Change) -> None:

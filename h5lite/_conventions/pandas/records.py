@@ -110,7 +110,7 @@ def _stored(values: Any, column: Column, table: TableView, dtype: Any) -> Array:
         return cast(_codes(values, table.categories(block)), stored)
     if stored.kind == "S":
         return _text(values, block, table.layout)
-    return cast(_numbers(values, block, dtype), stored, rounds=True)
+    return cast(_numbers(values, block, dtype), stored)
 
 
 def _columns(frame: Any, table: TableView) -> list[Any]:

@@ -20,7 +20,7 @@ from h5lite._values.libraries.change import Write, child_of, existing
 from h5lite._values.libraries.sameness import is_same
 from h5lite._values.lookup import is_leaf, members_of, with_view
 from h5lite._values.recognition import conventions_of, stored_path
-from h5lite._values.tables.blocks import table_in
+from h5lite._values.tables.blocks import is_table
 
 _UNCHANGED: Any = object()
 
@@ -84,9 +84,9 @@ def without_unchanged(volume: Volume, write: Write) -> Write | None:
     return write if is_whole else replace(write, value=value, notes=write.notes._replace(attrs=attrs))
 
 
-def _is_table(node: Node) -> bool:
+def _has_columns(node: Node) -> bool:
     if node.kind == "group":
-        return table_in(node) is not None
+        return is_table(node)
     return node.kind == "dataset" and isinstance(StoredDataset(node).type, CompoundType)
 
 
@@ -96,7 +96,7 @@ def refuse_merge_into_table(volume: Volume, write: Write) -> None:
     def check(node: Node | None, value: Any) -> None:
         if node is None or not isinstance(value, Mapping) or not _is_in_memory(value, write):
             return
-        if _is_table(node):
+        if _has_columns(node):
             cause = "this is a table, so a mapping can't be merged into it"
             raise node.about.tell(NotAGroupError(cause, "Set a column with file[name][column] = values"))
         for key, item in value.items():
