@@ -23,7 +23,7 @@ from h5lite._interop.lazy.spool import session_of
 from h5lite._objects.datasets.chunk_codec import Encoded, encode_chunk
 from h5lite._objects.datasets.chunk_store import ChunkStore
 from h5lite._objects.datasets.creation import finish_dataset
-from h5lite._objects.datasets.dataset import chunk_spec
+from h5lite._objects.datasets.description import chunk_spec
 from h5lite._objects.datasets.parts import cut
 from h5lite._objects.datasets.planes import Part
 from h5lite._objects.hierarchy.merge import place

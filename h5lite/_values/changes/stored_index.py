@@ -15,7 +15,8 @@ from h5lite._format.dtypes import raw_dtype
 from h5lite._format.header import LARGEST_MESSAGE
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import Hint
-from h5lite._objects.datasets.dataset import SLAB_BYTES, StoredDataset
+from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.description import SLAB_BYTES
 from h5lite._objects.datasets.editor import DatasetEditor
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
