@@ -11,14 +11,14 @@ from h5lite._format.ragged import object_array
 from h5lite._hints.specs import IndexHint
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.columns import literals
+from h5lite._values.columns.indexes import as_list
 from h5lite._values.tables.indexes import index_levels, is_default_index
 
 
 def named_columns(rows: Any) -> tuple[list[Any], list[Any]] | None:
     """The labels and the arrays of a frame or a structured array."""
     if is_pandas(rows, "DataFrame"):
-        labels = [None if label != label else label for label in rows.columns.tolist()]
-        return labels, [values_of(column) for _, column in rows.items()]
+        return as_list(rows.columns), [values_of(column) for _, column in rows.items()]
     if isinstance(rows, np.ndarray | np.void) and rows.dtype.names and not np.ma.isMaskedArray(rows):
         return list(rows.dtype.names), [np.asarray(rows[name]) for name in rows.dtype.names]
     return None

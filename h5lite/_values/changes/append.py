@@ -11,7 +11,6 @@ import numpy as np
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotADatasetError
-from h5lite._format.ragged import object_array
 from h5lite._hints.hint import Hint
 from h5lite._hints.keys import Keys, key_identity
 from h5lite._objects.datasets.dataset import StoredDataset
@@ -22,16 +21,15 @@ from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values import names
 from h5lite._values.arrays.reader import ArrayView
-from h5lite._values.arrays.writer import plan_cells
-from h5lite._values.cells import is_pandas
+from h5lite._values.cells import MixedError, is_pandas
 from h5lite._values.changes import lists
 from h5lite._values.changes.attributes import set_attributes, unstored_attributes
+from h5lite._values.changes.columns import Table
 from h5lite._values.changes.headers import start_over
 from h5lite._values.changes.new_rows import append_to_array, append_to_table
-from h5lite._values.changes.rows import as_rows, has_rows, is_records, nest_array
+from h5lite._values.changes.rows import as_rows, has_rows, is_records, nest_array, series_of
 from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.columns.literals import to_literal
-from h5lite._values.columns.natural import ARRAY
 from h5lite._values.context import NO_NOTES, Context, Notes
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.groups.reader import Reader, Request
@@ -41,8 +39,6 @@ from h5lite._values.libraries.guard import guarded, owners_of, scope_for
 from h5lite._values.libraries.writes import put
 from h5lite._values.lookup import is_leaf, with_view
 from h5lite._values.picks import Pick
-from h5lite._values.python_types.mixed import as_mixed
-from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.view import View
 
 
@@ -95,7 +91,10 @@ def _scope_of(edit: Transaction, call: Append) -> Scope:
 
 def _first_plan(data: Any, scope: Scope, context: Context, notes: Notes = NO_NOTES) -> Plan | None:
     if not _is_batch(data):
-        return plan_value(as_rows(data), scope, context, notes)
+        try:
+            return plan_value(as_rows(data), scope, context, notes)
+        except MixedError:  # a list that is no array is a group, whose members don't grow
+            return plan_value(as_rows(data), scope, context._replace(growing=False), notes)
     group = plan_value({}, scope, context, notes)
     if not isinstance(group, GroupPlan):
         return None
@@ -151,11 +150,13 @@ def _append_to_group_of_items(edit: Transaction, group: Node, length: int, data:
 def _append_to_value(edit: Transaction, node: Node, data: Any, call: Append, view: View) -> None:
     if not view.shape:
         raise NotADatasetError("this is a single value, with no axis to append along", "Write it as a list first")
-    if not isinstance(view, ArrayView | ColumnsView):
+    if not isinstance(view, ArrayView | Table):
         raise NotADatasetError("h5lite can't append to this value of another library", "Write it anew")
+    if view.container == "series" and isinstance(data, Mapping):
+        data = series_of(data)
     if _is_blank(view):
         _start_over(edit, node, view, data, call)
-    elif isinstance(view, ColumnsView):
+    elif isinstance(view, Table):
         append_to_table(edit, call.context, node, view, data, call.is_union)
     elif view.container in lists.LIST_CONTAINERS:
         _append_to_dataset_of_items(edit, node, view, data, call.context)
@@ -163,26 +164,23 @@ def _append_to_value(edit: Transaction, node: Node, data: Any, call: Append, vie
         append_to_array(edit, call.context, node, view, data)
 
 
-def _is_blank(view: ArrayView | ColumnsView) -> bool:
+def _is_blank(view: ArrayView | Table) -> bool:
     """Whether it is an empty list or frame, which has neither a type nor a row shape yet."""
-    if isinstance(view, ColumnsView):
+    if isinstance(view, Table):
         return view.shape == (0, 0) and not view.levels
     return view.shape == (0,) and view.slot.spec.type == "none"
 
 
-def _start_over(edit: Transaction, node: Node, view: ArrayView | ColumnsView, data: Any, call: Append) -> None:
-    is_list = view.container in lists.LIST_CONTAINERS and not (isinstance(data, Mapping) or is_records(data))
-    if is_list and not hasattr(data, "ndim"):
-        items = lists.new_items(data, False)
-        rows: Any = tuple(items) if view.container == "tuple" else items
+def _start_over(edit: Transaction, node: Node, view: ArrayView | Table, data: Any, call: Append) -> None:
+    context, scope = call.context._replace(by_column=node.kind == "group"), _scope_of(edit, call)
+    brings_its_class = hasattr(data, "ndim") or isinstance(data, Mapping) or is_records(data)
+    plan: Plan | None
+    if view.container in lists.LIST_CONTAINERS and not brings_its_class:
+        plan = lists.plan_in_one_dataset(lists.new_items(data, False), view.hint, scope, context)
     else:
-        rows = object_array([data]) if isinstance(data, bytes | bytearray) else as_rows(data)
-    context = call.context._replace(by_column=node.kind == "group")
-    plan = plan_value(rows, _scope_of(edit, call), context)
-    if isinstance(plan, DataPlan | GroupPlan) and isinstance(rows, list | tuple):
-        plan = plan._replace(hint=plan.hint._replace(wrapper=view.hint.wrapper))
-    if isinstance(plan, DataPlan) and isinstance(view.source, StoredDataset) and node.kind == "dataset":
-        start_over(edit, view.source, plan)
+        plan = plan_value(as_rows(data), scope, context)
+    if isinstance(plan, DataPlan) and node.kind == "dataset":
+        start_over(edit, StoredDataset(node), plan)
     elif plan is not None:  # a table that takes several datasets
         attrs = read_attributes(node, NO_CHOICES)
         place(edit, context.path, plan, "replace")
@@ -204,7 +202,6 @@ def _append_to_dataset_of_items(edit: Transaction, node: Node, view: ArrayView, 
     if not (items and is_ragged) or view.slot.spec.fixed:
         append_to_array(edit, context, node, view, rows)
         return
-    cells = as_mixed(object_array([*view.read(None, NO_CHOICES), *items]))
-    plan = plan_cells(cells, view.container, ARRAY, NO_CHOICES, context)
-    assert plan is not None and isinstance(view.source, StoredDataset)
-    start_over(edit, view.source, plan._replace(hint=plan.hint._replace(wrapper=view.hint.wrapper)))
+    plan = lists.plan_in_one_dataset([*view.read(None, NO_CHOICES), *items], view.hint, NO_CHOICES, context)
+    assert plan is not None
+    start_over(edit, StoredDataset(node), plan)

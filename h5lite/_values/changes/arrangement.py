@@ -32,7 +32,7 @@ def as_array(value: Any, spec: Spec, rank: int) -> Any:
     if isinstance(value, np.ndarray) and value.ndim > most_axes:
         return object_array(list(value.reshape(-1, *value.shape[most_axes:])), value.shape[:most_axes])
     if isinstance(value, np.generic | np.ndarray):
-        return np.asanyarray(value)
+        return np.asanyarray(value) if np.ma.isMaskedArray(value) else np.asarray(value)
     if isinstance(value, bytes) and spec.type == "bytes":
         return np.array(value)
     if isinstance(value, range):

@@ -17,7 +17,7 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.changes.alignment import is_numbering, matching
 from h5lite._values.changes.arrangement import arranged, as_array, shown_shape
 from h5lite._values.changes.attributes import set_attributes
-from h5lite._values.changes.columns import ColumnsEdit, own_scale
+from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale
 from h5lite._values.changes.corners import as_key, subscript_at
 from h5lite._values.changes.lists import length_of_list, put_items
 from h5lite._values.changes.plain_arrays import PlainArrays
@@ -32,7 +32,6 @@ from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick, Subscript, Window
 from h5lite._values.python_types import registry
 from h5lite._values.recognition import stored_path
-from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.view import View, refuse_columns
 
 Locate = Callable[[View], Subscript]
@@ -77,7 +76,7 @@ def _proceed(edit: Transaction, context: Context, change: Change) -> None:
 
 
 def _assign(edit: Transaction, context: Context, node: Node, change: Change, view: View) -> None:
-    if not isinstance(view, ArrayView | ColumnsView):
+    if not isinstance(view, ArrayView | Table):
         raise NotADatasetError("this value has no elements that h5lite can assign to", "Write it anew")
     assert change.locate is not None
     where, value = change.locate(view), change.value
@@ -91,7 +90,7 @@ def _assign(edit: Transaction, context: Context, node: Node, change: Change, vie
         assign_to_table(edit, context, view, where, value)
 
 
-def _sets_a_column(view: ColumnsView, key: Any, where: Subscript) -> bool:
+def _sets_a_column(view: Table, key: Any, where: Subscript) -> bool:
     """As in pandas, `table["c"] = values` adds or replaces a column. As in numpy, a record's field keeps its type."""
     if not (where.is_one_column and where.columns) or (view.container != "frame" and where.columns[0] in view.names()):
         return False

@@ -26,14 +26,16 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.arrays.writer import plan_levels
 from h5lite._values.cells import Cells, values_of
 from h5lite._values.changes.headers import publish
-from h5lite._values.changes.widening.column import Fitted, OldColumn
-from h5lite._values.changes.widening.fit import fit
+from h5lite._values.changes.wider_types.column import Fitted, OldColumn
+from h5lite._values.changes.wider_types.fit import fit
 from h5lite._values.columns.natural import natural_spec
 from h5lite._values.columns.slots import Slot, label_slot, levels_dataset, scale_of
 from h5lite._values.context import Context
 from h5lite._values.python_types import registry
-from h5lite._values.tables.frames import ColumnsView
+from h5lite._values.tables.h5col.view import ColumnTableView
 from h5lite._values.tables.reader import TableView
+
+Table = TableView | ColumnTableView  # the views of h5lite's own two forms
 
 _SPARE_BYTES, _OFFSET_BYTES = 32, 4  # of a type's message. The members' offsets may get wider
 _WITHOUT_HINTS = ("matrix_frame",)  # containers that only a dataset with no hint is read as
@@ -188,13 +190,13 @@ def put_labels(edit: Transaction, context: Context, dataset: StoredDataset, star
 
 def table_edits(edit: Transaction, context: Context, view: TableView) -> dict[int, ColumnsEdit]:
     """One for each of a table's blocks, by the identity of its source."""
-    container = view.container
+    container = view.container or "frame"
     if len(view.sources) > 1:
         container = "frame" if view.is_pandas else "ndarray"
     return {id(block): ColumnsEdit(edit, context, block, container) for block in view.sources}
 
 
-def own_scale(view: ArrayView | ColumnsView, axis: int = 0) -> StoredDataset | None:
+def own_scale(view: ArrayView | Table, axis: int = 0) -> StoredDataset | None:
     """Another program's scale of numbers, or a shared one, is its user's to change."""
     scale = scale_of(view.source, axis, view.shape[axis], text_only=view.has_attrs or not view.hint)
     return scale if scale is not None and len(labels.owners(scale.node)) == 1 else None

@@ -8,9 +8,9 @@ from typing import Any
 from h5lite._errors import BadIndexError, NotADatasetError
 from h5lite._format.dataspace import Shape
 from h5lite._values.cells import is_pandas
+from h5lite._values.changes.columns import Table
 from h5lite._values.changes.rows import as_rows, has_rows, is_records, nest_array
 from h5lite._values.picks import AxisPick, Pick, Subscript, Window
-from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.view import View
 
 
@@ -19,7 +19,7 @@ def subscript_at(start: tuple[int, ...], value: Any, view: View) -> Subscript:
     if type(view) is View:
         raise NotADatasetError("this is None, which has no elements", "Write it anew")
     shape = _shape_of(value, view)
-    if not (isinstance(view, ColumnsView) and view.container == "frame"):
+    if not (isinstance(view, Table) and view.container == "frame"):
         return Subscript(_block(start, shape, view.lazy_shape))
     is_named = isinstance(value, Mapping) or is_records(value) or is_pandas(value, "DataFrame", "Series")
     if is_named or getattr(getattr(value, "dtype", None), "names", None):
@@ -31,13 +31,13 @@ def subscript_at(start: tuple[int, ...], value: Any, view: View) -> Subscript:
 
 
 def _shape_of(value: Any, view: View) -> Shape:
-    if isinstance(value, Mapping) and isinstance(view, ColumnsView):
+    if isinstance(value, Mapping) and isinstance(view, Table):
         return (len(as_rows(value)),) if all(map(has_rows, value.values())) else ()
     if isinstance(value, bytes | bytearray) and view.value_class() in ("bytes", "bytearray"):
         return (len(value),)
     if not isinstance(value, list | tuple | range):
         return tuple(getattr(value, "shape", ()))
-    if isinstance(view, ColumnsView) and view.container != "frame" and type(value) is tuple:  # one record
+    if isinstance(view, Table) and view.container != "frame" and type(value) is tuple:  # one record
         return ()
     return nest_array(list(value), len(view.shape)).shape
 

@@ -74,7 +74,8 @@ def _fills(names: list[Any], fill: Any) -> list[Any]:
     """One for each column, from one for all, a mapping, or a record."""
     if isinstance(fill, Mapping) and fill.keys() <= set(names):
         return [fill.get(name) for name in names]
-    if isinstance(fill, tuple | list | np.void) and len(fill) == len(names):
+    fill = fill.item() if isinstance(fill, np.void) else fill
+    if isinstance(fill, tuple | list) and len(fill) == len(names):
         return list(fill)
     if isinstance(fill, Mapping | tuple | list):
         raise ConversionError(f"`fill` does not match the columns {names[:5]}", "Give a value for each, by name")

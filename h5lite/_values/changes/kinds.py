@@ -14,7 +14,7 @@ from h5lite._hints.specs import BOXING_HOLDERS, Spec
 from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
-from h5lite._values.changes.mixing import as_objects, mixed, unmixed
+from h5lite._values.changes.mixed_cells import as_objects, mixed, unmixed
 from h5lite._values.changes.promotion import as_durations, as_numbers, promoted, with_ints_kept, working_dtype
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from h5lite._edit.transaction import Transaction
+from h5lite._format.ragged import object_array
+from h5lite._hints.hint import Hint
 from h5lite._objects.hierarchy.group_edit import GroupEdit
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import Removal
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
-from h5lite._values.cells import is_pandas
-from h5lite._values.choices import NO_CHOICES
+from h5lite._objects.nodes.plan import DataPlan
+from h5lite._values.arrays.lists import plan_list
+from h5lite._values.arrays.writer import plan_cells
+from h5lite._values.cells import MixedError, is_pandas
+from h5lite._values.choices import NO_CHOICES, Scope
+from h5lite._values.columns.natural import ARRAY
 from h5lite._values.context import Context
 from h5lite._values.groups.writer import plan_value
+from h5lite._values.python_types.mixed import as_mixed
 
 LIST_CONTAINERS = ("list", "tuple")
 
@@ -34,7 +42,7 @@ def length_of_list(group: Node) -> int | None:
 
 def new_items(data: Any, holds_arrays_like_it: bool) -> list[Any]:
     """A list or a tuple brings its items, and an array its rows, unless the stored items are such arrays."""
-    if type(data) in (list, tuple, range):
+    if type(data) in (list, tuple, range, deque):
         return list(data)
     if isinstance(data, np.ndarray) and data.ndim and not holds_arrays_like_it:
         return list(data) if data.dtype.kind in "mMV" else data.tolist()
@@ -46,6 +54,16 @@ def new_items(data: Any, holds_arrays_like_it: bool) -> list[Any]:
 def is_like(item: Any, data: Any) -> bool:
     """Whether an array or a Series is of the same class and rank as an item."""
     return type(item) is type(data) and not isinstance(data, Mapping) and item.ndim == data.ndim
+
+
+def plan_in_one_dataset(items: list[Any], old: Hint, scope: Scope, context: Context) -> DataPlan | None:
+    """For a list that is a dataset already. As a group it would lose its links, its references and its codec."""
+    container = old.container or "list"
+    try:
+        plan = plan_list(tuple(items) if container == "tuple" else items, scope, context)
+    except MixedError:
+        plan = plan_cells(as_mixed(object_array(items)), container, ARRAY, NO_CHOICES, context)
+    return plan and plan._replace(hint=plan.hint._replace(wrapper=old.wrapper))
 
 
 def put_items(edit: Transaction, context: Context, start: int, items: Sequence[Any]) -> None:

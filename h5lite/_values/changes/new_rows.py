@@ -15,7 +15,7 @@ from h5lite._objects.nodes.node import Node, resolve
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import brief, is_pandas
 from h5lite._values.changes import alignment
-from h5lite._values.changes.columns import ColumnsEdit, own_scale, put_labels, table_edits
+from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale, put_labels, table_edits
 from h5lite._values.changes.rows import array_of, as_rows, most_axes_for, one_row
 from h5lite._values.changes.stored_index import row_numbers, store_index
 from h5lite._values.changes.tables.columns import set_column
@@ -27,20 +27,12 @@ from h5lite._values.libraries.change import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.lookup import with_view
 from h5lite._values.python_types import registry
-from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.tables.indexes import is_default_index
 from h5lite._values.tables.reader import TableView
 
 
 def append_to_array(edit: Transaction, context: Context, node: Node, view: ArrayView, data: Any) -> None:
-    if isinstance(data, bytes | bytearray):
-        rows = np.frombuffer(data, "V1") if view.container in ("bytes", "bytearray") else object_array([data])
-    else:
-        rows = as_rows(data)
-    if is_pandas(rows, "DataFrame", "MultiIndex") and len(view.shape) != 2:
-        raise ConversionError("the stored value is not a table", "Append an array, a list or a Series")
-    if is_pandas(rows, "DataFrame") and view.names():
-        rows = rows.iloc[:, alignment.matching(view.names(), list(rows.columns))]
+    rows = _array_rows(view, data)
     if not len(rows):
         return
     index = rows.index if is_pandas(rows, "DataFrame", "Series") else None
@@ -59,9 +51,20 @@ def append_to_array(edit: Transaction, context: Context, node: Node, view: Array
     change.publish()
 
 
-def append_to_table(
-    edit: Transaction, context: Context, node: Node, view: ColumnsView, data: Any, is_union: bool
-) -> None:
+def _array_rows(view: ArrayView, data: Any) -> Any:
+    if isinstance(data, bytes | bytearray):
+        return np.frombuffer(data, "V1") if view.container in ("bytes", "bytearray") else object_array([data])
+    rows = as_rows(data)
+    if is_pandas(rows, "DataFrame", "MultiIndex") and len(view.shape) != 2:
+        raise ConversionError("the stored value is not a table", "Append an array, a list or a Series")
+    if is_pandas(rows, "DataFrame") and view.names():
+        return rows.iloc[:, alignment.matching(view.names(), list(rows.columns))]
+    if is_pandas(rows, "Index") and view.container == "index":
+        alignment.check_index_names(view.hint.row_index, rows)
+    return rows
+
+
+def append_to_table(edit: Transaction, context: Context, node: Node, view: Table, data: Any, is_union: bool) -> None:
     if (cells := _plain_row(view, data)) is not None:
         _append_columns(edit, context, view, cells, None, 1)
         return
@@ -77,7 +80,7 @@ def append_to_table(
         _append_columns(edit, context, view, [*_index_columns(view, index, len(rows)), *arrays], index, len(rows))
 
 
-def _plain_row(view: ColumnsView, data: Any) -> list[Any] | None:
+def _plain_row(view: Table, data: Any) -> list[Any] | None:
     """A log's usual row, of Python's numbers and text. Making a frame of it would take a third of the call."""
     if type(data) is not dict or view.container != "frame" or view.described != DEFAULT_INDEX:
         return None
@@ -95,7 +98,7 @@ def _plain_row(view: ColumnsView, data: Any) -> list[Any] | None:
     return arrays
 
 
-def _store_table_index(edit: Transaction, context: Context, node: Node, view: ColumnsView, index: Any) -> None:
+def _store_table_index(edit: Transaction, context: Context, node: Node, view: Table, index: Any) -> None:
     if isinstance(view, TableView):
         store_index(edit, context, node, view, index)
     elif index is not None and not view.rows[0]:
@@ -117,7 +120,7 @@ def _append_afresh(edit: Transaction, context: Context, data: Any, is_union: boo
     with_view(node, None, append)
 
 
-def _table_rows(view: ColumnsView, data: Any) -> tuple[Any, Any]:
+def _table_rows(view: Table, data: Any) -> tuple[Any, Any]:
     """The rows, and their labels if they have any."""
     if view.container in ("series", "index"):
         rows = as_rows(data)
@@ -126,7 +129,11 @@ def _table_rows(view: ColumnsView, data: Any) -> tuple[Any, Any]:
             return rows, rows
         return rows, rows.index if is_pandas(rows, "Series") else None
     columns = view.names()
+    if is_pandas(data, "Series") and data.name in columns and not data.index.isin(columns).any():
+        data = data.to_frame()  # it is a column, and no row
     rows = _one_row(view, data) if is_pandas(data, "Series") else as_rows(data, set(columns))
+    if type(rows) is np.ndarray and rows.ndim == 2 and columns == list(range(rows.shape[1])):
+        rows = as_rows(dict(enumerate(rows.T)))
     if not is_pandas(rows, "DataFrame"):
         return rows, None
     rows = alignment.with_index_from_columns(rows, view.described, columns)
@@ -134,7 +141,7 @@ def _table_rows(view: ColumnsView, data: Any) -> tuple[Any, Any]:
     return rows, rows.index if has_labels else None
 
 
-def _one_row(view: ColumnsView, series: Any) -> Any:
+def _one_row(view: Table, series: Any) -> Any:
     """A Series is labelled by the columns, and its name is the row's label."""
     import pandas as pd
 
@@ -149,7 +156,7 @@ def _one_row(view: ColumnsView, series: Any) -> Any:
     return row.set_axis(pd.Index([series.name], name=names[0], tupleize_cols=False))
 
 
-def _check_name(view: ArrayView | ColumnsView, rows: Any) -> None:
+def _check_name(view: ArrayView | Table, rows: Any) -> None:
     stored = literals.from_literal(view.hint.name)
     if is_pandas(rows, "Series") and stored is not None and rows.name is not None and stored != rows.name:
         raise ConversionError(
@@ -165,10 +172,12 @@ def _check_row_shape(stored: tuple[int, ...], given: tuple[int, ...]) -> None:
         )
 
 
-def _add_columns(edit: Transaction, context: Context, view: ColumnsView, rows: Any) -> bool:
+def _add_columns(edit: Transaction, context: Context, view: Table, rows: Any) -> bool:
     """Add the columns that only the new rows have, if there are any. They hold gaps, and take their type later."""
     given, known = alignment.named_columns(rows), set(view.names())
-    added = [label for label in given[0] if label not in known] if given and view.container == "frame" else []
+    added = [label for label in given[0] if label not in known] if given and view.container != "series" else []
+    if added and view.container != "frame":
+        raise ConversionError(f"only a frame can gain columns, such as {added[0]!r}", "Write it as a DataFrame first")
     missing = np.broadcast_to(np.array(None), view.rows)
 
     def add(change: Change) -> None:
@@ -180,7 +189,7 @@ def _add_columns(edit: Transaction, context: Context, view: ColumnsView, rows: A
     return bool(added)
 
 
-def _data_columns(view: ColumnsView, rows: Any, may_lack: bool) -> list[Any]:
+def _data_columns(view: Table, rows: Any, may_lack: bool) -> list[Any]:
     if view.container == "index" and is_pandas(rows, "MultiIndex"):
         return []
     if view.container == "series" and not is_pandas(rows, "DataFrame"):
@@ -196,7 +205,7 @@ def _data_columns(view: ColumnsView, rows: Any, may_lack: bool) -> list[Any]:
 
 
 def _append_columns(
-    edit: Transaction, context: Context, view: ColumnsView, arrays: list[Any], index: Any, count: int
+    edit: Transaction, context: Context, view: Table, arrays: list[Any], index: Any, count: int
 ) -> None:
     if not isinstance(view, TableView):
         append_by_column(edit, context, view, arrays, count)
@@ -211,7 +220,7 @@ def _append_columns(
         change.publish()
 
 
-def _must_store_its_index(view: ArrayView | ColumnsView, index: Any) -> bool:
+def _must_store_its_index(view: ArrayView | Table, index: Any) -> bool:
     """Whether its rows' labels are only a range so far, which the new ones end."""
     described, count = view.hint.row_index, view.shape[0]
     if described.columns or scale_of(view.source, 0, count) is not None:
@@ -228,7 +237,7 @@ def _must_store_its_index(view: ArrayView | ColumnsView, index: Any) -> bool:
     return True
 
 
-def _index_columns(view: ColumnsView, index: Any, count: int) -> list[Any]:
+def _index_columns(view: Table, index: Any, count: int) -> list[Any]:
     if not view.levels:
         return []
     if index is None or alignment.is_numbering(index):

@@ -19,18 +19,17 @@ from h5lite._objects.nodes.node import resolve
 from h5lite._objects.nodes.selection import Selection
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import Cells
-from h5lite._values.changes.columns import ColumnsEdit, table_edits
+from h5lite._values.changes.columns import ColumnsEdit, Table, table_edits
 from h5lite._values.changes.gaps import able_to_miss, gaps
 from h5lite._values.changes.lists import length_of_list, resize_list
 from h5lite._values.changes.tables.rows import resize_by_column
-from h5lite._values.changes.widening.column import OldColumn
+from h5lite._values.changes.wider_types.column import OldColumn
 from h5lite._values.columns.slots import Slot, scale_of
 from h5lite._values.context import Context
 from h5lite._values.libraries.change import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.lookup import with_view
 from h5lite._values.python_types import registry
-from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.tables.reader import TableView
 from h5lite._values.view import View
 
@@ -49,7 +48,7 @@ def resize_value(edit: Transaction, context: Context, shape: Shape | int) -> Non
 
 
 def _resize(edit: Transaction, context: Context, asked: Shape | int, view: View) -> None:
-    if not isinstance(view, ArrayView | ColumnsView) or not _extent(view):
+    if not isinstance(view, ArrayView | Table) or not _extent(view):
         raise NotADatasetError("this value has no axes that h5lite can resize", "Write it anew")
     old = _extent(view)
     shape = _stored_shape(asked, old, view.shape)
@@ -73,8 +72,8 @@ def _resize(edit: Transaction, context: Context, asked: Shape | int, view: View)
         _resize_dataset(changes[id(source)], source, own, old, shape)
 
 
-def _extent(view: ArrayView | ColumnsView) -> Shape:
-    return view.rows if isinstance(view, ColumnsView) else view.source.shape
+def _extent(view: ArrayView | Table) -> Shape:
+    return view.rows if isinstance(view, Table) else view.source.shape
 
 
 def _stored_shape(asked: Shape | int, old: Shape, shown: Shape) -> Shape:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
 from typing import Any
@@ -23,13 +24,13 @@ _LARGEST_EXACT = 1 << 53  # in a float
 
 def as_rows(value: Any, columns: Collection[Any] = ()) -> Any:
     """The value with its first axis. A scalar, or a mapping of scalars, is one row. `columns` are the stored ones."""
-    if isinstance(value, Mapping):
+    if is_record(value):
         return _frame_of_mapping(flat_row(value, columns))
     if is_records(value):
         return _frame_of_records([flat_row(row, columns) for row in value])
     if isinstance(value, np.generic | np.ndarray) and not value.ndim:
         return np.atleast_1d(value)
-    if isinstance(value, range):
+    if isinstance(value, range | deque):
         return list(value)
     if isinstance(value, bytes | bytearray) or has_rows(value):
         return value
@@ -40,14 +41,19 @@ def has_rows(value: Any) -> bool:
     return isinstance(value, list | tuple) or bool(getattr(value, "ndim", 0))
 
 
+def is_record(row: Any) -> bool:
+    """A mapping or a named tuple."""
+    return isinstance(row, Mapping) or (isinstance(row, tuple) and hasattr(row, "_fields"))
+
+
 def is_records(rows: Any) -> bool:
-    return isinstance(rows, list | tuple) and bool(rows) and all(isinstance(row, Mapping) for row in rows)
+    return isinstance(rows, list | tuple) and bool(rows) and all(map(is_record, rows))
 
 
-def flat_row(row: Mapping[Any, Any], columns: Collection[Any]) -> dict[Any, Any]:
+def flat_row(row: Any, columns: Collection[Any]) -> dict[Any, Any]:
     """A dict inside the row becomes columns such as "train.loss", unless a stored column takes it whole."""
     flat: dict[Any, Any] = {}
-    for label, cell in _cells_of(row, (), columns):
+    for label, cell in _cells_of(row if isinstance(row, Mapping) else row._asdict(), (), columns):
         if label in flat:
             raise ConversionError(f"two of the row's keys both name the column {label!r}", "Rename one")
         flat[label] = cell
@@ -91,6 +97,12 @@ def column_values(column: Any) -> Any:
     elif np.ma.isMaskedArray(column) and column.dtype.kind in "iub":
         column = _column_of(column.tolist())
     return values_of(column) if is_pandas(column, "Series", "Index") else column
+
+
+def series_of(cells: Mapping[Any, Any]) -> Any:
+    import pandas as pd
+
+    return as_series(column_values(list(cells.values())), pd.Index(list(cells)))
 
 
 def one_row(cells: Mapping[Any, Any]) -> Any:

@@ -15,7 +15,7 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.changes import alignment
 from h5lite._values.changes.arrangement import arranged, as_array, in_one_shape, shown_shape
-from h5lite._values.changes.columns import ColumnsEdit, own_scale, table_edits
+from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale, table_edits
 from h5lite._values.changes.rows import as_rows, flat_row, is_records
 from h5lite._values.changes.tables.columns import _labels_of as labels_of
 from h5lite._values.changes.tables.rows import assign_by_column
@@ -24,14 +24,13 @@ from h5lite._values.columns.slots import label_slot
 from h5lite._values.context import Context
 from h5lite._values.picks import Subscript
 from h5lite._values.python_types import registry
-from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.tables.indexes import is_default_index
 from h5lite._values.tables.reader import TableView
 
 ByColumn = dict[int, Any]  # by the column's number, which counts the index's levels first
 
 
-def assign_to_table(edit: Transaction, context: Context, view: ColumnsView, where: Subscript, value: Any) -> None:
+def assign_to_table(edit: Transaction, context: Context, view: Table, where: Subscript, value: Any) -> None:
     value = as_rows(value, set(view.names())) if is_records(value) else value
     given = _by_column(view, where, value)
     index = _labels_of_whole_rows(view, where, value, given)
@@ -50,7 +49,7 @@ def assign_to_table(edit: Transaction, context: Context, view: ColumnsView, wher
     _assign_to_members(edit, context, view, where, selection, columns)
 
 
-def _arranged_column(view: ColumnsView, where: Subscript, number: int, value: Any) -> Any:
+def _arranged_column(view: Table, where: Subscript, number: int, value: Any) -> Any:
     stored = view.type_of(number)
     own_shape = stored.shape if isinstance(stored, ArrayType) else ()
     with About(part=f"column {view.members[number]!r}"):
@@ -76,7 +75,7 @@ def _assign_to_members(
         change.publish()
 
 
-def _by_column(view: ColumnsView, where: Subscript, value: Any) -> ByColumn:
+def _by_column(view: Table, where: Subscript, value: Any) -> ByColumn:
     """Columns that the value names are matched by name, and any others by position."""
     if view.container == "index":
         return {}
@@ -119,7 +118,7 @@ def _parts_by_position(value: Any, count: int, rank: int) -> list[Any]:
     return parts if len(parts) == count else parts * count
 
 
-def _labels_of_whole_rows(view: ColumnsView, where: Subscript, value: Any, given: ByColumn) -> Any:
+def _labels_of_whole_rows(view: Table, where: Subscript, value: Any, given: ByColumn) -> Any:
     """Whole rows that have labels bring them along, so that sorting or swapping rows parts none from its label."""
     if view.container == "index":
         if not is_pandas(value, "MultiIndex"):

@@ -30,6 +30,8 @@ FRAME = pd.DataFrame({"v": [1]}, ["a"])
         ([CURVE, CURVE], CURVE + 1, [CURVE, CURVE, CURVE + 1]),
         ([FRAME], FRAME + 1, [FRAME, FRAME + 1]),
         ([], 1, [1]),
+        ([], [1, "a"], [1, "a"]),
+        ({1}, [2], {1, 2}),
     ],
 )
 def test_a_list_gains_items(file, stored, new, expected):
@@ -37,6 +39,12 @@ def test_a_list_gains_items(file, stored, new, expected):
     h5_append(new, file, "x")
     assert_same(h5_read(file, "x"), expected)
     assert h5_check(file) == []
+
+
+def test_an_append_can_start_a_list_that_is_no_array(file):
+    h5_append([1, "a"], file, "x")
+    h5_append([[2.5]], file, "x")
+    assert_same(h5_read(file, "x"), [1, "a", [2.5]])
 
 
 def test_a_row_of_a_nested_list_needs_its_first_axis(file):

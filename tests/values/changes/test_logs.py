@@ -1,5 +1,6 @@
 """What a log's rows may be, and what becomes of their labels and attributes."""
 
+import dataclasses
 import datetime as dt
 
 import h5py
@@ -32,6 +33,24 @@ def test_with_union_rows_lack_and_add_columns(file, form):
 def test_a_series_is_a_row_and_its_name_the_label(file, form):
     frame = pd.DataFrame({"n": [1, 3], "x": [0.5, 1.5]}, pd.Index([2019, 2021], name="year"))
     assert_same(logged(file, frame[:1], frame.iloc[1], format=form), frame)
+
+
+def test_other_things_that_are_rows(file):
+    frame = pd.DataFrame({"step": [1, 2, 3, 4], "loss": [0.5] * 4})
+    tuples, fields = list(frame.itertuples(index=False)), dataclasses.make_dataclass("Row", ["step", "loss"])
+    assert_same(logged(file, tuples[:2], tuples[2], fields(4, 0.5)), frame)
+
+
+@pytest.mark.parametrize(
+    ("stored", "rows", "expected"),
+    [
+        (pd.Series([1], ["a"]), {"b": 2}, pd.Series([1, 2], ["a", "b"])),
+        (pd.DataFrame({"v": [1]}), pd.Series([2, 3], name="v"), pd.DataFrame({"v": [1, 2, 3]})),
+        (pd.DataFrame([[1, 2]]), np.array([[3, 4]]), pd.DataFrame([[1, 2], [3, 4]])),
+    ],
+)
+def test_rows_that_pandas_would_take(file, stored, rows, expected):
+    assert_same(logged(file, stored, rows), expected)
 
 
 def test_a_row_of_totals_keeps_its_label(file):

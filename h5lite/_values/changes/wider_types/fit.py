@@ -11,10 +11,10 @@ from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole
 from h5lite._values.changes.kinds import Kind, conform
-from h5lite._values.changes.widening.codes import fit_codes, known_categories
-from h5lite._values.changes.widening.column import Fitted, OldColumn, rewritten, stored_as
-from h5lite._values.changes.widening.numbers import fit_numbers
-from h5lite._values.changes.widening.text import fit_bytes, fit_text
+from h5lite._values.changes.wider_types.codes import fit_codes, known_categories
+from h5lite._values.changes.wider_types.column import Fitted, OldColumn, rewritten, stored_as
+from h5lite._values.changes.wider_types.numbers import fit_numbers
+from h5lite._values.changes.wider_types.text import fit_bytes, fit_text
 from h5lite._values.choices import GROW, KEEP
 from h5lite._values.columns.writer import store_cells
 from h5lite._values.python_types import registry, times

@@ -15,7 +15,7 @@ from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import unpadded
 from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import Cells, Text
-from h5lite._values.changes.widening.column import Fitted, OldColumn, rewritten, stored_as
+from h5lite._values.changes.wider_types.column import Fitted, OldColumn, rewritten, stored_as
 from h5lite._values.stored_types import text
 
 
@@ -36,7 +36,7 @@ def fit_text(old: OldColumn, spec: Spec, data: Text) -> Fitted:
 
 
 def fit_bytes(old: OldColumn, cells: Cells) -> Fitted:
-    longest = int(np.char.str_len(cells.data.values).max(initial=0))
+    longest = int(np.char.str_len(np.asarray(cells.data.values)).max(initial=0))
     if _has_room(old, longest):
         try:
             return Fitted(stored_as(cells, old.type))

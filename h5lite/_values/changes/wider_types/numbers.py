@@ -13,7 +13,7 @@ from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Numbers, mask_of
 from h5lite._values.changes.gaps import flags_of
 from h5lite._values.changes.promotion import has_minus_zero
-from h5lite._values.changes.widening.column import Fitted, OldColumn, rewritten, stored_as
+from h5lite._values.changes.wider_types.column import Fitted, OldColumn, rewritten, stored_as
 from h5lite._values.choices import KEEP, Choice
 from h5lite._values.stored_types import numbers
 

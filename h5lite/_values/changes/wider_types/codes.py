@@ -18,7 +18,7 @@ from h5lite._objects.nodes.selection import rows_of
 from h5lite._values.cells import Cells, Codes, Column, Numbers, Text
 from h5lite._values.changes.category_lists import as_codes
 from h5lite._values.changes.gaps import is_all_missing
-from h5lite._values.changes.widening.column import Fitted, OldColumn
+from h5lite._values.changes.wider_types.column import Fitted, OldColumn
 from h5lite._values.choices import exactly
 from h5lite._values.columns import literals
 from h5lite._values.columns.slots import label_slot, levels_dataset, read_labels
