@@ -64,8 +64,6 @@ def h5_append(
     check_option("format", format, (None, "hdf5", "columns"))
     _check_attrs(attrs)
     with target.about(path), closing(Spool(target.session.location)) as spool:
-        if not path and not isinstance(data, Mapping):
-            raise ConversionError("the root is a group, so it has no rows", "Give the dataset a name")
         context = Context(
             as_compression(compress), path, adapter=_IN_MEMORY, growing=True, by_column=format == "columns"
         )

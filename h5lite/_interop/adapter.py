@@ -95,7 +95,7 @@ def rows_in_memory(value: Any, depth: int = 0) -> Any:
     if type(value) is np.ndarray or depth > MAX_NESTING:
         return value
     kind: type = type(value)
-    if is_own_class(kind):  # a dataclass is a row, by its fields' names
+    if is_own_class(kind) and not isinstance(value, tuple):  # a dataclass is a row, and an enum its value
         value = plain_form(value)
     if type(value) is dict or (is_handle(value) and isinstance(value, Mapping)):
         return {key: rows_in_memory(cell, depth + 1) for key, cell in value.items()}

@@ -80,6 +80,8 @@ def _append(edit: Transaction, data: Any, call: Append) -> None:
             own = {}
         elif isinstance(data, Mapping) and node.kind == "group" and not is_leaf(node):
             _append_to_members(edit, data, call)
+        elif not call.context.path and not is_leaf(node):
+            raise ConversionError("the root is a group, so it has no rows", "Give the dataset a name")
         else:
             with_view(node, None, partial(_append_to_value, edit, node, data, call))
         set_attributes(edit, call.context, own, are_a_frames=True)

@@ -17,7 +17,7 @@ from h5lite._values.changes import alignment
 from h5lite._values.changes.arrangement import arranged, as_array, in_one_shape, shown_shape
 from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale, table_edits
 from h5lite._values.changes.rows import as_rows, flat_row, is_records
-from h5lite._values.changes.tables.columns import _labels_of as labels_of
+from h5lite._values.changes.tables.columns import labels_of
 from h5lite._values.changes.tables.rows import assign_by_column
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.columns.slots import label_slot

@@ -31,7 +31,7 @@ UTC = pd.Timestamp("2020", tz="UTC").as_unit("us")
         ("m8[s]", None, pd.NaT, np.array(["NaT", 0, 0], "m8[s]")),
         ("Int8", None, None, pd.array([None, 0, 0], "Int8")),
         ("string", None, "a", pd.array(["a", None, None], "string")),
-        (pd.DatetimeTZDtype("us", "UTC"), None, UTC, pd.array([UTC, None, None])),
+        (pd.DatetimeTZDtype("us", "UTC"), None, UTC, pd.array([UTC, None, None], "datetime64[us, UTC]")),
         (pd.CategoricalDtype(["a", "b"]), None, "b", pd.Categorical(["b", None, None], ["a", "b"])),
         (pd.CategoricalDtype(["a", "b"]), "a", "c", pd.Categorical(["c", "a", "a"], ["a", "b", "c"])),
         (RECORD, {"n": -1}, (1, b"abc", 2), np.array([(1, b"abc", 2), (-1, b"", 0), (-1, b"", 0)], RECORD)),
