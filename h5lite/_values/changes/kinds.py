@@ -230,6 +230,8 @@ def _with_gaps(old: Kind, cells: Cells, may_widen: bool) -> Cells:
 
 def _spelled_values(ours: Spec, theirs: Spec, data: Text, may_widen: bool) -> Cells:
     """Times, intervals and the like, under the first spec that reads their text back exactly."""
+    if ours == theirs:
+        return Cells(ours, data)
     if ((ours.of or ours).zone is None) != ((theirs.of or theirs).zone is None):
         raise ConversionError("times with a zone and times without one can't share a column", "Use tz_localize first")
     for spec in (ours, _finer(ours, theirs)) if may_widen else (ours,):
