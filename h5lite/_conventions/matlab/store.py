@@ -11,7 +11,6 @@ from h5lite._conventions.matlab import marks
 from h5lite._conventions.matlab.writer import empty_plan
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError
-from h5lite._filters.compression import as_compression
 from h5lite._format import datatypes as types
 from h5lite._format.links import HARD, Link
 from h5lite._hints.hint import NO_HINT
@@ -26,7 +25,6 @@ from h5lite._objects.nodes.plan import DataPlan, ExistingPlan, GroupPlan, Plan, 
 from h5lite._objects.nodes.references import decode_targets
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import walk_hard_links
-from h5lite._values.context import Context
 
 _IN_SUBSYSTEM = 3  # a value of MATLAB_object_decode
 
@@ -40,7 +38,7 @@ def with_items_written(edit: Transaction, plan: Plan) -> Plan:
     store = root(edit.volume).child(marks.ITEMS)
     members: dict[str, Plan] = {}
     if store is None:  # MATLAB starts its own so
-        members["a"] = empty_plan((0, 0), "canonical empty", Context(as_compression("none")))
+        members["a"] = empty_plan((0, 0), "canonical empty")
     for link in written:  # MATLAB's names have no underscore, so those that it adds later can't meet these
         name = free_name(f"h_{link.address:x}", lambda name: bool(store and store.links.find(name)))
         members[name] = ExistingPlan(link, [])

@@ -63,7 +63,7 @@ class Times(MatlabView):
         self._numbers = fields.numbers(name, "fc") if name in fields else None
         self.source, self.kind = self._numbers.source if self._numbers else source, kind
         self.shape = self.size = self._numbers.size if self._numbers else (0, 0)
-        zone = "".join(fields.texts("tz"))
+        zone = "".join(fields.texts("tz")) if kind == "M" else ""
         self.zone = _zone(zone) if zone else None
 
     def milliseconds(self) -> Array:

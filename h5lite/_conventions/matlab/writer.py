@@ -16,7 +16,7 @@ from h5lite._conventions.matlab.arrays import MOST_AXES
 from h5lite._conventions.matlab.forms import Form
 from h5lite._conventions.views import choose
 from h5lite._errors import About, ConversionError
-from h5lite._filters.compression import Compression
+from h5lite._filters.compression import Compression, as_compression
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType, number_dtype, number_type
@@ -32,6 +32,7 @@ from h5lite._values.stored_types.numbers import cast
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _CLASSES = {np.dtype(dtype): name for name, dtype in marks.NUMBERS.items() if name != "canonical empty"}
 _AS_HDF5 = 'or pass format="hdf5" and a file that is not MATLAB\'s'
+_PLAIN, _LARGEST_PLAIN = as_compression(None), 1024  # bytes. A cell may hold many items, and chunks cost more
 _LOGICAL, _UTF16 = 1, 2  # values of MATLAB_int_decode
 
 
@@ -79,18 +80,19 @@ def number_elements(numbers: Array) -> Elements:
     return Elements(number_type(stored), numbers.shape, numbers.astype(stored, copy=False), numbers.dtype.kind != "f")
 
 
-def empty_plan(size: Shape, name: str, context: Context, form: Form | None = None) -> DataPlan:
+def empty_plan(size: Shape, name: str, form: Form | None = None) -> DataPlan:
     attributes = _marks(name, form) | {marks.EMPTY: _integer(1, "u1")}
-    return DataPlan(number_elements(np.array(size, np.uint64)), context.compression, NO_HINT, attributes)
+    return DataPlan(number_elements(np.array(size, np.uint64)), _PLAIN, NO_HINT, attributes)
 
 
 def _array(array: Array, name: str, context: Context, form: Form | None) -> DataPlan:
     size = _size(array.shape)
     if not array.size:
-        return empty_plan(size, name, context, form)
+        return empty_plan(size, name, form)
     stored = array.reshape(size).T
     elements = Elements(types.ReferenceType(8), stored.shape, stored) if name == "cell" else number_elements(stored)
-    return DataPlan(elements, context.compression, NO_HINT, _marks(name, form))
+    compression = context.compression if array.nbytes > _LARGEST_PLAIN or context.compression.checksum else _PLAIN
+    return DataPlan(elements, compression, NO_HINT, _marks(name, form))
 
 
 def _stored_dtype(dtype: DType, scope: Scope) -> DType:
@@ -117,7 +119,7 @@ def _text(text: str, context: Context) -> DataPlan:
         raise ConversionError(f"{brief(text)} holds two surrogates, which UTF-16 would join. Join them first")
     form = Form("scalar", 0, np.asarray(text).dtype) if isinstance(text, np.str_) else None
     if not data:
-        return empty_plan((0, 0), "char", context, form)
+        return empty_plan((0, 0), "char", form)
     return _array(np.frombuffer(data, "<u2"), "char", context, form)
 
 
@@ -150,7 +152,7 @@ def _cell(container: Any, items: Array, form: Form | None, scope: Scope, context
     for number, item in enumerate(items.reshape(-1).tolist()):
         inner = _inside(container, f"{{{number}}}", context)
         with About(join_path(inner.path)):
-            plans.append(plan_variable(item, scope.member(), inner) or empty_plan((0, 0), "double", inner))
+            plans.append(plan_variable(item, scope.member(), inner) or empty_plan((0, 0), "double"))
     return _array(object_array(plans, items.shape), "cell", context, form)
 
 
@@ -186,7 +188,7 @@ def _ndarray(array: Array, scope: Scope, context: Context) -> DataPlan:
 def _scalar(value: Any, scope: Scope, context: Context) -> DataPlan:
     kind = type(value)
     if value is None:
-        return empty_plan((0, 0), "double", context, Form("None", 0))
+        return empty_plan((0, 0), "double", Form("None", 0))
     if kind in (str, np.str_):
         return _text(value, context)
     if kind in (bytes, bytearray):

@@ -28,14 +28,14 @@ def _split_gaps(value: Any) -> tuple[Array, Array]:
     array = np.asanyarray(value) if is_plain else np.array(value, object)
     data, is_gap = np.ma.getdata(array), np.ma.getmaskarray(array)
     if data.dtype.kind == "f":
-        return data, is_gap | np.isnan(data)
+        return data, np.asarray(is_gap | np.isnan(data))
     if data.dtype.kind in "biu":
         return data, is_gap
     import pandas as pd
 
     data = data.astype(object) if data.dtype.kind in "UST" else data
     is_masked = np.reshape([item is np.ma.masked for item in data.flat], data.shape).astype(np.bool_)
-    return data, is_gap | is_masked | pd.isna(data)
+    return data, np.asarray(is_gap | is_masked | pd.isna(data))
 
 
 def _numbers(view: Numbers, data: Array, is_gap: Array) -> Array:

@@ -121,7 +121,10 @@ class VariableView(DecodedView):
             return None
 
         def labels_in(view: View) -> list[Any] | None:
-            return as_list(view.read(None, NO_CHOICES)) if view.shape == (self.shape[axis],) else None
+            if view.shape != (self.shape[axis],):
+                return None
+            values = view.read(None, NO_CHOICES)
+            return as_list(values) if hasattr(values, "dtype") else list(values)
 
         return with_view(dimension.scale.node, None, labels_in)
 
