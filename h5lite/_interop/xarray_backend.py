@@ -73,7 +73,7 @@ def _dtype_of(stored: types.StoredType) -> DType:
 
 class _Elements(BackendArray):  # type: ignore[misc]
     def __init__(self, file: _File, variable: Variable) -> None:
-        self._file, self._path = file, variable.node.path
+        self._file, self._path, self._written = file, variable.node.path, variable.dataset.shape
         self.shape, self.dtype = variable.shape, _dtype_of(variable.type)
 
     def __getitem__(self, key: Any) -> Any:
@@ -81,10 +81,11 @@ class _Elements(BackendArray):  # type: ignore[misc]
 
     def _read(self, key: tuple[Any, ...]) -> Array:
         axes = [part if isinstance(part, np.ndarray) else range(size)[part] for part, size in zip(key, self.shape)]
-        return self._file.look(self._path, lambda node: self._read_from(Variable(node), Pick(tuple(axes))))
+        return self._file.look(self._path, lambda node: self._read_from(Variable(node, self.shape), Pick(tuple(axes))))
 
     def _read_from(self, variable: Variable, pick: Pick) -> Array:
-        has_room = len(variable.shape) == len(self.shape) and all(np.greater_equal(variable.shape, self.shape))
+        written = variable.dataset.shape
+        has_room = len(written) == len(self._written) and all(np.greater_equal(written, self._written))
         if not has_room or _dtype_of(variable.type) != self.dtype:
             raise UnsupportedError("the variable has changed its shape or type since xarray opened it. Open it again")
         values = decode(variable.volume, variable.read_picked(pick), variable.type, text=True)

@@ -70,7 +70,7 @@ def values(file, name):
 
 
 def test_appended_values_are_packed_and_stay_in_step(nc):
-    h5.h5_append(2, nc, "time")
+    h5.h5_append(2, nc, "time", attrs={"long_name": "step"})
     h5.h5_append([[22.75, np.nan, -3.21]], nc, "heat")
     h5.h5_append(np.ma.masked_array([0, 9], [1, 0]), nc, "count")
     h5.h5_append("größe", nc, "note")
@@ -85,7 +85,7 @@ def test_appended_values_are_packed_and_stay_in_step(nc):
     with netCDF4.Dataset(nc, "a") as judge:
         judge["heat"][3], judge["note"][3], judge["code"][3] = GRID[0], "last", b"z"
     assert h5.h5_read(nc, "heat", start=3).tolist() == pytest.approx(GRID[0])
-    assert dimensions(nc)["heat"] == ("time", "x")
+    assert (dimensions(nc)["heat"], h5.h5_attrs(nc, "time")) == (("time", "x"), {"long_name": "step"})
 
 
 def test_assigned_values_are_packed_and_may_lie_past_what_was_written(nc):

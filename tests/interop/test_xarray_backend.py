@@ -95,6 +95,13 @@ def test_dask_gets_the_stored_chunks_and_can_pickle_them(weather):
     xarray.testing.assert_identical(lazy.compute(), xarray.load_dataset(weather, engine="netcdf4"))
 
 
+def test_several_files_open_as_one(tmp_path):
+    pytest.importorskip("dask.array")
+    for day in (0, 1):
+        xarray.Dataset({"v": ("day", [day / 2])}, {"day": [day]}).to_netcdf(tmp_path / f"{day}.nc")
+    assert xarray.open_mfdataset(sorted(tmp_path.iterdir()), engine="h5lite")["v"].values.tolist() == [0, 0.5]
+
+
 def test_urls_file_objects_and_bytes(weather):
     data, theirs = weather.read_bytes(), xarray.load_dataset(weather, engine="netcdf4")
     pytest.importorskip("fsspec").filesystem("memory").pipe("/weather.nc", data)

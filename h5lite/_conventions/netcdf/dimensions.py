@@ -13,7 +13,7 @@ from h5lite._objects.nodes.node import Node, Path, split_path
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.headers import preload_headers
 from h5lite._structures.volume import Volume
-from h5lite._values.libraries.change import lineage
+from h5lite._values.libraries.change import child_of, lineage
 
 
 def numbers_in(node: Node, name: str) -> list[int]:
@@ -76,6 +76,12 @@ def dimensions_in(group: Node) -> list[Dimension]:
 def groups_around(volume: Volume, path: Path) -> Iterator[Node]:
     """The groups whose dimensions an object at this path may use, the nearest first."""
     return (node for node in reversed(lineage(volume, path[:-1])) if node.kind == "group")
+
+
+def named(volume: Volume, path: Path, name: str) -> Dimension | None:
+    """The dimension that a variable at this path knows by this name."""
+    found = (child_of(group, name) for group in groups_around(volume, path))
+    return next((_dimension(node) for node in found if node and node.kind == "dataset" and labels.is_scale(node)), None)
 
 
 def forget_dimensions(volume: Volume) -> None:

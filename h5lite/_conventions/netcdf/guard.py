@@ -167,7 +167,7 @@ def _replanned(volume: Volume, old: dict[Path, _Departure], part: Change) -> Pla
     if not isinstance(plan, DataPlan):
         return plan
     if plans.AXIS_NAMES in plan.attributes:
-        plan = plans.on_dimensions(plan, scales.visible_from(volume, part.path))
+        plan = plans.on_dimensions(plan, volume, part.path)
     return plans.growing(plan) if old[part.path].grows else plan
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from h5lite._conventions.errors import refusal
 from h5lite._conventions.netcdf import marks
-from h5lite._conventions.netcdf.dimensions import Dimension
+from h5lite._conventions.netcdf.dimensions import Dimension, named
 from h5lite._conventions.netcdf.packing import APPLIED, FILL, default_fill
 from h5lite._conventions.netcdf.variables import Numbers, own_view
 from h5lite._errors import ConversionError
@@ -18,7 +17,9 @@ from h5lite._format.dtypes import number_dtype, number_type
 from h5lite._format.ragged import Ragged
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
+from h5lite._objects.nodes.node import Path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Label, Plan
+from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.stored_types.numbers import cast
 
@@ -106,10 +107,10 @@ def _has_coordinates(dimension: Dimension, label: Label) -> bool:
     return given.dtype.kind in "iuf" and np.array_equal(view.read(None, NO_CHOICES), given)
 
 
-def on_dimensions(plan: DataPlan, visible: Mapping[str, Dimension]) -> DataPlan:
+def on_dimensions(plan: DataPlan, volume: Volume, path: Path) -> DataPlan:
     """An xarray value names its axes. It needs no labels of its own where the file has the same coordinates."""
     names = plan.attributes[AXIS_NAMES].values
-    found = [visible.get(name) for name in names.to_texts()] if isinstance(names, Ragged) else []
+    found = [named(volume, path, name) for name in names.to_texts()] if isinstance(names, Ragged) else []
     known = {axis: dimension for axis, dimension in enumerate(found) if dimension}
     kept = [label for label in plan.labels if label.axis not in known or not _has_coordinates(known[label.axis], label)]
     plan = plan._replace(labels=tuple(kept))

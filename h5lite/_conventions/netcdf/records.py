@@ -61,11 +61,10 @@ def _texts(data: Array, is_gap: Array, fill: str | None) -> list[str]:
 
 
 def _characters(view: Characters, data: Array, is_gap: Array) -> Array:
+    texts = _texts(data, is_gap, None)
     try:
-        rows = [text.encode(view.encoding, "surrogateescape") for text in _texts(data, is_gap, None)]
-    except (LookupError, ValueError) as error:
-        if isinstance(error, ConversionError):
-            raise
+        rows = [text.encode(view.encoding, "surrogateescape") for text in texts]
+    except (LookupError, ValueError):
         raise ConversionError(f"this text can't be spelled in the variable's {view.encoding}. Change it") from None
     if max(map(len, rows), default=0) > view.width:
         raise ConversionError(f"this netCDF variable's text has at most {view.width} bytes. Write it anew")

@@ -15,7 +15,14 @@ from itertools import count
 import numpy as np
 
 from h5lite._conventions.netcdf import marks
-from h5lite._conventions.netcdf.dimensions import Dimension, dimensions_in, forget_dimensions, groups_around, numbers_in
+from h5lite._conventions.netcdf.dimensions import (
+    Dimension,
+    dimensions_in,
+    forget_dimensions,
+    groups_around,
+    named,
+    numbers_in,
+)
 from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Transaction
 from h5lite._filters.compression import as_compression
@@ -45,7 +52,7 @@ def datasets_under(top: Node) -> list[Node]:
     return [node for node in walk_hard_links(top) if node.kind == "dataset"]
 
 
-def visible_from(volume: Volume, path: Path) -> dict[str, Dimension]:
+def _visible_from(volume: Volume, path: Path) -> dict[str, Dimension]:
     """The dimensions that a variable at this path can name."""
     found: dict[str, Dimension] = {}
     for group in groups_around(volume, path):
@@ -60,7 +67,7 @@ def out_of_sight(volume: Volume) -> dict[tuple[int, int], Path]:
     found = {}
     for node in datasets_under(root(volume)):
         if node.path[:-1] not in visible:
-            visible[node.path[:-1]] = {dimension.address for dimension in visible_from(volume, node.path).values()}
+            visible[node.path[:-1]] = {dimension.address for dimension in _visible_from(volume, node.path).values()}
         for address in {axis[-1] for axis in labels.scale_addresses(node) if axis} - visible[node.path[:-1]]:
             found[node.address, address] = node.path
     return found
@@ -174,14 +181,13 @@ class Scales:
 
     def _dimension_for(self, variable: StoredDataset, axis: int, name: str | None) -> int:
         path, length, can_grow = variable.node.path, variable.shape[axis], variable.space.limits[axis] is None
-        visible = visible_from(self._volume, path)
-        known = visible.get(name or "")
+        known = named(self._volume, path, name) if name else None
         if known and (length >= known.length and can_grow if known.is_unlimited else length == known.length):
             return known.address
         group = resolve(self._volume, path[:-1])
 
         def is_taken(name: str) -> bool:
-            return name in visible or group.links.find(name) is not None
+            return group.links.find(name) is not None or named(self._volume, path, name) is not None
 
         if not name or "/" in name or is_taken(name):
             name = free_name(f"{marks.variable_name(path[-1])}_dim{axis}", is_taken)

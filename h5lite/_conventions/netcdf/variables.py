@@ -39,12 +39,14 @@ _TEXT_BYTES = 64  # what a short str costs, for the memory check
 class Variable(Source):
     """A dataset may be shorter than an unlimited dimension. What it lacks reads as its fill value."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, lengths: Shape | None = None) -> None:
+        """`lengths` are its dimensions', if they are known. Finding one means looking at all its variables."""
         dataset = self.dataset = StoredDataset(node)
         self.node, self.volume, self.committed = node, node.volume, dataset.committed
         self.type, self.type_message, self.space = dataset.type, dataset.type_message, dataset.space
-        if None in dataset.space.limits:
-            lengths = [dimension.length if dimension and dimension.is_unlimited else 0 for dimension in self.dimensions]
+        if lengths is None and None in dataset.space.limits:
+            lengths = tuple(each.length if each and each.is_unlimited else 0 for each in self.dimensions)
+        if lengths and len(lengths) == len(dataset.shape):
             self.space = Dataspace(tuple(map(max, dataset.shape, lengths)), dataset.space.maximum)
 
     @cached_property
