@@ -152,7 +152,7 @@ class ChunkWriter:
         self.store.add_all(encode, sorted(chunks.elements), len(chunks.elements))
 
     def _values(self, elements: Elements, shape: Shape) -> _Values:
-        parts = lay_out(self.edit, elements, self.type, self.pipeline.checksummed)
+        parts = lay_out(self.edit, elements, self.type)
         if elements.shape != shape:
             parts = [part._replace(values=np.broadcast_to(part.values, shape)) for part in parts]
         return _Values(parts, is_complete(elements, self.type), elements.exact)

@@ -54,7 +54,7 @@ def copy_storage(draft: Draft, dataset: Description, translator: Translator, com
     elif _gets_chunks(dataset, compression):
         _copy_into_chunks(draft, dataset, translator, compression, fill)
     else:
-        put_storage(draft, _flat_copy(dataset, translator, compression), (), fill)
+        put_storage(draft, _flat_copy(dataset, translator), (), fill)
 
 
 def _copy_pointers(draft: Draft, dataset: Description, translator: Translator) -> None:
@@ -92,12 +92,11 @@ def _has_gaps(dataset: Description) -> bool:
     return not dataset.space.size or dataset.is_sparse()
 
 
-def _flat_copy(dataset: Description, translator: Translator, compression: Compression | None) -> Compact | Contiguous:
+def _flat_copy(dataset: Description, translator: Translator) -> Compact | Contiguous:
     size = translator.fitted(dataset.type).size
-    checksummed = not dataset.shape or bool(compression and compression.checksum)  # a scalar can't say if it was
 
     def fetch(box: Selection) -> list[Part]:
-        raw = translator.translate(dataset.read_raw(box), dataset.type, checksummed)
+        raw = translator.translate(dataset.read_raw(box), dataset.type)
         return [Part(0, raw.dtype, raw)]
 
     if isinstance(dataset.layout, Compact):
@@ -120,7 +119,7 @@ def _copy_into_chunks(
     else:
         like, exact = like and like._replace(raw_edges=False), compression is None and rounds(pipeline)
         for box in written_pieces(dataset, pipeline.spec.shape, stored.size):
-            raw = translator.translate(dataset.read_raw(box), dataset.type, pipeline.checksummed)
+            raw = translator.translate(dataset.read_raw(box), dataset.type)
             writer.put(box, Elements(stored, raw.shape, raw, exact))
         writer.close()
     layout = writer.store.write_index(dataset.space, like)

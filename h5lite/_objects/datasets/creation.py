@@ -30,7 +30,7 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Selection, boxes, everything, shape_of, slab_shape
 from h5lite._runtime.progress import meter
 
-_LARGEST_COMPACT = 256  # a scalar this small lives in its header
+_LARGEST_COMPACT = 4096  # a scalar this small lives in its header, whose checksum covers it
 _SWMR_CHUNK_BYTES = 1 << 12  # each append leaves the last chunk's old state behind, for readers that lag
 _LARGEST_FILL = 65_000  # it has to fit a header message
 
@@ -51,7 +51,7 @@ def store_dataset(
     elif shape and space.size and needs_chunks(compression):
         _store_chunked(draft, elements, stored, compression)
     else:
-        describe_dataset(draft, stored, space, flat_layout(edit, elements, stored, compression.checksum), ())
+        describe_dataset(draft, stored, space, flat_layout(edit, elements, stored), ())
 
 
 def _store_chunked(draft: Draft, elements: Elements, stored: StoredType, compression: Compression) -> None:
@@ -59,7 +59,7 @@ def _store_chunked(draft: Draft, elements: Elements, stored: StoredType, compres
     if space.size * stored.size <= compression.chunk_size:  # these come in thousands, and need no cutting
         pipeline = pipeline_for(compression, elements, stored, shape)
         store = ChunkStore(edit, pipeline)
-        store.add((0,) * len(shape), encode_chunk(pipeline, lay_out(edit, elements, stored, pipeline.checksummed)))
+        store.add((0,) * len(shape), encode_chunk(pipeline, lay_out(edit, elements, stored)))
         meter.get().advance(pipeline.chunk_bytes)
         finish_dataset(draft, stored, space, store)
         return
@@ -135,15 +135,13 @@ def check_swmr(edit: Transaction, stored: StoredType) -> None:
         raise SettingError("SWMR readers can't follow variable-length data. Use a fixed length: as_='utf8[40]'")
 
 
-def flat_layout(
-    edit: Transaction, elements: Elements, stored: StoredType, checksummed: bool = False
-) -> Compact | Contiguous:
+def flat_layout(edit: Transaction, elements: Elements, stored: StoredType) -> Compact | Contiguous:
     shape = elements.shape
     if shape is None or 0 in shape:
         return Contiguous(None, 0)
     if not shape and stored.size <= _LARGEST_COMPACT:
-        return Compact(raw_bytes(edit, elements, stored, checksummed))
-    parts = lay_out(edit, elements, stored, checksummed)
+        return Compact(raw_bytes(edit, elements, stored))
+    parts = lay_out(edit, elements, stored)
     return write_contiguous(edit, shape, stored.size, lambda box: cut(parts, box))
 
 

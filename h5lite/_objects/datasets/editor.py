@@ -247,8 +247,7 @@ class DatasetEditor:
     def _assign_scalar(self, elements: Elements) -> None:
         value, stored = self._scalar_value(), self._rewrite.type
         before = value.copy()
-        # A scalar has no filters to say whether a checksum was asked for, so its text gets one.
-        for offset, dtype, own in lay_out(self.edit, picked(elements, np.array([-1])), stored, checksummed=True):
+        for offset, dtype, own in lay_out(self.edit, picked(elements, np.array([-1])), stored):
             field_view(value, offset, dtype)[...] = own.reshape(())
         release_replaced(self.edit, before, stored, value, stored)
 

@@ -36,23 +36,21 @@ def fitted_type(edit: Transaction, stored: StoredType) -> StoredType:
     return stored
 
 
-def lay_out(
-    edit: Transaction, elements: Elements, stored: StoredType, checksummed: bool = False, offset: int = 0
-) -> list[Part]:
+def lay_out(edit: Transaction, elements: Elements, stored: StoredType, offset: int = 0) -> list[Part]:
     """The elements as parts of `stored`, their fitted type. They may have only some of a compound's members."""
     values = elements.values
     if isinstance(values, Ragged):
         item_size = stored.base.size if isinstance(stored, types.SequenceType) else 1
-        values = store_runs(edit, values, item_size, checksummed)
+        values = store_runs(edit, values, item_size)
     elif isinstance(values, list) and isinstance(stored, types.CompoundType):
         return [
             part
             for own, member in zip(values, _members_given(elements.type, stored))
-            for part in lay_out(edit, own, member.type, checksummed, offset + member.offset)
+            for part in lay_out(edit, own, member.type, offset + member.offset)
         ]
     elif isinstance(values, list):
         assert isinstance(stored, types.ArrayType)
-        items = raw_bytes(edit, values[0], stored.base, checksummed)
+        items = raw_bytes(edit, values[0], stored.base)
         values = np.frombuffer(items, raw_dtype(stored)).reshape(elements.shape or ())
     return [Part(offset, raw_dtype(stored), values)]
 
@@ -64,10 +62,10 @@ def _members_given(given: StoredType, stored: types.CompoundType) -> Sequence[ty
     return stored.members
 
 
-def raw_bytes(edit: Transaction, elements: Elements, stored: StoredType, checksummed: bool = False) -> bytes:
+def raw_bytes(edit: Transaction, elements: Elements, stored: StoredType) -> bytes:
     if elements.shape is None or 0 in elements.shape:
         return b""
-    return assemble(elements.shape, stored.size, lay_out(edit, elements, stored, checksummed), False).tobytes()
+    return assemble(elements.shape, stored.size, lay_out(edit, elements, stored), False).tobytes()
 
 
 def attribute_record(edit: Transaction, name: str, elements: Elements) -> AttributeRecord:

@@ -143,8 +143,7 @@ class Rewrite:
         old_type = self._dataset.type
         if not has_runs(old_type):
             return elements
-        is_checked = isinstance(self._dataset.layout, Chunked) and self._dataset.pipeline.checksummed
-        data = raw_bytes(self._edit, elements, self.type, is_checked)
+        data = raw_bytes(self._edit, elements, self.type)
         new = np.frombuffer(data, raw_dtype(self.type)).reshape(raw.shape)
         release_replaced(self._edit, raw, old_type, new, self.type)
         return Elements(self.type, raw.shape, new)

@@ -31,29 +31,29 @@ class Translator:
         widths = self.edit.widths
         return fitted_type(self.edit, stored if widths == self._source.widths else types.adapted(stored, widths))
 
-    def translate(self, raw: Array, stored: StoredType, checksummed: bool = False) -> Array:
+    def translate(self, raw: Array, stored: StoredType) -> Array:
         new = self.fitted(stored)
         if not types.has_addresses(stored):
             return raw.view(raw_dtype(new))
         if isinstance(stored, types.CompoundType):
             result = np.zeros(raw.shape, raw_dtype(new))
             for name, offset, member in stored.members:
-                result[name] = self.translate(field_view(raw, offset, raw_dtype(member)), member, checksummed)
+                result[name] = self.translate(field_view(raw, offset, raw_dtype(member)), member)
             return result
         if isinstance(stored, types.ArrayType):
-            pieces = [self.translate(viewed(raw, stored.base, stored.shape), stored.base, checksummed).tobytes()]
+            pieces = [self.translate(viewed(raw, stored.base, stored.shape), stored.base).tobytes()]
         elif isinstance(stored, types.ReferenceType):
             pieces = [self._reference(element, stored).ljust(new.size, b"\0") for element in raw.reshape(-1).tolist()]
         else:
-            pieces = [self._runs(batch, stored, checksummed) for batch in batches(self._source, raw, stored)]
+            pieces = [self._runs(batch, stored) for batch in batches(self._source, raw, stored)]
         return np.frombuffer(b"".join(pieces), raw_dtype(new)).reshape(raw.shape)
 
-    def _runs(self, pointers: Array, stored: StoredType, checksummed: bool) -> bytes:
+    def _runs(self, pointers: Array, stored: StoredType) -> bytes:
         base = stored.base if isinstance(stored, types.SequenceType) else types.UINT8
         runs = read_runs(self._source, pointers, base.size)
-        items = self.translate(np.ascontiguousarray(runs.data).view(raw_dtype(base)), base, checksummed)
+        items = self.translate(np.ascontiguousarray(runs.data).view(raw_dtype(base)), base)
         moved = Ragged(items.view(np.uint8), runs.lengths // base.size * items.itemsize, runs.missing)
-        return store_runs(self.edit, moved, items.itemsize, checksummed).tobytes()
+        return store_runs(self.edit, moved, items.itemsize).tobytes()
 
     def add_object(self, data: bytes) -> bytes:
         """The length, collection and index of a new object in the global heap."""
