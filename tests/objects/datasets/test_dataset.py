@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from h5lite import Access, NotFoundError, UnsupportedError, h5_check, h5_dim, h5_open, h5_read, h5_write
+from tests.edit.support import Memory
 
 LIBVERS = ["earliest", "v108", "v110", "v112", "v114", "latest"]
 NUMBERS = st.sampled_from([order + code for order in "<>" for code in "i1 u2 i4 u8 f2 f4 f8 c8".split()]).map(np.dtype)
@@ -61,7 +62,7 @@ def native(values):
     arrays.array_shapes(min_dims=0, min_side=0, max_side=6),
 )
 def test_any_dataset_reads_as_in_h5py(data, libver, dtype, shape):
-    values, file = data.draw(arrays.arrays(dtype, shape)), io.BytesIO()
+    values, file = data.draw(arrays.arrays(dtype, shape)), Memory()
     written = data.draw(st.tuples(*(st.sampled_from([slice(None), slice(0, 2), slice(3, None)]) for _ in shape)))
     with h5py.File(file, "w", libver=libver, userblock_size=data.draw(st.sampled_from([0, 1024]))) as oracle:
         fill = {"fillvalue": 7} if dtype.kind in "iuf" and data.draw(st.booleans()) else {}
