@@ -76,7 +76,8 @@ def _write_tree(edit: Transaction, layout: Chunked, filtered: bool, chunks: Chun
         return layout._replace(address=_write_old_tree(edit, layout, chunks)) if chunks else layout
     records = TreeRecords(ChunkEntries.of(layout, filtered, edit.widths), len(layout.shape))
     encoded = [records.encode(*item) for item in sorted(chunks.items())]
-    address = build_tree(edit, tree.FILTERED_CHUNKS if filtered else tree.CHUNKS, records.size, encoded)
+    kind = tree.FILTERED_CHUNKS if filtered else tree.CHUNKS
+    address = build_tree(edit, kind, records.size, encoded) if chunks else None  # as libhdf5 leaves it until then
     return layout._replace(address=address, parameters=struct.pack("<IBB", node_size_for(records.size), 100, 40))
 
 

@@ -86,6 +86,18 @@ def test_a_terabyte_costs_only_the_chunks_that_are_written():
     assert len(masks(file)) == 1
 
 
+@pytest.mark.parametrize("shape", [(5,), (5, 3), (0, 3)])
+@pytest.mark.parametrize("compress", ["gzip", "none"])
+def test_libhdf5_can_be_the_first_to_fill_what_we_declared(shape, compress):
+    declare(file := Memory(), FLOAT, shape, compress)
+    with libhdf5(file) as oracle:
+        oracle["x"].resize(6, axis=0)
+        oracle["x"][1] = 1
+    assign(file, (range(2, 3), *map(range, shape[1:])), 2)
+    assert theirs(file).reshape(6, -1)[:, -1].tolist() == [0, 1, 2, 0, 0, 0]
+    audit(file)
+
+
 def test_a_resize_past_the_maximum_or_to_another_rank_changes_nothing():
     with libhdf5(file := new_file("new"), "new") as oracle:
         oracle.create_dataset("x", data=np.ones((2, 3)), maxshape=(4, 3))
@@ -140,6 +152,7 @@ def test_overwritten_and_cut_off_text_is_freed():
 
 def test_each_element_owns_its_copy_of_a_text_fill():
     declare(file := Memory(), types.VARIABLE_TEXT, (3,), fill=texts("none", shape=()), chunks=(4,))
+    assert theirs(file).tolist() == [b"none"] * 3
     change(file, lambda editor: editor.assign((range(1, 2),), texts("ours")))
     resize(file, (6,))
     change(file, lambda editor: editor.assign((range(1),), texts("again")))
