@@ -14,15 +14,13 @@ from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.header import Kind
 from h5lite._format.layout import Chunked, Compact, Contiguous, Virtual
 from h5lite._objects.datasets.chunk_reader import read_chunks
-from h5lite._objects.datasets.description import SLAB_BYTES, Description, chunk_spec
+from h5lite._objects.datasets.description import Description
 from h5lite._objects.datasets.flat_reader import read_flat
 from h5lite._objects.datasets.virtual import check_extent, current_shape, read_virtual
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import Selection, everything, shape_of, subscript, take
 from h5lite._objects.nodes.source import Field, split_fields
 from h5lite._structures.extension import body_of
-
-__all__ = ["SLAB_BYTES", "StoredDataset", "chunk_spec", "committed_type"]
 
 
 class StoredDataset(Description):
