@@ -92,8 +92,10 @@ def pieces_to_append(value: Any, spool: Spool) -> Any:
 
 def rows_in_memory(value: Any, depth: int = 0) -> Any:
     """What is appended or assigned, before the file is locked. A row's cells, and batches, may be tensors too."""
-    if type(value) is np.ndarray or depth > MAX_NESTING:
+    if type(value) is np.ndarray:
         return value
+    if depth > MAX_NESTING:
+        raise ConversionError("this dict contains itself, or is nested too deep", "Remove the loop")
     kind: type = type(value)
     if is_own_class(kind) and not isinstance(value, tuple):  # a dataclass is a row, and an enum its value
         value = plain_form(value)
