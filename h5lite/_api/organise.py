@@ -18,16 +18,20 @@ from h5lite._format.links import symbolic_link
 from h5lite._hints.hint import NO_HINT
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.copy import Copier
+from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.hierarchy.merge import name_taken
+from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import is_bookkeeping
 from h5lite._objects.nodes.node import Path, descend, join_path, resolve, root
 from h5lite._objects.nodes.plan import GroupPlan
 from h5lite._storage.paths import portable_name
 from h5lite._structures.volume import Volume
 from h5lite._values.context import Context
+from h5lite._values.edits import Change, existing
+from h5lite._values.groups.attribute_reader import attribute_names
 from h5lite._values.groups.descriptions import is_container
-from h5lite._values.libraries.change import Change, existing
-from h5lite._values.libraries.guard import guarded
+from h5lite._values.libraries.guard import guarded, plain_path
 from h5lite._values.libraries.writes import put
 from h5lite._values.names import check_length
 from h5lite._values.recognition import stored_path, user_block_of_new_file
@@ -212,17 +216,35 @@ def delete(target: Target, name: Name, attr: str | None) -> None:
     path = target.path(name)
     if attr is not None:
         checked = checked_text(attr, "attr", target.session)
-        change = Change("delete_attribute", path, checked)
-        target.session.edit(
-            lambda edit: guarded(edit, change, lambda change: links.delete_attribute(edit, change.path, checked)),
-            create=False,
-        )
+        target.session.edit(lambda edit: _delete_attribute(edit, path, checked), create=False)
     else:
         target.session.edit(
             lambda edit: guarded(edit, Change("delete", path), lambda change: links.delete(edit, change.path)),
             create=False,
             settle=lambda edit, stranded: links.settle_group(edit, path[:-1], stranded),
         )
+
+
+def delete_attributes(target: Target, path: Path) -> None:
+    """`attrs.clear()`, as one edit. Bookkeeping stays."""
+
+    def clear(edit: Transaction) -> None:
+        plain = plain_path(edit.volume, path, follows_last=True)
+        node = require_own_file(edit, resolve(edit.volume, plain or stored_path(edit.volume, path)))
+        names = attribute_names(node)
+        if plain is not None and names:
+            update_attributes(
+                edit, node, dict.fromkeys(names), read_hint(node).with_attrs(dict.fromkeys(names, NO_HINT))
+            )
+        for name in names if plain is None else ():
+            _delete_attribute(edit, path, name)
+
+    target.session.edit(clear, create=False)
+
+
+def _delete_attribute(edit: Transaction, path: Path, name: str) -> None:
+    change = Change("delete_attribute", path, name)
+    guarded(edit, change, lambda change: links.delete_attribute(edit, change.path, name))
 
 
 def h5_repack(file: FileLike, to_file: FileLike | None = None, *, compress: Compress = "keep") -> None:

@@ -23,11 +23,11 @@ from h5lite._values import names, recognition
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
 from h5lite._values.convention import Convention
+from h5lite._values.edits import Write
 from h5lite._values.groups.writer import check_attribute_name, is_mapping_like
-from h5lite._values.libraries.change import Write
 from h5lite._values.libraries.guard import owners_of
 from h5lite._values.libraries.merges import without_unchanged
-from h5lite._values.libraries.writes import PlannedWrite
+from h5lite._values.libraries.writes import PlannedWrite, set_attributes
 
 Compress = str | int | bool | Compression | None
 _SEARCHED_DEPTH = 8  # a dict may hold itself
@@ -99,6 +99,19 @@ def h5_write(
                 session.edit(planned.apply, create=attr is None or not path, user_block=planned.user_block)
 
 
+def write_attributes(target: Target, path: Path, values: Mapping[str, Any]) -> None:
+    """`attrs.update(values)`, as one edit."""
+    session, writes = target.session, []
+    with target.about(path), closing(Spool(session.location)) as spool:
+        context = Context(as_compression("gzip"), path, adapter=_Adapter(spool))
+        for name, value in values.items():
+            with About(part=f"attribute {checked_text(name, 'attr', session)!r}"):
+                _check(write := Write(value, "auto", context, Notes(), name))
+                writes.append(PlannedWrite(write, []))
+        if writes:
+            session.edit(lambda edit: set_attributes(edit, path, writes), create=not path)
+
+
 def _check(write: Write) -> None:
     name = write.attribute
     if name is not None:
@@ -126,7 +139,7 @@ def _planned(session: Session, write: Write) -> PlannedWrite | None:
         owners, changed = _owners(session, write)
         if not owners:
             raise
-    return changed and PlannedWrite(changed, list(dict.fromkeys(chosen + owners)))
+    return None if changed is None else PlannedWrite(changed, list(dict.fromkeys(chosen + owners)))
 
 
 def _owners(session: Session, write: Write) -> tuple[list[Convention], Write | None]:

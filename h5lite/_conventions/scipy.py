@@ -18,7 +18,7 @@ from h5lite._objects.nodes.source import Source
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns import literals
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.libraries.change import Change, lineage
+from h5lite._values.edits import Change, lineage
 from h5lite._values.lookup import members_of, with_view
 from h5lite._values.picks import Pick
 from h5lite._values.view import View

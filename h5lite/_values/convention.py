@@ -13,7 +13,7 @@ from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plan import Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import Scope
-from h5lite._values.libraries.change import Change, Write
+from h5lite._values.edits import Change, Write
 from h5lite._values.view import View
 
 Action: TypeAlias = Callable[[Transaction], None]

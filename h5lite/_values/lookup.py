@@ -17,7 +17,7 @@ from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Attribute, Node, join_path
 from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.reader import ArrayView
-from h5lite._values.libraries.change import child_of
+from h5lite._values.edits import child_of
 from h5lite._values.recognition import conventions_of, conventions_of_attribute
 from h5lite._values.tables.blocks import is_table, table_in
 from h5lite._values.tables.h5col.member import column_in_table
@@ -102,7 +102,15 @@ def members_of(
 ) -> Iterator[tuple[Link, Node | H5Error]]:
     """Each member that a listing shows, in order, with its object, or with the reason why that can't be reached."""
     links = group.all_links() if most is None else group.links.first(most)
-    for link in group.preloaded_links(links if with_bookkeeping or as_stored else shown_links(group, links)):
+    shown = links if with_bookkeeping or as_stored else shown_links(group, links)
+    return followed(group, shown, with_bookkeeping, as_stored)
+
+
+def followed(
+    group: Node, links: list[Link], with_bookkeeping: bool = False, as_stored: bool = False
+) -> Iterator[tuple[Link, Node | H5Error]]:
+    """As `members_of`, for some of the links."""
+    for link in group.preloaded_links(links):
         try:
             node = group.follow(link)
             if with_bookkeeping or not _is_hidden(node, as_stored):

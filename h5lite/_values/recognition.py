@@ -16,7 +16,7 @@ from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Attribute, Node, Path, root
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Library
-from h5lite._values.libraries.change import child_of
+from h5lite._values.edits import child_of
 
 _MOST_KEPT = 1000
 

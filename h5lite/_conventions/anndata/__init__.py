@@ -3,7 +3,7 @@
 from h5lite._objects.nodes.node import root
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Library
-from h5lite._values.libraries.change import child_of
+from h5lite._values.edits import child_of
 from h5lite._values.recognition import has_mark
 
 

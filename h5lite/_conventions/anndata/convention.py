@@ -32,7 +32,7 @@ from h5lite._values.choices import Scope
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.context import Context, Notes
 from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.libraries.change import Change, Write, child_of, existing, lineage
+from h5lite._values.edits import Change, Write, child_of, existing, lineage
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.libraries.writes import PlannedWrite
 from h5lite._values.view import View

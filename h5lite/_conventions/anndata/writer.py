@@ -19,7 +19,7 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.context import Notes
 from h5lite._values.convention import Planner
-from h5lite._values.libraries.change import Write
+from h5lite._values.edits import Write
 
 TYPE = "encoding-type"
 _NEWER = ("array", "string-array", "rec-array", "string", "numeric-scalar", "dataframe", "categorical")  # at 0.2.0

@@ -25,7 +25,7 @@ from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.libraries.change import Change, existing, lineage
+from h5lite._values.edits import Change, existing, lineage
 
 LIBRARY = "NWB"
 _IDENTITY = (TYPE, "namespace", "nwb_version", ".specloc")

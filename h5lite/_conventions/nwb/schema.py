@@ -17,7 +17,7 @@ from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.libraries.change import child_of, existing
+from h5lite._values.edits import child_of, existing
 
 TYPE = "neurodata_type"
 _TEXT = ("text", "utf", "utf8", "utf-8", "ascii", "bytes", "isodatetime", "datetime")

@@ -14,7 +14,7 @@ from h5lite._objects.nodes.references import decode_targets
 from h5lite._objects.nodes.source import Field, Source
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.libraries.change import child_of
+from h5lite._values.edits import child_of
 from h5lite._values.picks import Pick
 
 COLUMNS = "colnames"

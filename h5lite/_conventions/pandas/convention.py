@@ -13,7 +13,7 @@ from h5lite._format.links import HARD, Link
 from h5lite._objects.nodes.node import Node, check_nesting
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.libraries.change import Change, child_of, existing, lineage
+from h5lite._values.edits import Change, child_of, existing, lineage
 from h5lite._values.view import View
 
 _PART = re.compile(r"table|_i_table|meta|values|(index|axis\d|block\d+_(items|values))(_(level|label)\d+|_categories)*")

@@ -56,7 +56,7 @@ def _text(values: Any, block: Block, layout: Layout) -> Array:
         if not is_missing and (not isinstance(text, str) or text == block.gap or text.endswith("\0")):
             raise _misfit(f"{brief(text)} would not be read back from this column of text")
         try:
-            texts[at] = (block.gap if is_missing else text).encode(layout.encoding.name)
+            texts[at] = str(block.gap if is_missing else text).encode(layout.encoding.name)
         except (UnicodeEncodeError, LookupError):
             raise _misfit(f"{brief(text)} can't be spelled in {layout.encoding.name}") from None
         if len(texts[at]) > block.type.size:

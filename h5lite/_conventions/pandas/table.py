@@ -83,8 +83,8 @@ class Layout:
         if member is None:
             raise malformed(LIBRARY, f"its table has no column {name!r}")
         stored, width = member.type, 1
-        if isinstance(stored, types.ArrayType):
-            stored, width = stored.base, prod(stored.shape)
+        if isinstance(member.type, types.ArrayType):
+            stored, width = member.type.base, prod(member.type.shape)
         if value_dtype(stored).kind not in "iufcbS":
             raise malformed(LIBRARY, f"the column {name!r} holds neither numbers nor text")
         is_categorical = note(self.leaf.node, f"{name}_meta", str, "") == "category"

@@ -38,7 +38,8 @@ def _dtype(call: Call) -> DType:
     if not _CODE.fullmatch(code) or checked(order, str) not in ("<", ">", "|", "="):
         raise ValueError("a dtype is of no known kind")
     if subarray is not None:
-        return np.dtype((checked(subarray[0], np.dtype), _shape(subarray[1])))
+        repeated: DType = np.dtype((checked(subarray[0], np.dtype), _shape(subarray[1])))
+        return repeated
     if names is not None:
         return _record(names, fields, checked(size, int))
     if code[0] in "Mm":

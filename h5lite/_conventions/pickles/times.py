@@ -10,7 +10,7 @@ import numpy as np
 
 from h5lite._conventions.pickles.stand_ins import Builder, Call, Named, StandIn, as_bytes, checked
 
-_UNITS = {7: "s", 8: "ms", 9: "us", 10: "ns"}  # numpy's numbers for them
+_UNITS: dict[int, Any] = {7: "s", 8: "ms", 9: "us", 10: "ns"}  # numpy's numbers for them
 _OFFSETS = """
     Nano Micro Milli Second Minute Hour Day Week WeekOfMonth LastWeekOfMonth MonthBegin MonthEnd SemiMonthBegin
     SemiMonthEnd QuarterBegin QuarterEnd HalfYearBegin HalfYearEnd YearBegin YearEnd BusinessHour BusinessDay
@@ -61,7 +61,7 @@ def _dateutil_offset(call: Call) -> dt.tzinfo:
 
 def _datetime(call: Call) -> dt.datetime:
     state, zone = (*call.arguments, None)[:2]
-    moment = _validated(dt.datetime, state)
+    moment: dt.datetime = _validated(dt.datetime, state)
     match call.stand_in.arguments:
         case [_, StandIn(name="pytz._p", arguments=[_, int(seconds), *_])]:  # pytz notes the offset, and no fold
             return moment.replace(tzinfo=dt.timezone(dt.timedelta(seconds=seconds))).astimezone(zone)

@@ -24,7 +24,7 @@ from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import Scope, exactly
 from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.libraries.change import Change, Write, existing, lineage
+from h5lite._values.edits import Change, Write, existing, lineage
 from h5lite._values.lookup import source_view
 from h5lite._values.recognition import has_mark
 from h5lite._values.view import View

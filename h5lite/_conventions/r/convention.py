@@ -25,7 +25,7 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.libraries.change import Change, existing
+from h5lite._values.edits import Change, existing
 from h5lite._values.picks import Pick
 from h5lite._values.recognition import has_mark
 from h5lite._values.tables.reader import TableView

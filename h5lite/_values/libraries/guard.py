@@ -17,7 +17,7 @@ from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Choice, Scope
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.libraries.change import Change, lineage
+from h5lite._values.edits import Change, lineage
 from h5lite._values.libraries.retyping import scope_of
 from h5lite._values.recognition import conventions_of, stored_path
 

@@ -15,8 +15,8 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
+from h5lite._values.edits import Write, child_of, existing
 from h5lite._values.groups.attribute_reader import read_attributes
-from h5lite._values.libraries.change import Write, child_of, existing
 from h5lite._values.libraries.sameness import is_same
 from h5lite._values.lookup import is_leaf, members_of, with_view
 from h5lite._values.recognition import conventions_of, stored_path

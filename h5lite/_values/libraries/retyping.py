@@ -18,8 +18,8 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES, Choice, Scope, exactly
 from h5lite._values.context import Context, Notes
+from h5lite._values.edits import child_of
 from h5lite._values.groups.writer import plan_attribute, plan_value
-from h5lite._values.libraries.change import child_of
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick
 from h5lite._values.tables.reader import TableView

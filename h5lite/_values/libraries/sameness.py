@@ -37,8 +37,8 @@ def _same_arrays(first: Any, second: Any) -> bool:
         return all(_same_arrays(first[name], second[name]) for name in first.dtype.names)
     if first.dtype.hasobject:
         return is_same(first.tolist(), second.tolist())
-    as_bytes = (np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in (first, second))
-    return np.array_equal(*as_bytes)
+    ours, theirs = (np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in (first, second))
+    return np.array_equal(ours, theirs)
 
 
 def _same_pandas(first: Any, second: Any) -> bool:

@@ -20,8 +20,8 @@ from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values import recognition
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Action, Convention, Planner
+from h5lite._values.edits import Change, Verb, Write
 from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
-from h5lite._values.libraries.change import Change, Verb, Write
 from h5lite._values.libraries.guard import guarded, owners_of, plain_path, scope_for
 from h5lite._values.libraries.merges import merged_into, refuse_merge_into_table, without_unchanged
 from h5lite._values.libraries.retyping import with_stored_types
@@ -99,6 +99,16 @@ class PlannedWrite:
             guarded(edit, change, partial(put, edit), self._conventions)
 
 
+def set_attributes(edit: Transaction, path: Path, writes: list[PlannedWrite]) -> None:
+    """With no convention to ask about each, they change the object's header and its hint once."""
+    plain = plain_path(edit.volume, path, follows_last=True)
+    if plain is not None:
+        _store_attributes(edit, plain, {own.write.attribute or "": own.plan for own in writes})
+        return
+    for write in writes:
+        write.apply(edit)
+
+
 def _ordinary_plan(write: Write, scope: Scope) -> Plan | None:
     name = write.attribute
     if name is None:
@@ -131,13 +141,19 @@ def put(edit: Transaction, change: Change) -> None:
 
 
 def _set_attribute(edit: Transaction, change: Change) -> None:
-    node, name, plan = require_own_file(edit, resolve(edit.volume, change.path)), change.attribute, change.plan
+    name = change.attribute
     assert name is not None
-    if change.if_exists == "error" and node.attribute_list.find(name):
-        raise ExistsError(f"the attribute {name!r} exists. Choose another name, or pass if_exists='replace'")
-    if not isinstance(plan, DataPlan):
-        return
-    hint, elements = plan.hint, plan.elements
-    if not recognition.has_mark(node, name):  # a library's own mark stays one
-        hint = attribute_hint(name, name, elements, hint)
-    update_attributes(edit, node, {name: elements}, read_hint(node).with_attrs({name: hint}))
+    if change.if_exists == "error" and resolve(edit.volume, change.path).attribute_list.find(name):
+        raise ExistsError(f"the attribute {name!r} exists", "Choose another name, or pass if_exists='replace'")
+    _store_attributes(edit, change.path, {name: change.plan})
+
+
+def _store_attributes(edit: Transaction, path: Path, plans: Mapping[str, Plan | None]) -> None:
+    node, elements, hints = require_own_file(edit, resolve(edit.volume, path)), {}, {}
+    for name, plan in plans.items():
+        if isinstance(plan, DataPlan):
+            stays_a_mark = recognition.is_mark(name) and recognition.has_mark(node, name)
+            hints[name] = plan.hint if stays_a_mark else attribute_hint(name, name, plan.elements, plan.hint)
+            elements[name] = plan.elements
+    if elements:
+        update_attributes(edit, node, elements, read_hint(node).with_attrs(hints))
