@@ -30,6 +30,7 @@ class View:
     shape: Shape = ()  # as `h5_dim` gives it
     has_attrs = False  # whether the value has an `.attrs`
     class_name = "NoneType"
+    may_mask = False  # whether a part with gaps is a MaskedArray, though the others are plain
     is_transposed = False  # whether its axes are the reverse of the stored ones
 
     def __init__(self, source: Source) -> None:

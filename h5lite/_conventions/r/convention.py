@@ -64,6 +64,8 @@ def _number_spec(node: Node, stored: types.StoredType) -> Spec | None:
 class _Numbers(ArrayView):
     """An array is masked only if something in it is missing: rhdf5 marks every one that it writes."""
 
+    may_mask = True
+
     def __init__(self, source: Source, spec: Spec) -> None:
         container = ArrayView(source, NO_HINT).container
         super().__init__(source, Hint(values=spec._replace(holder=_HOLDERS.get(container, "nullable"))))
