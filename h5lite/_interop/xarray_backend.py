@@ -6,7 +6,7 @@ Only xarray imports this module, through the entry point. No file stays open: ea
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -156,6 +156,25 @@ class _Group(AbstractDataStore):  # type: ignore[misc]
         return {"unlimited_dims": self._unlimited}
 
 
+def _open(
+    source: Any,
+    groups: Callable[[Node], list[Node]],
+    *,
+    group: str | None = None,
+    access: Access | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+    **decoding: Any,
+) -> dict[str, xarray.Dataset]:
+    """The groups' datasets, named from the root, or relative to `group` if that is given."""
+    file, top = _File(source, access, storage_options), split_path(group or "")
+    stores = file.look(top, lambda node: {each.path: _Group(file, each) for each in groups(node)})
+    datasets = {}
+    for path, store in stores.items():
+        name = ("/".join(path[len(top) :]) or ".") if group else join_path(path)
+        datasets[name] = StoreBackendEntrypoint().open_dataset(store, **decoding)
+    return datasets
+
+
 class H5liteBackend(BackendEntrypoint):  # type: ignore[misc]
     description = "Open netCDF-4 files and URLs with h5lite, which needs no HDF5 library"
     supports_groups = True
@@ -177,38 +196,11 @@ class H5liteBackend(BackendEntrypoint):  # type: ignore[misc]
         """xarray asks its own engines first."""
         return str(filename_or_obj).endswith((".nc", ".nc4", ".h5", ".hdf5"))
 
-    def open_dataset(
-        self,
-        filename_or_obj: Any,
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        group: str | None = None,
-        access: Access | None = None,
-        storage_options: Mapping[str, Any] | None = None,
-        **decoding: Any,
-    ) -> xarray.Dataset:
-        file = _File(filename_or_obj, access, storage_options)
-        store = file.look(split_path(group or ""), lambda node: _Group(file, node))
-        return StoreBackendEntrypoint().open_dataset(store, drop_variables=drop_variables, **decoding)
+    def open_dataset(self, filename_or_obj: Any, **options: Any) -> xarray.Dataset:
+        return _open(filename_or_obj, lambda node: [node], **options).popitem()[1]
 
-    def open_groups_as_dict(
-        self,
-        filename_or_obj: Any,
-        *,
-        drop_variables: str | Iterable[str] | None = None,
-        group: str | None = None,
-        access: Access | None = None,
-        storage_options: Mapping[str, Any] | None = None,
-        **decoding: Any,
-    ) -> dict[str, xarray.Dataset]:
-        """Named from the root, or relative to `group` if that is given."""
-        file, top = _File(filename_or_obj, access, storage_options), split_path(group or "")
-        stores = file.look(top, lambda node: {each.path: _Group(file, each) for each in model.groups_under(node)})
-        datasets = {}
-        for path, store in stores.items():
-            name = ("/".join(path[len(top) :]) or ".") if group else join_path(path)
-            datasets[name] = StoreBackendEntrypoint().open_dataset(store, drop_variables=drop_variables, **decoding)
-        return datasets
+    def open_groups_as_dict(self, filename_or_obj: Any, **options: Any) -> dict[str, xarray.Dataset]:
+        return _open(filename_or_obj, model.groups_under, **options)
 
     def open_datatree(self, filename_or_obj: Any, **options: Any) -> xarray.DataTree:
         return xarray.DataTree.from_dict(self.open_groups_as_dict(filename_or_obj, **options))

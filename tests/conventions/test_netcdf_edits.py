@@ -129,6 +129,15 @@ def test_a_replaced_variable_keeps_its_dimensions(nc):
     assert (values(nc, "time"), values(nc, "count")) == ([1, 2, None, None, 5], [8, None, None, None, 5])
 
 
+def test_a_replaced_variable_stays_on_an_unlimited_dimension_that_is_not_its_first(nc):
+    with netCDF4.Dataset(nc, "a") as dataset:
+        dataset.createVariable("v", "f8", ("x", "time"))[:] = GRID.T
+    h5.h5_write(GRID.T + 1, nc, "v")
+    with netCDF4.Dataset(nc, "a") as judge:
+        judge["v"][:, 2] = 0
+        assert (judge["v"].dimensions, judge["v"][0].tolist()) == (("x", "time"), [21, 21.75, 0])
+
+
 def test_limits_on_the_packed_numbers_do_not_mask_the_unpacked_ones(nc):
     h5.h5_write(GRID * 1000, nc, "heat", attrs=h5.h5_attrs(nc, "heat"))
     assert values(nc, "heat") == (GRID * 1000).tolist()

@@ -88,7 +88,7 @@ def test_text_and_user_defined_types(file):
         put(dataset, "words", str, "t", np.array(["größe", "?", ""], object), fill="?")
         soil = dataset.createEnumType("u1", "soil", {"dry": 4, "wet": 1})
         put(dataset, "state", soil, "t", np.array([4, 1], "u1"), fill=9)
-        put(dataset, "grid", soil, ("site", "level"), np.full((1, 3), 4, "u1"), fill=9)
+        put(dataset, "grid", soil, ("site", "level"), np.full((1, 3), 4, "u1"), fill=1)
         put(dataset, "rows", dataset.createCompoundType(record, "record"), "t", np.array([(1, 0.5)], record))
         put(dataset, "runs", dataset.createVLType("i2", "run"), "t")[0] = np.array([1, 2], "i2")
     got = h5.h5_read(file)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import islice
 
 from h5lite._conventions import errors
-from h5lite._errors import FormatError, H5Error
+from h5lite._errors import ConversionError, FormatError, H5Error
 from h5lite._format.cursor import from_text
 from h5lite._format.header import HAS_TIMES, TRACKS_ORDER
 from h5lite._objects.nodes import labels
@@ -29,6 +29,10 @@ _MOST_SURVEYED = 256  # objects, of an old file
 
 def malformed(cause: str) -> FormatError:
     return errors.malformed(LIBRARY, cause)
+
+
+def refusal(cause: str, way_out: str) -> ConversionError:
+    return errors.refusal(LIBRARY, cause, way_out)
 
 
 def is_placeholder(node: Node) -> bool:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._conventions.errors import refusal
 from h5lite._conventions.netcdf import marks
 from h5lite._conventions.netcdf.dimensions import Dimension, named
 from h5lite._conventions.netcdf.packing import APPLIED, FILL, default_fill
@@ -28,7 +27,7 @@ AXIS_NAMES = "DIMENSION_LABELS"
 
 def check_attribute(name: str, is_of_dataset: bool) -> None:
     if name in marks.BOOKKEEPING or (is_of_dataset and name in marks.OF_A_DIMENSION):
-        raise refusal(marks.LIBRARY, f"it keeps the attribute {name!r} for itself", "Leave that one alone")
+        raise marks.refusal(f"it keeps the attribute {name!r} for itself", "Leave that one alone")
 
 
 def _with_mark(hint: Hint, elements: Elements) -> Hint:

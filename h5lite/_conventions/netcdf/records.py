@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._conventions.errors import refusal
-from h5lite._conventions.netcdf.marks import LIBRARY
+from h5lite._conventions.netcdf.marks import refusal
 from h5lite._conventions.netcdf.variables import Characters, Labels, Numbers, Strings, Variable, VariableView
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError
@@ -15,7 +14,9 @@ from h5lite._format.cursor import from_text
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.ragged import Ragged
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import brief
 from h5lite._values.changes.arrangement import arranged, shown_shape
@@ -74,11 +75,12 @@ def _characters(view: Characters, data: Array, is_gap: Array) -> Array:
 
 def _codes(view: Labels, data: Array, is_gap: Array) -> Array:
     items = data.reshape(-1).tolist()
-    codes = [view.gap if gap else view.numbers.get(str(item)) for item, gap in zip(items, is_gap.flat)]
+    numbers = {label: number for label, number in view.numbers.items() if number != view.gap}
+    codes = [view.gap if gap else numbers.get(str(item)) for item, gap in zip(items, is_gap.flat)]
     if None in codes:
         raise ConversionError(
             f"{brief(items[codes.index(None)])} is not in this netCDF variable's enum, whose members are fixed. "
-            f"Use one of {brief(list(view.numbers))}"
+            f"Use one of {brief(list(numbers))}"
         )
     return np.array(codes, raw_dtype(view.source.type)).reshape(data.shape)
 
@@ -106,13 +108,22 @@ def free_axis(edit: Transaction, variable: Variable, axis: int) -> None:
     is_own = dimension.is_placeholder or dimension.address == address
     if not is_own or len(dimension.uses) > dimension.is_placeholder:
         raise refusal(
-            LIBRARY,
             f"the dimension {dimension.name!r} has a fixed length, which other variables share",
             "Write a new variable, or make the file with that dimension unlimited",
         )
     if dimension.is_placeholder:
         editor = DatasetEditor(edit, dimension.scale)
         editor.resize((0,))
+        editor.publish()
+
+
+def lift_limits(edit: Transaction, node: Node) -> None:
+    """Let a new dataset grow along every axis. A plan can ask that only of the first, but a resize does it."""
+    dataset = StoredDataset(node) if node.kind == "dataset" else None
+    if dataset and dataset.shape and dataset.space.maximum is None:
+        editor = DatasetEditor(edit, dataset)
+        editor.resize(tuple(length + 1 for length in dataset.shape))
+        editor.resize(dataset.shape)
         editor.publish()
 
 

@@ -206,17 +206,15 @@ def _is_string_length(dimension: Dimension | None) -> bool:
 
 
 class Labels(VariableView):
-    """An enum. A vector is a Categorical, and any other shape an array of the labels. Other numbers are missing."""
+    """An enum. A vector is a Categorical, and any other shape an array of the labels. Its fill value is missing."""
 
     applied = frozenset({FILL})
 
     def __init__(self, variable: Variable, enum: types.EnumType) -> None:
         super().__init__(variable)
         self._base, fill = enum.base, variable.node.attribute(FILL)
-        gaps = items_of(fill).tolist() if fill else []
-        members = sorted(zip(enum.codes, enum.labels))
-        self.numbers = {name: number for number, name in members}
-        self.gap = next((gap for gap in gaps if gap not in enum.codes), None)
+        self.numbers = {name: number for number, name in sorted(zip(enum.codes, enum.labels))}
+        self.gap = next(iter(items_of(fill).tolist()), None) if fill else None
 
     def elements(self, pick: Pick) -> Any:
         import pandas as pd
@@ -225,7 +223,7 @@ class Labels(VariableView):
         known = pd.Index(np.array(list(self.numbers.values()), numbers.dtype))
         if not known.is_unique:
             raise malformed("two labels of its enum have one number")
-        codes = known.get_indexer(numbers.reshape(-1))
+        codes = np.where(numbers.reshape(-1) == self.gap, -1, known.get_indexer(numbers.reshape(-1)))
         if len(self.shape) == 1:
             return pd.Categorical.from_codes(codes, list(self.numbers))
         return object_array([*self.numbers, None])[codes].reshape(numbers.shape)
