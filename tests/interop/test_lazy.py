@@ -240,3 +240,11 @@ def test_the_callers_callbacks_hear_of_the_tasks(file):
     with Callback(posttask=lambda key, *rest: heard.append(key)):
         h5.h5_write(da.from_array(GRID, 9), file, "x")
     assert heard and not Callback.active
+
+
+def test_a_gap_in_one_part_of_rs_logicals_masks_the_whole_copy(file, monkeypatch):
+    monkeypatch.setattr("h5lite._interop.lazy.sources._BLOCK_BYTES", 8)
+    with h5py.File(file, "w") as oracle:
+        oracle["l"] = np.array([1, 0, 1, 0, -(2**31)], "i4")
+        oracle["l"].attrs["storage.mode"] = np.bytes_("logical")
+    assert_same(round_trip(h5.h5_open(file)["l"]), np.ma.array([True, False, True, False, False], mask=[0, 0, 0, 0, 1]))

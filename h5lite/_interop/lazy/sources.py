@@ -116,19 +116,22 @@ class DatasetSource(LazySource):
     def __init__(self, node: Node, view: View) -> None:
         self._node, self._view, self._extent = node, view, view.lazy_shape
         self._element_size = max(view.dtype.itemsize, sum(source.type.size for source in view.sources))
-        self.sample = self._read(tuple(range(0) for _ in self._extent[:1]))
-        self.shape = self._extent if type(self.sample) is np.ndarray else None
         source = view.source
         is_chunked = isinstance(source, StoredDataset) and isinstance(source.layout, Chunked)
         chunk = source.layout.shape if is_chunked else ()  # type: ignore[attr-defined]
         chunk = chunk[::-1] if view.is_transposed else chunk
         self.block = grown((*chunk, *[1] * len(self._extent)), self._extent, self._element_size, _BLOCK_BYTES)
+        self._is_masked = False
+        if view.may_mask:  # a gap in any part makes all of it a masked array
+            self._is_masked = any(np.ma.is_masked(self._read(box)) for _, box in boxes(self._extent, self.block))
+        self.sample = self._read(tuple(range(0) for _ in self._extent[:1]))
+        self.shape = self._extent if type(self.sample) is np.ndarray else None
 
     def _read(self, box: tuple[range, ...]) -> Any:
         value = self._view.read(Pick((*box, *map(range, self._extent[len(box) :]))), NO_CHOICES)
         if self._view.has_attrs:
             value.attrs = read_attributes(self._node, NO_CHOICES, for_pandas=True)
-        return value
+        return np.ma.asarray(value) if self._is_masked else value
 
     def each_block(self, block: Shape, work: Callable[[Any], Any], take: Callable[[int, Any], None]) -> None:
         cells = [box for _, box in boxes(self._extent, block)]

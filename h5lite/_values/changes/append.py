@@ -31,10 +31,10 @@ from h5lite._values.changes.rows import as_rows, has_rows, is_records, nest_arra
 from h5lite._values.choices import NO_CHOICES, Scope
 from h5lite._values.columns.literals import to_literal
 from h5lite._values.context import NO_NOTES, Context, Notes
+from h5lite._values.edits import Change
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.groups.reader import Reader, Request
 from h5lite._values.groups.writer import plan_value
-from h5lite._values.libraries.change import Change
 from h5lite._values.libraries.guard import guarded, owners_of, scope_for
 from h5lite._values.libraries.writes import put
 from h5lite._values.lookup import is_leaf, with_view

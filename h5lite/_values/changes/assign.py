@@ -26,7 +26,7 @@ from h5lite._values.changes.tables.columns import set_column
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.context import Context
-from h5lite._values.libraries.change import Change
+from h5lite._values.edits import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick, Subscript, Window

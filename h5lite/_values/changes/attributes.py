@@ -17,9 +17,9 @@ from h5lite._objects.nodes.plan import DataPlan
 from h5lite._values.cells import brief, is_pandas
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.context import Context
+from h5lite._values.edits import Change
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.groups.writer import plan_attributes
-from h5lite._values.libraries.change import Change
 from h5lite._values.libraries.guard import guarded
 
 

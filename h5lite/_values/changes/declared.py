@@ -34,8 +34,8 @@ from h5lite._values.choices import Scope
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.context import Context, Notes
 from h5lite._values.datatype import Datatype
+from h5lite._values.edits import Change
 from h5lite._values.groups.writer import plan_value
-from h5lite._values.libraries.change import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.python_types import registry
 from h5lite._values.stored_types import text

@@ -23,7 +23,7 @@ from h5lite._values.changes.tables.rows import append_by_column, store_index_by_
 from h5lite._values.columns import literals
 from h5lite._values.columns.slots import scale_of
 from h5lite._values.context import Context
-from h5lite._values.libraries.change import Change
+from h5lite._values.edits import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.lookup import with_view
 from h5lite._values.python_types import registry

@@ -20,7 +20,7 @@ from h5lite._objects.nodes.selection import Selection, everything
 from h5lite._structures.headers import read_header
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.changes.arrangement import arranged
-from h5lite._values.libraries.change import lineage
+from h5lite._values.edits import lineage
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Subscript
 from h5lite._values.recognition import conventions_of

@@ -26,7 +26,7 @@ from h5lite._values.changes.tables.rows import resize_by_column
 from h5lite._values.changes.wider_types.column import OldColumn
 from h5lite._values.columns.slots import Slot, scale_of
 from h5lite._values.context import Context
-from h5lite._values.libraries.change import Change
+from h5lite._values.edits import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.lookup import with_view
 from h5lite._values.python_types import registry
