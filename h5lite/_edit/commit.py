@@ -92,7 +92,8 @@ class Commit:
             self._barrier()
         listed, offset = space.encode(), self._file.base + space.end
         if self._file.access.swmr:  # the file never shrinks under its readers
-            listed = listed or bytes(len(MAGIC) * has_record)
+            if has_record and not listed:
+                listed = bytes(len(MAGIC))
         elif store.size() > offset + len(listed):
             store.truncate(offset + len(listed))
         if listed:

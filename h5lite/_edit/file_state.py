@@ -32,7 +32,7 @@ def write_empty_file(store: Store, barrier: Callable[[], None], user_block: byte
     superblock = Superblock(2, STANDARD_WIDTHS, 0, len(user_block), EMPTY_FILE_SIZE, _SUPERBLOCK_SIZE)
     image = user_block + superblock.encode() + _EMPTY_ROOT
     is_longer = store.size() > len(image)
-    store.write(0, image + bytes(8 * is_longer))  # the zeros void any free list or redo record that lay there
+    store.write(0, image + bytes(8) if is_longer else image)  # the zeros void any free list or redo record there
     barrier()
     if is_longer:
         store.truncate(len(image))

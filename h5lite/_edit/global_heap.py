@@ -111,7 +111,7 @@ def resume_collection(edit: Transaction, address: int) -> None:
     edit.helper(_Collections).resume(address)
 
 
-def store_runs(edit: Transaction, runs: Ragged, item_size: int, checksummed: bool = False) -> NDArray[Any]:
+def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
     """Store each run as an object of its own, since libhdf5 frees one when it overwrites its pointer."""
     pointers = np.zeros(runs.lengths.size, codec.pointer_dtype(edit.widths))
     present = slice(None) if runs.missing is None else np.flatnonzero(~runs.missing)

@@ -102,7 +102,7 @@ class _Blocks:
         rows = (self._count - 1).bit_length()
         if not rows:
             return header._replace(root=addresses[0])
-        return header._replace(root=self._table(0, rows, addresses, old, old and old.root), root_rows=rows)
+        return header._replace(root=self._table(0, rows, addresses, old, old.root if old else None), root_rows=rows)
 
     def _table(
         self, number: int, rows: int, addresses: list[int], heap: FractalHeap | None, old: HeapBlock | None

@@ -19,11 +19,12 @@ _MOST_SEARCHED = 64  # blocks. A read flushes more than that without looking whe
 class Staging(StoreWrapper):
     """Writes are to unused space. They go out in batches, whenever that suits. Pool threads may read meanwhile."""
 
-    def __init__(self, inner: Store, list_offset: int | None) -> None:
+    def __init__(self, inner: Store, end: int, list_size: int) -> None:
+        """The committed file ends at the offset `end`, where a free list of that size may follow."""
         super().__init__(inner)
         self.has_written = False
         self.overlay = Overlay(inner)
-        self._list_offset = list_offset
+        self._end, self._list_size = end, list_size
         self._blocks: list[tuple[int, bytes]] = []
         self._unsealed: list[tuple[int, bytes, int]] = []
         self._amendments: list[tuple[int, bytes]] = []
@@ -32,10 +33,20 @@ class Staging(StoreWrapper):
         self._guard = threading.RLock()
 
     def write_now(self, offset: int, data: Bytes) -> None:
-        if not self.has_written and self._list_offset is not None:
-            self.inner.write(self._list_offset, bytes(len(MAGIC)))  # the list would name space that is in use
-        self.has_written = True
+        if not self.has_written:
+            self._clear_tail()
         self.inner.write(offset, data)
+
+    def _clear_tail(self) -> None:
+        """The list would name space that is in use, and what a crash left could pass for this commit's record."""
+        with self._guard:
+            if self.has_written:
+                return
+            if self.inner.size() > self._end + self._list_size:
+                self.inner.truncate(self._end)
+            elif self._list_size:
+                self.inner.write(self._end, bytes(len(MAGIC)))
+            self.has_written = True
 
     def write(self, offset: int, data: Bytes) -> None:
         """Fill space for the first time."""

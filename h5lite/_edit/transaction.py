@@ -72,7 +72,7 @@ class Transaction:
         self.old_list = read_list(file.store, file.base, end)
         page_size = settings.page_size if settings.is_paged else None
         self.space = FreeSpace(self.old_list, end, page_size, reuse=not file.access.swmr)  # its readers lag behind
-        self.staging = Staging(file.store, file.base + end if self.old_list else None)
+        self.staging = Staging(file.store, file.base + end, len(self.old_list))
         self.volume = Volume(self.staging, file.base, file.superblock, file.location, file.access, file.others)
         self.volume.end = end
         self.undo = Undo()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import damaged
+from h5lite._format.cursor import round_up
 from h5lite._format.tree import Pointer, TreeHeader, encode_node, tree_header_size
 from h5lite._structures.tree import Search, Tree
 
@@ -28,7 +29,8 @@ def build_tree(edit: Transaction, kind: int, record_size: int, records: list[byt
     children: list[Pointer] = []
     depth = 0
     while records:
-        count = -(-(len(records) + 1) // (header.level(depth, edit.widths).capacity + 1))
+        per_node = header.level(depth, edit.widths).capacity + 1  # with the record that goes up to its parent
+        count = round_up(len(records) + 1, per_node) // per_node
         bounds = [(len(records) + 1) * number // count for number in range(count + 1)]
         children = [
             _write_node(edit, header, records[start : stop - 1], children[start:stop], depth)
@@ -97,8 +99,10 @@ class TreeEditor:
     def _remove(self, node: _Node, search: Search | None) -> bytes:
         """Without a search, the last record goes."""
         at, is_there = search.place(node.records) if search else (len(node.records), False)
+        if not node.children and search is None:
+            return node.records.pop()
         if not node.children:
-            return node.records.pop(at if search else -1) if is_there or not search else b""
+            return node.records.pop(at) if is_there else b""
         removed = self._remove(self._child(node, at), None if is_there else search)
         if is_there:
             removed, node.records[at] = node.records[at], removed

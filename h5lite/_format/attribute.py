@@ -37,7 +37,7 @@ def _decode(body: bytes) -> AttributeRecord:
     cursor.at += version == 3  # the character set
     name, datatype, dataspace = (cursor.take(round_up(size, 8) if version == 1 else size) for size in sizes)
     return AttributeRecord(
-        to_text(name.partition(b"\0")[0]), datatype, dataspace, body[cursor.at :], flags * (version > 1)
+        to_text(name.partition(b"\0")[0]), datatype, dataspace, body[cursor.at :], flags if version > 1 else 0
     )
 
 

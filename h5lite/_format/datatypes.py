@@ -187,8 +187,10 @@ def adapted(stored: StoredType, widths: Widths, native_complex: bool = True) -> 
 
 def type_name(stored: StoredType) -> str:
     """The name that `h5_typeof` gives."""
+    if isinstance(stored, IntegerType) and stored.role != "integer":
+        return stored.role
     if isinstance(stored, IntegerType):
-        return f"{'' if stored.signed else 'u'}int{8 * stored.size}" if stored.role == "integer" else stored.role
+        return f"int{8 * stored.size}" if stored.signed else f"uint{8 * stored.size}"
     if isinstance(stored, FloatType):
         return "bfloat16" if stored.size == 2 and stored.layout == BFLOAT16.layout else f"float{8 * stored.size}"
     if isinstance(stored, StringType):

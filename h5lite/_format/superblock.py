@@ -110,5 +110,7 @@ def decode_file_space(body: bytes, widths: Widths) -> FileSpace:
 def without_saved_free_space(body: bytes, widths: Widths) -> bytes:
     """The message with its saved end and its managers' addresses undefined."""
     space = decode_file_space(body, widths)
-    size = widths.offsets * (13 if body[0] else 6) if space.persist else 0
+    if not space.persist:
+        return body
+    size = widths.offsets * (13 if body[0] else 6)  # version 1 has the end and 12 managers, version 0 has 6 managers
     return body[: space.state_at] + b"\xff" * size + body[space.state_at + size :]

@@ -210,7 +210,8 @@ class Connection:
                 raise SettingError(
                     f"page_buffer can't hold one of this file's pages. Give at least {space.page_size} bytes"
                 )
-            self.marks, claim.has_marked, self._volume = WRITE_MARK | SWMR_MARK * access.swmr, True, None
+            marks = WRITE_MARK | SWMR_MARK if access.swmr else WRITE_MARK
+            self.marks, claim.has_marked, self._volume = marks, True, None
             try:
                 set_marks(volume, self.marks)
             except SettingError:

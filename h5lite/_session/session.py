@@ -6,7 +6,6 @@ Outside a `with` block a session holds nothing between calls. Inside one it keep
 from __future__ import annotations
 
 import os
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -16,9 +15,9 @@ from typing import TypeVar
 from h5lite._edit.file_state import clear_dead_marks
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError, FormatError, SettingError, UnsupportedError
-from h5lite._runtime.interrupts import guarded
 from h5lite._session.commits import Change, build, fill_blank, make_empty, run_in_place, spanning_calls
 from h5lite._session.connection import Connection
+from h5lite._session.connector import Connector
 from h5lite._session.open_transaction import OpenTransaction, open_transaction
 from h5lite._storage.access import DEFAULT_ACCESS, Access, for_one_call, setting_that_needs_a_block
 from h5lite._storage.location import Location
@@ -33,8 +32,8 @@ class Session:
     def __init__(self, location: Location, access: Access = DEFAULT_ACCESS, read_only: bool = False) -> None:
         self.location, self.access, self.read_only = location, access, read_only
         self._needs_block = None if access is DEFAULT_ACCESS else setting_that_needs_a_block(access, read_only)
-        self._one_call = for_one_call(access, read_only) if self._needs_block else access
-        self._block: _Block | None = None
+        one_call = for_one_call(access, read_only) if self._needs_block else access
+        self._connector = Connector(location, access, one_call)
         self._has_written = self._must_exist = False
 
     def beside(self, location: Location) -> Session:
@@ -45,26 +44,11 @@ class Session:
         with _Telling(file=self.location.label):
             if exclusive:
                 self._begin_writing()
-            is_in_transaction = open_transaction(self.location) is not None
-            if exclusive and is_in_transaction:
+            if not open_transaction(self.location):
+                return self._connector.call(exclusive, use)
+            if exclusive:
                 raise UnsupportedError("this can't be part of a transaction. Do it before or after the transaction")
-            while (block := self._own_block()) and not is_in_transaction:
-                with block.guard:
-                    if not block.depth:
-                        break
-                    if not block.is_lent:
-                        return block.connection.call(exclusive, use)
-                self._await_transaction()
-            return Connection(self.location, self._one_call).call(exclusive, use)
-
-    def _own_block(self) -> _Block | None:
-        """A forked child is not in its parent's block."""
-        block = self._block
-        return block if block and block.process == os.getpid() else None
-
-    def _await_transaction(self) -> None:
-        """Another thread has one on the block's connection. Wait as for any writer."""
-        Connection(self.location, self._one_call).call(False, lambda connection: None)
+            return self._connector.for_one_call().call(False, use)
 
     def _begin_writing(self) -> None:
         if self.read_only:
@@ -72,7 +56,7 @@ class Session:
         self._has_written = True
 
     def _check_block(self) -> None:
-        if self._needs_block and not self._block:
+        if self._needs_block and not self.is_in_block:
             error = SettingError(f"{self._needs_block} keeps state between calls. Use the handle in a `with` block")
             raise About(file=self.location.label).tell(error)
 
@@ -101,7 +85,7 @@ class Session:
     @contextmanager
     def reading(self) -> Iterator[Volume]:
         """For a command, which ends with its process. It ignores a block, and Ctrl-C may leave the lock held."""
-        with About(file=self.location.label), closing(Connection(self.location, self._one_call)) as connection:
+        with About(file=self.location.label), closing(self._connector.for_one_call()) as connection:
             connection.begin_call(False)
             yield connection.own_volume()
 
@@ -162,32 +146,12 @@ class Session:
             is_new = self._create(_no_change, user_block)
             try:
                 with ExitStack() as attempt:
-                    connection = self._borrow_connection(attempt)
-                    attempt.callback(guarded, lambda: None, connection.end_call)
-                    connection.begin_call(True)
+                    connection = self._connector.hold(attempt)
                     stack.push(attempt.pop_all())
                     return connection, is_new
             except FileNotFoundError:
                 if not self.is_yet_to_be_created:
                     raise
-
-    def _borrow_connection(self, stack: ExitStack) -> Connection:
-        while block := self._own_block():
-            with block.guard:
-                if not block.depth:
-                    break
-                if not block.is_lent:
-                    block.connection.check_idle()
-                    stack.callback(self._give_back, block)
-                    block.is_lent = True
-                    return block.connection
-            self._await_transaction()
-        return Connection(self.location, self._one_call)
-
-    def _give_back(self, block: _Block) -> None:
-        block.is_lent = False
-        if not block.depth:  # the handle was closed meanwhile
-            self.leave_block(every=True)
 
     def _create(self, change: Change, user_block: bytes = b"") -> bool:
         """False if the file exists."""
@@ -197,7 +161,7 @@ class Session:
             self._build(change, user_block)
         except FileExistsError:
             return False
-        if self._block:
+        if self.is_in_block:
             self._call(True, Connection.raise_marks)
         return True
 
@@ -227,7 +191,7 @@ class Session:
             error = UnsupportedError("a file can't be repacked in a transaction. Repack it after the transaction")
             raise About(file=self.location.label).tell(error)
         self._call(is_in_place, rebuild)
-        if is_in_place and self._block:
+        if is_in_place and self.is_in_block:
             self._call(True, lambda connection: None)  # lock the new file
 
     def _create_new(self, change: Change, user_block: bytes = b"") -> bool:
@@ -286,50 +250,30 @@ class Session:
             self._call(True, Connection.sync)
 
     def enter_block(self, will_write: bool) -> None:
-        needs_marks = will_write and bool(self.access.swmr or self.access.page_buffer)
-        if not self._own_block():
-            self._block = _Block(Connection(self.location, self.access, is_kept=True))
-        block = self._block
-        assert block is not None
-        try:
-            block.depth += 1
-            if not self.is_yet_to_be_created:
-                self._call(needs_marks, Connection.raise_marks if needs_marks else lambda connection: None)
-        except BaseException:
-            self.leave_block()
-            raise
+        def take_lock() -> None:
+            if self.is_yet_to_be_created or open_transaction(self.location):
+                return
+            if will_write and (self.access.swmr or self.access.page_buffer):
+                self._call(True, Connection.raise_marks)
+            else:
+                self._call(False, lambda connection: None)
+
+        self._connector.enter_block(take_lock)
 
     def leave_block(self, every: bool = False) -> None:
         """With `every`, this can be repeated if it was interrupted."""
-        block = self._block
-        if block is None:
-            return
-        block.depth = 0 if every else max(0, block.depth - 1)
-        if block.depth or (block.is_lent and block.process == os.getpid()):
-            return
-        if block.process == os.getpid():  # a forked child mustn't write out its parent's buffers
-            with block.guard, About(file=self.location.label):
-                block.connection.close()
-        self._block = None
+        with About(file=self.location.label):
+            self._connector.leave_block(every)
 
     @property
     def is_in_block(self) -> bool:
-        return self._block is not None
+        return self._connector.is_in_block
 
     @property
     def is_yet_to_be_created(self) -> bool:
         if self.read_only or self._must_exist:
             return False
         return self.location.path is not None and not os.path.exists(self.location.path)
-
-
-class _Block:
-    """A `with` block, and those nested in it. Threads that share it use its connection one at a time."""
-
-    def __init__(self, connection: Connection) -> None:
-        self.connection, self.depth = connection, 0
-        self.is_lent = False  # to a transaction
-        self.guard, self.process = threading.RLock(), os.getpid()
 
 
 class _FileExistsError(ExistsError, FileExistsError):

@@ -53,7 +53,9 @@ class FractalHeap:
         self.volume, self.address = volume, address
         widths = volume.widths
         filters_size = int.from_bytes(volume.read(address, 9, _WHAT)[7:], "little")
-        self.header_size = heap_header_size(widths) + (filters_size and filters_size + widths.lengths + 4)
+        self.header_size = heap_header_size(widths)
+        if filters_size:
+            self.header_size += widths.lengths + 4 + filters_size  # the root's stored size and mask, then the filters
         cursor = volume.checked(address, self.header_size, _WHAT)
         self.header = header = decode_heap_header(cursor)
         stored = (cursor.length(), cursor.uint(4)) if filters_size else (header.first_block_size, 0)

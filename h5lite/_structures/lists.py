@@ -56,13 +56,12 @@ class NamedList(Generic[Item]):
             return [entry.item.name for entry in self.entries()]
         return link_names(dense.stored_bodies(), self.volume.widths, dense.info.tracked)
 
-    def hard_addresses(self) -> list[int]:
+    def hard_addresses(self: NamedList[Link]) -> list[int]:
         """Of the objects that a group's hard links lead to, in no useful order."""
         dense = self.dense
         if dense is not None and not dense.unwritten.entries:
             return hard_addresses(dense.stored_bodies(), self.volume.widths)
-        links = [entry.item for entry in self.entries()]
-        return [link.address for link in links if isinstance(link, Link) and link.kind == HARD]
+        return [link.address for link, _, _ in self.entries() if link.kind == HARD]
 
     def may_mention(self, *words: bytes) -> bool:
         """False only if no link has any of these words in its name. It is much cheaper than listing them."""

@@ -364,6 +364,17 @@ def test_a_crash_while_an_interrupted_commit_is_finished_loses_nothing():
         audit(Memory(later), interrupted=True)
 
 
+def test_the_record_of_a_commit_that_was_never_decided_is_not_taken_for_the_next():
+    def call(value):
+        return lambda file: h5_write({"k": {"v": np.full(2000, value)}, "x": 1}, file, if_exists="merge", compress=None)
+
+    old, first = recorded("ours", None, call(0.1))
+    record_at = next(at for at, step in enumerate(first.log) if step and (step[1] or b"").startswith(b"h5liteRD"))
+    image = applied(old.getvalue(), filter(None, first.log[: record_at + 1]))
+    call(0.2)(second := Recorder(image))
+    assert b"h5liteRD" not in applied(image, filter(None, second.log[: second.log.index(BARRIER)]))
+
+
 def test_a_record_is_ignored_once_libhdf5_has_written():
     old, new = recorded("ours", *CALLS["merge"])
     image = next(image for image in crash_images(old.getvalue(), new.log) if b"h5liteRD" in image[-4096:])

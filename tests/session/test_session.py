@@ -77,9 +77,10 @@ def test_modes_on_a_file_object(mode, state):
 
 def test_a_mode_acts_once_at_opening_and_no_mode_waits_for_the_first_write(file):
     with h5_open(file) as handle:
-        assert (list(handle), "x" in handle, file.exists()) == ([], False, False)
-        with pytest.raises(FileNotFoundError):
-            handle.read("x")
+        assert ("x" in handle, file.exists()) == (False, False)
+        for look in (lambda: handle.read("x"), lambda: list(handle)):
+            with pytest.raises(FileNotFoundError):
+                look()
         handle.write(1, "x")
         assert lock_on(file) == "exclusive"
     handle = h5_open(file, "w")

@@ -20,7 +20,7 @@ def _attributes(file):
 
 
 def _arrays(file):
-    h5_write({"x": np.arange(12) / 7, "text": ["ann", "bob"], "note": "note"}, file)
+    h5_write({"x": np.arange(12) / 7, "text": ["ann", "bob"], "note": "n" * 260}, file)
     for number in range(2):
         h5_append([number + 0.1], file, "log")
 

@@ -68,7 +68,7 @@ def _create_group(edit: Transaction, plan: GroupPlan, path: Path) -> int:
             links[label] = Link(label, address)
     draft = Draft(edit)
     change_list(draft, LINKS, links)
-    change_attributes(draft, None, plan.attributes | _references(edit, links, pointers.get(None, [])), plan.hint)
+    change_attributes(draft, None, {**plan.attributes, **_references(edit, links, pointers.get(None, []))}, plan.hint)
     return draft.create()
 
 

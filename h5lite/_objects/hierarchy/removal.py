@@ -145,7 +145,8 @@ class Removal:
             changes[labels.SCALES] = labels.scales_elements(kept_axes, widths)
         levels = labels.level_addresses(node)
         if not self._gone.isdisjoint(levels):  # or they would come to name another value's categories
-            changes[labels.LEVELS] = labels.reference_elements([at * (at not in self._gone) for at in levels], widths)
+            kept_levels = [0 if address in self._gone else address for address in levels]
+            changes[labels.LEVELS] = labels.reference_elements(kept_levels, widths)
         if changes and labels.is_linked(node):
             update_attributes(self._edit, node, changes)
 
