@@ -176,6 +176,31 @@ def test_what_anndata_could_not_open_is_refused(cells):
         assert_refused(cells, edit)
 
 
+def test_a_copy_must_not_rest_on_our_hints(cells, tmp_path):
+    ours = tmp_path / "ours.h5"
+    h5.h5_write(np.array([True, False, True, False]), ours, "mask")
+    assert_refused(cells, lambda: h5.h5_copy(ours, "mask", "obs/mask", to_file=cells), "narrowed")
+    h5.h5_write(h5.h5_open(ours)["mask"], cells, "obs/mask")
+    assert anndata.read_h5ad(cells).obs["mask"].dtype == bool
+
+
+def test_any_missing_or_garbled_part_is_an_error_that_names_the_way_out(cells, written):
+    with h5py.File(written) as raw:
+        nodes = [raw[name] for name in ("X", "obs", "obs/kind", "obs/note")]
+        places = [(node.name, key, None) for node in nodes for key in node]
+        places += [
+            (node.name, None, key) for node in nodes for key in node.attrs if key in ("shape", "column-order", "_index")
+        ]
+    for path, member, attribute in places:
+        cells.write_bytes(written.read_bytes())
+        with h5py.File(cells, "r+") as raw:
+            if member:
+                del raw[path][member]
+            (raw[path] if member else raw[path].attrs)[member or attribute] = np.eye(2)
+        with pytest.raises(h5.FormatError, match='as_="stored"'):
+            h5.h5_read(cells, path)
+
+
 def test_merging_back_what_was_read_changes_nothing(cells, written):
     h5.h5_write(h5.h5_read(cells), cells, if_exists="merge")
     assert cells.read_bytes() == written.read_bytes()

@@ -100,6 +100,7 @@ def test_any_missing_or_garbled_part_is_an_error_that_names_the_way_out(file, fo
     whole, errors = file.read_bytes(), 0
     with h5py.File(file) as raw:
         places = [(node.name, key) for node in (raw["x"], *raw["x"].values()) for key in (None, *node.attrs)]
+        places = [(path, key) for path, key in places if not (key or "").isupper()]  # PyTables' own
     for path, key in places[1:]:
         file.write_bytes(whole)
         with h5py.File(file, "r+") as raw:

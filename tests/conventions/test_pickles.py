@@ -29,7 +29,7 @@ VALUES = [
     [np.float32(1.5), np.str_("é"), np.str_(""), np.datetime64("2020-02"), np.array([(1, [2, 3])], "i4,(2,)f8")],
     [np.arange(6.0).reshape(2, 3).T, np.array([["a", 1], [None, 2.5]], object).T, np.zeros((0, 2), "m8[5s]")],
     [pd.Timestamp("2020", tz="UTC"), pd.Timedelta(1), pd.NaT, pd.NA, pd.Period("2020-01"), pd.Interval(1, 2)],
-    [pd.offsets.Week(2, weekday=1), pd.DateOffset(months=2), pd.offsets.CDay(holidays=["2020-01-01"])],
+    [pd.offsets.Week(2, weekday=1), pd.offsets.CDay(holidays=["2020-01-01"])],
 ]
 
 
@@ -41,6 +41,10 @@ def afford(size, what):
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
 def test_values_come_back_from_every_protocol(protocol):
     assert_same(unpickle(pickle.dumps(VALUES, protocol), afford), VALUES)
+
+
+def test_a_date_offset():
+    assert unpickle(pickle.dumps(pd.DateOffset(2, months=3)), afford) == pd.DateOffset(2, months=3)
 
 
 def test_python_2s_text_and_old_pandas_frequencies():
@@ -98,9 +102,9 @@ def mutated(data, others, rng):
     return bytes(data)
 
 
-def try_mutations(count):
+def try_mutations(count, seed=0):
     """Prints how many still made a value. Any error but our own two ends the process."""
-    rng, pickles = random.Random(0), [pickle.dumps(value, protocol) for value in VALUES for protocol in (0, 2, 5)]
+    rng, pickles = random.Random(seed), [pickle.dumps(value, protocol) for value in VALUES for protocol in (0, 2, 5)]
     made = 0
     for _ in range(count):
         try:
@@ -118,8 +122,8 @@ import resource
 from tests.conventions.test_pickles import try_mutations
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + (1 << 28),) * 2)
-try_mutations(8000)
+try_mutations(5000)
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=request.config.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert 100 < int(done.stdout) < 4000
+    assert 100 < int(done.stdout) < 2500

@@ -18,7 +18,8 @@ from h5lite._conventions.anndata.writer import (
     with_dicts_marked,
 )
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import adds_missing_text, attribute_elements, names_array, text_of
+from h5lite._conventions.h5py_forms import adds_missing_text, attribute_elements, names_array, refuse_narrowed_copy
+from h5lite._conventions.parts import text_of
 from h5lite._edit.transaction import Transaction
 from h5lite._filters.compression import as_compression
 from h5lite._objects.datasets.dataset import StoredDataset
@@ -74,6 +75,7 @@ class Anndata(Convention):
     def _edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         """The rules are tried on the outcome, which is dropped if it breaks one that held before."""
         volume = edit.volume
+        refuse_narrowed_copy(change, LIBRARY)
         touched = {path for part in change.parts(volume) for path in part.paths}
         before = _faults(volume, touched)
         if change.verb == "write" and change.plan is not None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import attribute_elements, has_missing_text, names_array
+from h5lite._conventions.h5py_forms import attribute_elements, has_missing_text, names_array
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
 from h5lite._objects.nodes.node import MAX_NESTING, Path

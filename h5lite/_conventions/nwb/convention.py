@@ -6,16 +6,17 @@ import uuid
 from types import MappingProxyType
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.nwb.schema import TYPE, Schema
-from h5lite._conventions.nwb.ties import COLUMNS, column_names, column_parts, loose_ends, table_faults
-from h5lite._conventions.parts import (
+from h5lite._conventions.h5py_forms import (
     adds_missing_text,
     attribute_elements,
     has_missing_text,
     kept_attributes,
     names_array,
-    text_of,
+    refuse_narrowed_copy,
 )
+from h5lite._conventions.nwb.schema import TYPE, Schema
+from h5lite._conventions.nwb.ties import COLUMNS, column_names, column_parts, loose_ends, table_faults
+from h5lite._conventions.parts import text_of
 from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
 from h5lite._objects.hierarchy import links
@@ -37,6 +38,7 @@ class Nwb(Convention):
 
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         volume, schema = edit.volume, Schema(edit.volume)
+        refuse_narrowed_copy(change, LIBRARY)
         parts = list(change.parts(volume))
         for part in parts:
             _check(volume, part, bool(schema))

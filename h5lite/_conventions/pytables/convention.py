@@ -8,7 +8,8 @@ from types import MappingProxyType
 import numpy as np
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import attribute_elements, is_ours, text_of
+from h5lite._conventions.h5py_forms import attribute_elements
+from h5lite._conventions.parts import is_ours, text_of
 from h5lite._conventions.pytables.attributes import bookkeeping_of, is_special, is_system
 from h5lite._conventions.pytables.types import Leaf, has_time64, meant_type, with_fixed_text
 from h5lite._conventions.pytables.views import LIBRARY, AttributeView, VLArrayView

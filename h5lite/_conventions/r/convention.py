@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from h5lite._conventions.errors import refusal
-from h5lite._conventions.parts import is_ours, kept_attributes, text_of
+from h5lite._conventions.h5py_forms import kept_attributes
+from h5lite._conventions.parts import is_ours, text_of
 from h5lite._conventions.retyped import Retyped
 from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types

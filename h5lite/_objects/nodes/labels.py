@@ -29,7 +29,6 @@ from h5lite._structures.global_heap import read_runs
 
 SCALES, OWNERS, SCALE_CLASS = "DIMENSION_LIST", "REFERENCE_LIST", "DIMENSION_SCALE"
 LEVELS, LEVELS_OWNER = "_h5lite_levels", "_h5lite_owner"
-NETCDF_AXES = "_Netcdf4Coordinates"  # the scales again, by number. netCDF crashes if one of them is gone
 RESERVED_ATTRIBUTES = {HINT, LEVELS, LEVELS_OWNER, SCALES, OWNERS}
 COLUMN_TABLE_ATTRIBUTES = frozenset(
     {"CLASS", "VERSION", "NROWS", "GENERATION", "INDEX_COLUMNS", "column-order", "_index"}
