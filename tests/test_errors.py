@@ -26,3 +26,12 @@ def test_control_characters_in_a_name_are_spelled_out(file):
     with pytest.raises(KeyError) as caught:
         h5lite.h5_read(file, "a\x1b[2J")
     assert str(caught.value) == rf"{file}: /a\x1b[2J: no such object. h5_ls lists what there is"
+
+
+@pytest.mark.parametrize("name", ["x" * 100_000, "x " * 50_000], ids=["one word", "many"])
+def test_a_message_is_short_whatever_the_name(file, name):
+    h5lite.h5_write({"a": 1}, file)
+    for arguments in ((name,), ("a", name)):
+        with pytest.raises(h5lite.NotFoundError, match="lists what there is$") as error:
+            h5lite.h5_read(file, *arguments)
+        assert len(str(error.value)) < 1600

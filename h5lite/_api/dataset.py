@@ -105,7 +105,7 @@ class Dataset(Handle):
         """A part of the value, with the `.attrs` that the whole would have."""
 
         def use(node: Node, view: View) -> Any:
-            for source in view.sources:
+            for source in () if self._chunk_cache is None else view.sources:
                 source.chunk_cache = self._chunk_cache
             value = read(view)
             if view.has_attrs and is_pandas(value, "DataFrame", "Series"):
@@ -166,8 +166,10 @@ class Dataset(Handle):
         for block in self._blocks():
             if is_pandas(block, "DataFrame"):
                 yield from (block.iloc[at if is_matrix else slice(at, at + 1)] for at in range(len(block)))
+            elif is_pandas(block, "Series"):
+                yield from block.array
             else:
-                yield from block.array if is_pandas(block, "Series") else block
+                yield from block.tocsr() if hasattr(block, "tocsr") else block
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:

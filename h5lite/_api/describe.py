@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from h5lite._api.globs import glob
-from h5lite._api.target import FileLike, Name, Target
+from h5lite._api.target import FileLike, Name, Target, checked_text
 from h5lite._display.info import DatasetInfo, inspect
 from h5lite._display.progress import showing, stored_bytes
 from h5lite._display.tree import Tree, draw
-from h5lite._errors import FormatError, NotAGroupError, NotFoundError
+from h5lite._errors import FormatError
 from h5lite._objects.nodes.node import Node, join_path, root
 from h5lite._structures.volume import NotHDF5Error, Volume
 from h5lite._values.datatype import Datatype
@@ -78,9 +78,12 @@ def _is(file: FileLike, name: Name, attr: str | None, test: Callable[[Node], boo
     def found(node: Node) -> bool:
         return (attr is None or node.attribute_list.find(attr) is not None) and test(node)
 
+    target = Target.of(file)
+    if attr is not None:
+        checked_text(attr, "attr", target.session)
     try:
-        return Target.of(file).look(name, attr, found)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, NotHDF5Error, NotFoundError, NotAGroupError):
+        return target.look_if_there(name, found, False)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, NotHDF5Error):
         return False
 
 

@@ -21,6 +21,7 @@ from h5lite._objects.nodes.node import Node, join_path
 from h5lite._runtime.interrupts import guarded
 from h5lite._session.session import Session
 from h5lite._storage.access import DEFAULT_ACCESS, Access, check_combination
+from h5lite._values.recognition import user_block_of_new_file
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -141,7 +142,7 @@ class File(OpenFile, Group):
         ...     file["run/seed"] = 8
         ...     file.append(0.5, "run/loss")
         """
-        with Target.of(self).session.transaction():
+        with Target.of(self).transaction():
             yield
 
     def sync(self) -> None:
@@ -192,5 +193,5 @@ def h5_open(
         check_combination(access, is_read_only, location.path is not None)
     session = Session(location, access, is_read_only)
     if mode is not None:
-        session.open_as(mode)
+        session.open_as(mode, user_block_of_new_file(location.label))
     return File(session, mode)

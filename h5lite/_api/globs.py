@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from h5lite._objects.nodes.node import Node, Path
+from h5lite._values.edits import child_of
 from h5lite._values.groups.descriptions import is_container, list_paths
-from h5lite._values.libraries.change import child_of
 
 _ANY_DEPTH = "**"
 

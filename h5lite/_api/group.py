@@ -16,7 +16,7 @@ from h5lite._api.handle import Handle, refuse_pandas
 from h5lite._api.keys import is_plain_name, member_keys, name_of
 from h5lite._api.places import place_in_use
 from h5lite._api.target import Name, OpenFile, Target
-from h5lite._errors import BadIndexError, ConversionError, NotAGroupError, NotFoundError
+from h5lite._errors import BadIndexError, ConversionError, NotFoundError
 from h5lite._interop.lazy.spool import Spool
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, join_path, not_found
@@ -103,7 +103,7 @@ class Group(Handle, MutableMapping[Any, Any]):
         """Assign all of these, in one commit: after an error, none is stored."""
         changes = {**dict(other.items() if isinstance(other, Group) else other), **more}
         if any(map(self._is_path, changes)):
-            with self._target.session.transaction():
+            with self._target.transaction():
                 for key, value in changes.items():
                     self[key] = value
         elif changes:  # one write computes lazy values before it takes the lock, which their tasks may need
@@ -120,10 +120,9 @@ class Group(Handle, MutableMapping[Any, Any]):
         organise.delete(Target.of(self._file), self._below(key), None)
 
     def __contains__(self, key: object) -> bool:
-        try:
+        if isinstance(key, str | Reference):
             return describe.h5_exists(self._file, self._below(key))
-        except (NotFoundError, FileNotFoundError):
-            return False
+        return self._stored_name(key) is not None
 
     def _members(self, group: Node) -> dict[str, Any]:
         """Handles by name. A link that leads nowhere has none."""
@@ -169,14 +168,15 @@ class Group(Handle, MutableMapping[Any, Any]):
         return self._handles().values()
 
     def get(self, key: Any, default: Any = None) -> Any:
-        try:
+        if isinstance(key, str):
+            return self._target.look_if_there(self._below(key), self._handle, default)
+        with suppress(NotFoundError):
             return self[key]
-        except (NotFoundError, NotAGroupError):
-            return default
+        return default
 
     def setdefault(self, key: Any, default: Any = None) -> Any:
         """Store the default unless the key is there, and return the member's handle."""
-        if key not in self:
+        if not Group.__contains__(self, key):
             self[key] = default
         return self[key]
 
@@ -197,7 +197,7 @@ class Group(Handle, MutableMapping[Any, Any]):
     def clear(self) -> None:
         """Delete every member, in one commit."""
         if len(self):
-            with self._target.session.transaction():
+            with self._target.transaction():
                 for name in self._look(descriptions.member_names):
                     organise.delete(self._target, name, None)
 
@@ -250,7 +250,7 @@ class ListGroup(Group):
         if isinstance(key, str | Reference):
             super().__delitem__(key)
             return
-        with self._target.session.transaction():
+        with self._target.transaction():
             position, count = self._position(key), len(self)
             super().__delitem__(str(position))
             for later in range(position + 1, count):
@@ -268,7 +268,7 @@ class ListGroup(Group):
     def keys(self) -> KeysView[Any]:
         return dict.fromkeys(map(str, range(len(self)))).keys()
 
-    def pop(self, key: Any = -1, default: Any = _REQUIRED) -> Any:
+    def pop(self, key: Any = -1) -> Any:  # type: ignore[override]
         return super().pop(key)
 
     def append(self, item: Any, **options: Any) -> None:

@@ -151,17 +151,12 @@ class Attributes(MutableMapping[str, Any]):
 
     def update(self, other: Any = (), /, **more: Any) -> None:
         """Set all of these attributes, or, after an error, none."""
-        changes = dict(other.items() if isinstance(other, Attributes) else other, **more)
-        with Target.of(self._file).session.transaction():
-            for key, value in changes.items():
-                self[key] = value
+        if changes := dict(other.items() if isinstance(other, Attributes) else other, **more):
+            write.write_attributes(Target.of(self._file), self._path, changes)
 
     def clear(self) -> None:
         """Delete all attributes, in one commit."""
-        if len(self):
-            with Target.of(self._file).session.transaction():
-                for key in self._names():
-                    del self[key]
+        organise.delete_attributes(Target.of(self._file), self._path)
 
     def items(self) -> ItemsView[str, Any]:
         return self._by_name().items()

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 
 from h5lite._errors import About, ConversionError, NotAGroupError, NotFoundError
 from h5lite._format.cursor import from_text
-from h5lite._objects.nodes.node import MAX_NESTING, Node, Path, join_path, resolve, split_path
+from h5lite._objects.nodes.node import MAX_NESTING, Node, Path, descend, join_path, split_path
 from h5lite._objects.nodes.references import Reference, unlinked_node
 from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._session.session import Session
 from h5lite._storage.location import ARGUMENT_ORDER, locate
 from h5lite._structures.volume import Volume
 from h5lite._values.names import check_length
-from h5lite._values.recognition import stored_path
+from h5lite._values.recognition import stored_path, user_block_of_new_file
 
 Result = TypeVar("Result")
 
@@ -51,6 +52,9 @@ class Target(NamedTuple):
             return self
         return Target.of(file) if isinstance(file, OpenFile) else Target(self.session.beside(locate(file)), ())
 
+    def transaction(self) -> AbstractContextManager[None]:
+        return self.session.transaction(user_block_of_new_file(self.session.location.label))
+
     def about(self, path: Path) -> About:
         return About(join_path(path), file=self.session.location.label)
 
@@ -76,7 +80,7 @@ class Target(NamedTuple):
             checked_text(attr, "attr", self.session)
         if isinstance(name, Reference) and name and name.path is None:
             return partial(unlinked_node, reference=name)
-        return partial(find, path=self.path(name))
+        return partial(_find, path=self.path(name))
 
     def look(self, name: Name, attr: str | None, use: Callable[[Node], Result]) -> Result:
         """Use the named object, under the shared lock."""
@@ -89,19 +93,42 @@ class Target(NamedTuple):
 
         return self.session.read(look)
 
+    def look_if_there(self, name: Name, use: Callable[[Node], Result], default: Result) -> Result:
+        """A miss costs less than the error would, which searches the group for a similar name."""
+
+        def look(volume: Volume) -> Result:
+            node, rest = _nearest(volume, path)
+            with node.about:
+                return default if rest else use(node)
+
+        try:
+            if isinstance(name, Reference):
+                return self.look(name, None, use)
+            path = self.path(name)
+            return self.session.read(look)
+        except (NotFoundError, NotAGroupError):
+            return default
+
 
 def about_attribute(attr: str | None) -> About:
     return About(part="" if attr is None else f"attribute {attr!r}")
 
 
-def find(volume: Volume, path: Path) -> Node:
+def _nearest(volume: Volume, path: Path) -> tuple[Node, Path]:
+    """As `descend`, by the names that conventions show, and by keys that hold a slash."""
     path = stored_path(volume, path)
-    try:
-        return resolve(volume, path)
-    except (NotFoundError, NotAGroupError):
-        if (keyed := keyed_path(volume, path)) == path:
-            raise
-    return resolve(volume, keyed)
+    with suppress(NotAGroupError):
+        node, rest = descend(volume, path)
+        if not rest or len(path) == 1:
+            return node, rest
+    return descend(volume, keyed_path(volume, path))
+
+
+def _find(volume: Volume, path: Path) -> Node:
+    node, rest = _nearest(volume, path)
+    if rest:
+        raise node.missing(rest)
+    return node
 
 
 def checked_text(text: Any, argument: str, session: Session) -> str:

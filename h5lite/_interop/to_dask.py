@@ -42,10 +42,15 @@ def to_dask(dataset: Any, origin: Origin) -> Any:
     block = grown((*chunks, *[1] * len(shape)), shape, size, parse_bytes(dask.config.get("array.chunk-size")))
     if len(shape) == 1 and is_pandas(sample, "DataFrame", "Series"):
         return _frame(origin, sample, dataset[:2].index, shape[0], block[0])
-    meta = sample if np.ma.isMaskedArray(sample) else np.empty((0,) * len(shape), dtype)
+    is_own_class = np.ma.isMaskedArray(sample) or _is_sparse(sample)
+    meta = dataset[(slice(0),) * len(shape)] if is_own_class else np.empty((0,) * len(shape), dtype)
     # A name of its own each time, or a cluster would answer from what it read before the file changed.
     name = f"h5lite-read-{uuid4().hex}"
     return dask.array.from_array(_Blocks(origin, shape, dtype), block, name, asarray=False, fancy=False, meta=meta)
+
+
+def _is_sparse(value: Any) -> bool:
+    return hasattr(value, "toarray")
 
 
 def _as_slice(axis: range) -> slice:
@@ -69,11 +74,12 @@ class _Blocks:
         value = self._origin.handle[tuple(map(_as_slice, axes))]
         if isinstance(value, bytes | bytearray):
             value = np.frombuffer(bytearray(value), "V1")
-        if not isinstance(value, np.ndarray):
+        if not (isinstance(value, np.ndarray) or _is_sparse(value)):
             value = _as_array(value, tuple(map(len, axes)), self.dtype)
         if value.shape != tuple(map(len, axes)) or (value.dtype != self.dtype and self.dtype.kind in "iufcb"):
             raise self._origin.changed()
-        return value.reshape([len(axis) for axis in picked if isinstance(axis, range)])
+        kept = tuple(len(axis) for axis in picked if isinstance(axis, range))
+        return value if kept == value.shape else value.reshape(kept)
 
 
 def _as_array(value: Any, shape: Shape, dtype: np.dtype[Any]) -> Any:

@@ -129,3 +129,28 @@ h5lite.h5_read({str(sample)!r}, "g"), h5lite.h5_ls({str(sample)!r}), h5lite.h5_s
 print(*{{"pandas", "pyarrow", "h5py", "tqdm", "zstandard", "imagecodecs", "fsspec", "dask"}} & sys.modules.keys())
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "found"),
+    [
+        ("/", "runs/*/lr", ["runs/a/lr", "runs/b/lr"]),
+        ("/", "*", ["lr", "runs"]),
+        ("/", "**/lr", ["lr", "runs/a/deep/lr", "runs/a/lr", "runs/b/lr"]),
+        ("/", "runs/[!a]/**/?", ["runs/b/t"]),
+        ("runs", "*/t*", ["b/t"]),
+        ("runs", "/runs/b/l?", ["b/lr"]),
+        ("/", "lr/*", []),
+    ],
+)
+def test_ls_takes_a_glob(file, name, pattern, found):
+    runs = {"a": {"lr": 1, "deep": {"lr": 2}}, "b": {"lr": 3, "t": pd.Series([1], ["p"])}}
+    h5lite.h5_write({"lr": 0, "runs": runs}, file)
+    assert h5lite.h5_ls(file, name, match=pattern) == found
+
+
+def test_inspect_counts_variable_length_text(file):
+    h5lite.h5_write(pd.DataFrame({"s": ["x" * 1001] * 100 + [None]}), file, "x")
+    info = h5lite.h5_inspect(file, "x")
+    assert info.uncompressed_size == 101 * 16 + 100_100
+    assert 0.9 * file.stat().st_size < info.storage_size < file.stat().st_size

@@ -1,11 +1,18 @@
 """`start`, `count` and `columns`."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 
 import h5lite
-from h5lite import h5_read, h5_write
+from h5lite import h5_open, h5_read, h5_write
+from h5lite._objects.nodes.walk import path_of
+from h5lite._session.session import Session
+from h5lite._storage.location import locate
 from tests.support import assert_same
 
 CUBE = np.arange(60).reshape(5, 4, 3)
@@ -90,3 +97,57 @@ def test_columns_of_a_stored_table_and_of_records(file):
         h5_read(file, "frame/a")
     with pytest.raises(TypeError, match="one number"):
         h5_read(file, "frame", count=(1, 2))
+
+
+def test_a_list_of_names_gives_a_dict(file):
+    h5_write({"a": {"lr": 1, "x": np.arange(3)}, "b": {"lr": 2, "x": np.arange(3)}}, file, attrs={"by": "me"})
+    assert h5_read(file, ["b/lr", "/a/lr"]) == {"b/lr": 2, "/a/lr": 1} and h5_read(file, []) == {}
+    assert h5_read(file, ("a/x", "b/x"), start=2) == {"a/x": 2, "b/x": 2}
+    assert h5_read(file, ["/"], "by") == {"/": "me"}
+    types = {name: value.dtype for name, value in h5_read(file, ["a/x", "b/x"], as_={"b/x": "f4"}).items()}
+    assert types == {"a/x": "i8", "b/x": "f4"}
+    with pytest.raises(h5lite.NotFoundError, match="/b/rl"):
+        h5_read(file, ["a/lr", "b/rl"])
+
+
+def test_as_takes_the_objects_own_name_unless_a_column_has_it(file):
+    h5_write({"x": np.arange(2), "t": pd.DataFrame({"t": [1], "u": [2]})}, file, "g")
+    assert h5_read(file, "g/x", as_={"x": "float32"}).dtype == "f4"
+    assert h5_read(file, "g", as_={"g": "float32"})["x"].dtype == "f4"
+    assert h5_read(file, "g/t", as_={"t": "float32"}).dtypes.tolist() == ["f4", "i8"]
+
+
+@pytest.mark.parametrize(
+    "member", [np.zeros(5000), "x" * 40_000, ["x" * 20_000] * 2, pd.DataFrame({"s": ["x" * 40_000]})], ids=type
+)
+def test_max_read_bytes_bounds_all_that_one_call_returns(file, member):
+    h5_write(dict.fromkeys("abcd", member), file, as_="keep")
+    handle = h5_open(file, access=h5lite.Access(max_read_bytes=100_000))
+    assert len(handle.read(["a", "b"])) == 2
+    for name in ("/", list("abc")):
+        with pytest.raises(h5lite.UnsupportedError, match="max_read_bytes"):
+            handle.read(name)
+
+
+def test_a_reference_reads_an_object_with_no_link_but_not_a_deleted_one(file, tmp_path):
+    with h5py.File(file, "w") as oracle:
+        kept, oracle["deleted"] = oracle.create_dataset("kept", data=[1.5]), [2.5]
+        oracle["refs"] = np.array([kept.ref, oracle["deleted"].ref], h5py.ref_dtype)
+        oracle["loop/self"], oracle["loop/kept"] = oracle.create_group("loop"), kept
+        del oracle["kept"], oracle["loop"]  # the loop keeps both alive
+    h5lite.h5_delete(file, "deleted")
+    kept, deleted = h5_read(file, "refs")
+    assert (kept.path, h5_read(file, kept).tolist(), h5lite.h5_dim(file, kept)) == (None, [1.5], (1,))
+    with pytest.raises(h5lite.NotFoundError, match="has been deleted"):
+        h5_read(file, deleted)
+    (tmp_path / "other.h5").write_bytes(file.read_bytes())
+    with pytest.raises(h5lite.NotFoundError, match="another file"):
+        h5_read(tmp_path / "other.h5", kept)
+
+
+def test_threads_share_the_search_for_a_references_path(file):
+    with h5py.File(file, "w") as oracle:
+        addresses = {h5py.h5o.get_info(oracle.create_group(f"g{n}").id).addr: f"/g{n}" for n in range(600)}
+    with Session(locate(file)).reading() as volume, ThreadPoolExecutor(4) as pool:
+        wanted = list(addresses)[::-75]
+        assert list(pool.map(partial(path_of, volume), wanted)) == [addresses[address] for address in wanted]

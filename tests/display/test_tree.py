@@ -1,6 +1,7 @@
 """The tree as text and as HTML."""
 
 import io
+import pickle
 from html.parser import HTMLParser
 
 import h5py
@@ -84,3 +85,31 @@ def test_a_huge_group_is_shown_in_part_without_reading_it_all(file):
             html = h5_open(counted)._repr_html_()
         assert len(html) < 50_000 and f"{more} more" in html and counted.reads < 5000
     assert len(h5_str(file)._repr_html_()) < 100_000
+
+
+def test_the_notebook_speaks_python_first(file):
+    times = pd.date_range("2020", periods=1000, tz="UTC", unit="us")
+    frame = pd.DataFrame({"at": times, "ok": True}, pd.Index([f"r{n}" for n in range(1000)], name="id"))
+    h5_write({"t": frame, "flag": True, "ragged": [[1], [2, 3]], "grid": np.arange(70).reshape(7, 10)}, file)
+    text = " ".join(Page(h5_str(file)._repr_html_()).text.split())
+    assert "t DataFrame 1,000 × 2 compound[2] × 1000" in text and "at datetime64[us, UTC] utf8[" in text
+    assert "r4 2020-01-05 00:00:00+00:00 True" in text and "r5" not in text
+    assert "flag bool = True uint8 scalar" in text and "ragged/ list" in text
+    assert "grid ndarray 7 × 10 of int64 = [[0, 1, 2, 3, 4, 5, …], …] uint8" in text
+
+
+def test_the_notebook_reads_nothing_large(file, monkeypatch):
+    monkeypatch.setattr("h5lite._display.preview._LOCAL_BUDGET", 100_000)
+    with h5py.File(file, "w") as oracle:
+        oracle.create_dataset("chunk", data=np.full(50_000, 7.5), chunks=(50_000,), compression="gzip")
+        oracle["text"], oracle["small"] = "long" * 20_000, [1, 2]
+    text = Page(h5_open(file)._repr_html_()).text
+    assert "7.5" not in text and "longlong" not in text and "= [1, 2]" in text and "80 kB" in text
+
+
+def test_a_tree_outlives_its_file(file):
+    h5_write({"x": 1}, file)
+    tree = h5_str(file)
+    file.unlink()
+    for shown in (tree, pickle.loads(pickle.dumps(tree))):
+        assert "x uint8 scalar" in Page(shown._repr_html_()).text

@@ -152,3 +152,14 @@ def test_workers_wait_for_a_caller_that_is_behind(cluster, tmp_path):
     lazy, done_by = da.zeros(100, chunks=1), []
     compute_each(lazy, list(lazy.to_delayed()), note, take)
     assert done_by[0] < done_by[-1] == len(done_by) == 100
+
+
+def test_a_sparse_matrix_gives_sparse_blocks(file):
+    sparse = pytest.importorskip("scipy.sparse")
+    dense = np.eye(6, 4)
+    h5.h5_write(sparse.csr_matrix(dense), file, "x")
+    matrix = h5.h5_open(file)["x"]
+    with dask.config.set({"array.chunk-size": "64B"}):
+        blocks = matrix.to_dask()
+    assert blocks.numblocks[0] > 1 and (blocks.compute().toarray() == dense).all()
+    assert (np.asarray(matrix) == dense).all() and [row.sum() for row in matrix] == dense.sum(axis=1).tolist()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 from math import prod
 
 import numpy as np
@@ -26,6 +27,15 @@ Path = tuple[str, ...]
 MAX_LINK_DEPTH = 64  # soft and external links in one lookup; libhdf5 allows 16
 MAX_NESTING = 200  # groups within groups, in the calls that descend
 _PRELOADED = 512
+_MOST_COMPARED = 20_000  # names, in looking for a close one
+_MOST_SURVEYED = 2048  # bytes of attributes
+_NO_INDEX = b"\xff\xff\xff\xff"  # how the undefined address ends
+_ATTRIBUTE, _ATTRIBUTE_INFO = int(Kind.ATTRIBUTE), int(Kind.ATTRIBUTE_INFO)  # every message is compared with them
+_SIGNS = (
+    ("group", (Kind.LINK_INFO, Kind.SYMBOL_TABLE)),
+    ("dataset", (Kind.LAYOUT, Kind.DATASPACE)),
+    ("datatype", (Kind.DATATYPE,)),
+)
 
 
 class BrokenLinkError(NotFoundError):
@@ -50,7 +60,7 @@ def not_found(what: str, name: str, known: Sequence[str], lister: str) -> NotFou
     from difflib import get_close_matches
 
     same = [other for other in known if other.lower() == name.lower()]
-    close = same or get_close_matches(name, known[:20000], 1)
+    close = same or get_close_matches(name, known[:_MOST_COMPARED], 1)
     return NotFoundError(
         f"no such {what}. " + (f"Did you mean {close[0]!r}?" if close else f"{lister} lists what there is")
     )
@@ -84,18 +94,21 @@ def _survey(header: Header) -> tuple[str, bytes | None]:
     kinds, attributes, is_complete = set(), b"", True
     for kind, body, flags, _ in header.messages:
         kinds.add(kind)
-        if kind == Kind.ATTRIBUTE:
-            is_complete = is_complete and not flags & SHARED and len(attributes) < 2048
-            attributes += body if is_complete else b""
-        elif kind == Kind.ATTRIBUTE_INFO and not body.endswith(b"\xff\xff\xff\xff"):  # it has an index
+        if kind == _ATTRIBUTE:
+            if flags & SHARED or len(attributes) >= _MOST_SURVEYED:
+                is_complete = False
+            else:
+                attributes += body
+        elif kind == _ATTRIBUTE_INFO and not body.endswith(_NO_INDEX):
             is_complete = False
-    if Kind.LINK_INFO in kinds or Kind.SYMBOL_TABLE in kinds:
-        name = "group"
-    elif Kind.LAYOUT in kinds or Kind.DATASPACE in kinds:
-        name = "dataset"
-    else:
-        name = "datatype" if Kind.DATATYPE in kinds else "unknown object"
-    return name, attributes if is_complete else None
+    return _kind_of(kinds), attributes if is_complete else None
+
+
+def _kind_of(messages: set[int]) -> str:
+    for name, signs in _SIGNS:
+        if not messages.isdisjoint(signs):
+            return name
+    return "unknown object"
 
 
 class Node:
@@ -169,22 +182,21 @@ class Node:
                 preload_headers(self.volume, [link.address for link in batch if link.kind == HARD])
             yield from batch
 
-    def follow(self, link: Link, hops: list[int] | None = None) -> Node:
+    def follow(self, link: Link) -> Node:
         path = (*self.path, link.name)
         try:
             if link.kind == HARD:
                 return Node(self.volume, link.address, path, link)
-            target = self._follow_symbolic(link, hops or [0])
+            target = self._follow_symbolic(link, count(1))
         except H5Error as error:
             About(join_path(path)).tell(error)
             raise
         return Node(target.volume, target.address, path, target.link)
 
-    def _follow_symbolic(self, link: Link, hops: list[int]) -> Node:
+    def _follow_symbolic(self, link: Link, hops: Iterator[int]) -> Node:
         if link.kind not in (SOFT, EXTERNAL):
             raise BrokenLinkError(f"this is a user-defined link of class {link.kind}, which only its maker can follow")
-        hops[0] += 1
-        if hops[0] > MAX_LINK_DEPTH:
+        if next(hops) > MAX_LINK_DEPTH:
             raise BrokenLinkError(
                 f"this link leads through over {MAX_LINK_DEPTH} others, probably in a loop", "Delete it"
             )
@@ -200,14 +212,12 @@ class Node:
             if name not in ("", "."):
                 found = node.links.find(name) if node.kind == "group" else None
                 if found is None:
-                    raise BrokenLinkError(
-                        f"this link leads to {file and file + ':'}{target}, which is missing", way_out
-                    )
-                node = (
-                    Node(node.volume, found.address, (), found)
-                    if found.kind == HARD
-                    else node._follow_symbolic(found, hops)
-                )
+                    place = f"{file}:{target}" if file else target
+                    raise BrokenLinkError(f"this link leads to {place}, which is missing", way_out)
+                if found.kind == HARD:
+                    node = Node(node.volume, found.address, (), found)
+                else:
+                    node = node._follow_symbolic(found, hops)
         return node
 
     def child(self, name: str) -> Node | None:
@@ -216,11 +226,9 @@ class Node:
 
     def missing(self, rest: Path) -> H5Error:
         """The error for a path whose next part is not in this group."""
-        known = [link.name for link in self.all_links()]
-        escaped = ["%2F".join(rest[:count]) for count in range(2, len(rest) + 1)]
-        name = next((name for name in escaped if name in known), rest[0])
+        known = [link.name for link in self.links.first(_MOST_COMPARED)]
         what = "object" if len(rest) == 1 else f"group, on the way to {join_path((*self.path, *rest))}"
-        return About(join_path((*self.path, rest[0]))).tell(not_found(what, name, known, "h5_ls"))
+        return About(join_path((*self.path, rest[0]))).tell(not_found(what, rest[0], known, "h5_ls"))
 
 
 def root(volume: Volume) -> Node:

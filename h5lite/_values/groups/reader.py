@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,17 +12,20 @@ from h5lite._errors import About, H5Error, NotADatasetError, add_way_out, warn
 from h5lite._hints.hint import NO_HINT, Hint, StaleHintError
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, check_nesting, join_path
+from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.columns import literals
 from h5lite._values.groups.attribute_reader import read_attributes
-from h5lite._values.lookup import is_leaf, members_of, shown_names, with_view
+from h5lite._values.groups.siblings import read_siblings
+from h5lite._values.lookup import followed, is_leaf, shown_links, shown_names, with_view
 from h5lite._values.picks import Pick, Window
 from h5lite._values.view import SKIPPED, View
 
 if TYPE_CHECKING:
     from h5lite._values.queries.search import Query
 
+_MANY_MEMBERS = 16
 _MANY_ELEMENTS = 1 << 12  # with fewer, it isn't worth finding their dtype to know their size in advance
 
 
@@ -67,15 +69,16 @@ class Reader:
         return with_view(node, attr, use, as_stored)
 
     def _read_view(self, view: View, pick: Pick | None, scope: Scope, columns: list[Any] | None) -> Any:
-        volume, rank = view.source.volume, len(view.lazy_shape)
-        elements = prod(view.lazy_shape if pick is None else Pick(pick.axes[:rank]).shape)
-        is_dense = sum(source.space.size for source in view.sources) >= elements
-        if self._result_bytes and elements > _MANY_ELEMENTS and is_dense and columns is None and scope.rules is None:
-            volume.afford(self._result_bytes + elements * view.dtype.itemsize)
+        volume = view.source.volume
+        if self._result_bytes and columns is None and scope.rules is None:
+            volume.afford(self._result_bytes + _size_in_advance(view, pick))
         value = view.read(pick, scope, columns)
-        self._result_bytes += _size_of(value, exactly=volume.access.max_read_bytes is not None)
-        volume.afford(self._result_bytes)
+        self._count(volume, _size_of(value, exactly=volume.access.max_read_bytes is not None))
         return value
+
+    def _count(self, volume: Volume, size: int) -> None:
+        self._result_bytes += size
+        volume.afford(self._result_bytes)
 
     def _read_group(self, group: Node, scope: Scope, request: Request, as_stored: bool) -> Any:
         hint = NO_HINT if as_stored else read_hint(group)
@@ -86,11 +89,24 @@ class Reader:
             raise NotADatasetError(f"{wanted} of a frame, and this is a group. Name the frame")
         key = group.identity, scope.named, scope.inherited, request.window
         if key not in self._containers:
-            members = ((link.name, member) for link, member in members_of(group, as_stored=as_stored))
-            values = self._read_members(group, members, hint, scope, request._replace(is_passed_on=True))
+            values = self._read_all_members(group, hint, scope, request._replace(is_passed_on=True), as_stored)
             body = container(values, hint, group)
             self._containers[key] = body if request.window else literals.wrapped(body, hint)
         return self._containers[key]
+
+    def _read_all_members(
+        self, group: Node, hint: Hint, scope: Scope, request: Request, as_stored: bool
+    ) -> dict[str, Any]:
+        links, values = group.all_links(), dict[str, Any]()
+        if not as_stored:
+            links = shown_links(group, links)
+        if len(links) >= _MANY_MEMBERS and scope.rules is None and request.window is None:
+            for some in read_siblings(group, links):
+                values |= some
+                self._count(group.volume, _size_of(next(iter(some.values())), False) * len(some))
+        rest = followed(group, [link for link in links if link.name not in values], as_stored=as_stored)
+        values |= self._read_members(group, ((link.name, member) for link, member in rest), hint, scope, request)
+        return {link.name: values[link.name] for link in links if link.name in values}
 
     def _read_window_of_list(self, group: Node, count: int, scope: Scope, request: Request) -> Any:
         """A list that is stored as a group is picked from as one that is a dataset."""
@@ -166,17 +182,28 @@ def _pick(view: View, request: Request, scope: Scope) -> Pick | None:
     return narrowed(view, request.query, pick, scope)
 
 
+def _size_in_advance(view: View, pick: Pick | None) -> int:
+    """The least that a large value will take. A sparse matrix has fewer elements than its shape says."""
+    shape = view.lazy_shape
+    elements = prod(shape if pick is None else Pick(pick.axes[: len(shape)]).shape)
+    return elements * view.dtype.itemsize if _MANY_ELEMENTS < elements <= view.source.space.size else 0
+
+
 def _size_of(value: Any, exactly: bool) -> int:
     """The bytes of its elements. Going through Python objects takes time, which only a limit that was set is worth."""
-    if isinstance(value, np.ndarray):
-        return value.nbytes + (_size_of(value.ravel().tolist(), True) if exactly and value.dtype.hasobject else 0)
+    if isinstance(value, np.ndarray) and not (exactly and value.dtype.hasobject):
+        return value.nbytes
     if isinstance(value, str | bytes | bytearray):
         return len(value)
-    if isinstance(value, list | tuple):
-        return sum(_size_of(item, True) for item in value) if exactly else 8 * len(value)
-    if is_pandas(value, "DataFrame", "Series", "Index"):
-        return sys.getsizeof(value) if exactly else 8 * int(value.size)
-    return int(getattr(getattr(value, "data", value), "nbytes", 8))  # a sparse matrix has its elements in `data`
+    if isinstance(value, list | tuple | np.ndarray):
+        items = value.flat if isinstance(value, np.ndarray) else value
+        return sum(_size_of(item, True) for item in items) if exactly else 8 * len(value)
+    if is_pandas(value, "DataFrame"):
+        return sum(_size_of(column, True) for _, column in value.items()) if exactly else 8 * int(value.size)
+    if is_pandas(value, "Series", "Index") and exactly and value.dtype.kind == "O":
+        return _size_of(value.tolist(), True)
+    width = getattr(getattr(value, "dtype", None), "itemsize", 8)
+    return int(width * getattr(value, "size", 1)) if hasattr(value, "dtype") else 8
 
 
 def key_of(hint: Hint, name: str) -> Any:
@@ -214,7 +241,3 @@ def container(values: dict[str, Any], hint: Hint, group: Node) -> Any:
     if hint.container and (kind := list_class(group)):
         return kind(values[name] for name in sorted(values, key=int))
     return dict(zip(keys_of(hint, list(values)), values.values())) if hint.keys else values
-
-
-# For modules that still import them from here.
-__all__ = ["Reader", "Request", "is_leaf", "list_class", "members_of", "with_view"]
