@@ -11,10 +11,9 @@ import numpy as np
 
 from h5lite._errors import NotADatasetError
 from h5lite._format.ragged import object_array
-from h5lite._values.cells import is_pandas
+from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.choices import Scope
 from h5lite._values.columns.indexes import as_series
-from h5lite._values.columns.literals import values_of
 from h5lite._values.picks import Pick
 from h5lite._values.queries.condition import Name
 from h5lite._values.tables.frames import ColumnsView

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from h5lite._errors import H5Error
+from h5lite._errors import ConversionError
 
 _SHOWN = 40  # characters on each side of a fault
 
 
-class ConditionError(H5Error, ValueError):
+class ConditionError(ConversionError):
     """`where` can't be understood, or doesn't suit the table."""
 
 

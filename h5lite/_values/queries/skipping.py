@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_, or_
 from typing import Any
 
 import numpy as np
@@ -54,13 +56,13 @@ def _chances(condition: Expression, bounds: Mapping[str, Bounds], starts: Array)
         return _Chances(inner.false, inner.true)
     if isinstance(condition, Junction):
         parts = [_chances(part, bounds, starts) for part in condition.parts]
-        true, false = np.array([part.true for part in parts]), np.array([part.false for part in parts])
+        true, false = [part.true for part in parts], [part.false for part in parts]
         if condition.needs_all:
-            return _Chances(true.all(axis=0), false.any(axis=0))
-        return _Chances(true.any(axis=0), false.all(axis=0))
+            return _Chances(reduce(and_, true), reduce(or_, false))
+        return _Chances(reduce(or_, true), reduce(and_, false))
     name = _tested_name(condition)
-    own = _test_chances(condition, name, bounds[name]) if name in bounds else None
-    if own is None:
+    own = None if name is None or name not in bounds else _test_chances(condition, name, bounds[name])
+    if name is None or own is None:
         return _Chances(np.ones(len(starts), np.bool_), np.ones(len(starts), np.bool_))
     chunks = starts // bounds[name].chunk_rows
     return _Chances(own.true[chunks], own.false[chunks])

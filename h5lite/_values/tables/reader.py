@@ -66,7 +66,7 @@ class TableView(ColumnsView):
         width = len(self.slots) - self.levels
         if self.hint.width not in (None, len(self.slots)) or width < 0 or (self.is_pandas and len(self.rows) != 1):
             raise StaleHintError
-        if width != {"series": 1, "index": 0}.get(self.container, width):
+        if (self.container == "series" and width != 1) or (self.container == "index" and width):
             raise StaleHintError
         if len(self.hint.layout.names or self.slots) != len(self.slots):
             raise StaleHintError

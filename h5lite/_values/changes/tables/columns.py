@@ -36,9 +36,6 @@ def labels_of(view: ColumnsView) -> Any:
     return view.labels if view.container == "frame" else as_index(np.array(view.names(), object))
 
 
-_labels_of = labels_of
-
-
 def set_column(edit: Transaction, context: Context, node: Node, view: View, label: Any, values: Any) -> None:
     """As `frame[label] = values`: it replaces every column with the label, or else adds one at the end."""
     view = _with_columns(view)
@@ -67,7 +64,9 @@ def _as_column(view: ColumnsView, values: Any) -> Any:
     if is_pandas(values, "Series"):
         return values_of(_lined_up(view, values))
     if not pd.api.types.is_list_like(values):
-        return values_of(pd.Series([values]).repeat(rows))
+        frame = pd.DataFrame(index=range(rows))
+        frame[0] = values
+        return values_of(frame[0])
     array = _as_array(values)
     if len(array) != rows:
         raise ConversionError(f"the table has {rows} rows, and these are {len(array)} values", "Give one for each")

@@ -155,6 +155,7 @@ def _integer_form(spec: Spec, stored: StoredType, batches: Batches) -> Form:
     values = range(limits.min, limits.max + 1) if dtype.kind == "i" else range(limits.max, -1, -1)
     unused = np.array(values[:_FILLS_TRIED], dtype)
     for data in batches():
+        assert isinstance(data, Numbers)
         present = data.values if data.missing is None else data.values[~data.missing]
         unused = unused[~np.isin(unused, present)]
     return Form(spec, stored, unused[:1].tobytes() or None)

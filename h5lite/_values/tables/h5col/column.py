@@ -167,12 +167,8 @@ class DatasetColumn:
     def _packed(self, form: Form, raw: Array) -> Any:
         data = fetch(form, self.node.volume, raw)
         if isinstance(data, Codes) and form.spec.type != "category":
-            return self._distinct.array.take(data.values) if self._distinct.dtype != object else self._texts(data)
+            return values_of(self._distinct).take(data.values)
         return counts.pack(Cells(form.spec, data))
-
-    def _texts(self, data: Codes) -> Array:
-        texts: Array = self._distinct.to_numpy().take(data.values)
-        return texts
 
     @cached_property
     def _distinct(self) -> Any:
@@ -184,12 +180,13 @@ class DatasetColumn:
         texts = texts_in(values_of(categories))
         return as_series(registry.pack(spec, Text(texts.runs.spread(is_last), is_last)))
 
-    def to_search(self, rows: range) -> Any:
-        if self.form.categories is None:
-            return self.read(rows)
-        data = fetch(self.form, self.node.volume, self.raw(rows))
+    def _codes(self, raw: Array) -> Array:
+        data = fetch(self.form, self.node.volume, raw)
         assert isinstance(data, Codes)
-        return Coded(data.values, self._distinct)
+        return data.values
+
+    def to_search(self, rows: range) -> Any:
+        return self.read(rows) if self.form.categories is None else Coded(self._codes(self.raw(rows)), self._distinct)
 
     def search_indexes(self) -> list[Node]:
         return self.table.referenced(self.node, h5col.SEARCH_INDEX_LIST, h5col.SEARCH_INDEXES)
@@ -217,7 +214,7 @@ class DatasetColumn:
         telling = np.where(has_values, np.arange(len(entries)), has_values.argmax())  # the others hold no value
         extremes = [entries[name][telling] for name in ("min", "max")]
         if is_coded:
-            least, greatest = (fetch(form, self.node.volume, raw).values.astype(np.int64) for raw in extremes)
+            least, greatest = (self._codes(raw).astype(np.int64) for raw in extremes)
             return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0, self._distinct[:-1])
         least, greatest = (as_series(self._loaded(form, raw)) for raw in extremes)
         return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0)

@@ -27,7 +27,8 @@ _SINCE_EPOCH = re.compile(r"([a-z]+?)s? since 1970-0?1-0?1(?:[ T]0?0:0?0(?::0?0(
 
 
 def is_counted(spec: Spec) -> bool:
-    return spec.type == "datetime" and spec.unit in _WORDS
+    """Unless `as_` chose a type, which for instants is one of text."""
+    return spec.type == "datetime" and spec.unit in _WORDS and not spec.fixed
 
 
 def units_of(spec: Spec) -> str | None:

@@ -149,7 +149,7 @@ def _plan_lists(cells: Cells, choice: Choice, context: Context) -> GroupPlan:
         h5col.MASK: plan_dataset(presence(data.missing, len(data.values)), context),
         h5col.VALUES: plan_dataset(items.elements._replace(exact=True), context),
     }
-    hint = Hint(fingerprint(items.elements.type, 1), "column", spec._replace(of=items.spec))
+    hint = Hint(fingerprint(items.elements.type, 1), "column", spec._replace(of=items.spec, fixed=chosen is not None))
     attributes = {h5col.CLASS: h5col.token(h5col.LIST_COLUMN), h5col.KIND: h5col.token(h5col.OFFSETS)}
     return GroupPlan(members, hint, attributes)
 

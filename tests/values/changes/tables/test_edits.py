@@ -90,6 +90,14 @@ def test_a_chosen_type_is_never_widened(file):
     assert_holds(file, pd.DataFrame({"n": np.array([1, 2, 3, 4, 255], "u1")}))
 
 
+def test_times_that_were_chosen_to_be_text_stay_text(file):
+    want = pd.DataFrame({"t": np.array(["2026-01-01", "2026-01-02T03:04"], "M8[s]")})
+    h5_write(want[:1], file, "x", format="columns", as_={"t": "ascii[24]"})
+    h5_append(want[1:], file, "x")
+    assert_holds(file, want)
+    assert h5_read(file, "x/t", as_="stored").tolist() == [b"2026-01-01T00:00:00Z", b"2026-01-02T03:04:00Z"]
+
+
 def test_an_assignment_keeps_the_index_true(file):
     h5_write(want := pd.DataFrame({"n": range(100), "m": 0}), file, "x", format="columns", compress=SMALL_CHUNKS)
     for rows, value in (([3, 70], 200), (slice(40, 60), 0), (slice(99, None), 10**6)):
@@ -202,6 +210,15 @@ def test_another_programs_table_is_edited(file):
     h5_delete(file, "x", columns=["fit"])
     want.at["b", "tags"], want.at["a", "size"] = ["new", None], "S"
     assert_holds(file, want.drop(index="c", columns="fit"))
+
+
+def test_another_programs_contiguous_columns_grow(file):
+    with h5py.File(file, "w") as judge:
+        judge.attrs.update(CLASS="COLUMN_TABLE", VERSION="1.0", NROWS=np.uint64(2))
+        judge.update(a=np.array([1, 2, 9], "i1"), b=np.array([b"x", b"y", b"z"]))
+    h5_append(pd.DataFrame({"a": [300], "b": ["long"]}), file, "/")
+    h5_delete(file, "/", where="a == 1")
+    assert_frames(h5_read(file), pd.DataFrame({"a": [2, 300], "b": ["y", "long"]}))
 
 
 def test_another_programs_valid_range_binds(file):
