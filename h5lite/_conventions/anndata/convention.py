@@ -84,9 +84,7 @@ class Anndata(Convention):
         parts = list(change.parts(volume))
         for part in parts:
             self._check(volume, part)
-        new_parents = {
-            path[:at] for path in (part.path for part in parts) for at in range(len(lineage(volume, path)), len(path))
-        }
+        new_parents = {parent for part in parts for parent in _missing_parents(volume, part.path)}
         proceed(change)
         for parent in filter(None, (existing(volume, path) for path in new_parents)):
             update_attributes(edit, parent, marks("dict"))
@@ -123,6 +121,10 @@ def _fitted(edit: Transaction, plan: Plan, change: Change) -> Plan:
         return with_dicts_marked(plan)
     inner = {name: replace(change, path=(*change.path, name), into=False) for name in plan.members}
     return plan._replace(members={name: _fitted(edit, plan.members[name], inner[name]) for name in inner})
+
+
+def _missing_parents(volume: Volume, path: Path) -> list[Path]:
+    return [path[:depth] for depth in range(len(lineage(volume, path)), len(path))]
 
 
 def _frame_at(volume: Volume, path: Path) -> Node | None:

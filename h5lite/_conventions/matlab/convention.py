@@ -13,8 +13,8 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Convention, Planner, Proceed
+from h5lite._values.edits import Change, Write
 from h5lite._values.groups.writer import plan_attributes
-from h5lite._values.libraries.change import Change, Write
 from h5lite._values.view import View
 
 _OLDEST_READER = 108  # MATLAB had HDF5 1.8 until R2021a

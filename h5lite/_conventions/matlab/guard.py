@@ -15,7 +15,7 @@ from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, join_path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, fixed_text
 from h5lite._values.convention import Proceed
-from h5lite._values.libraries.change import Change, child_of, existing, lineage
+from h5lite._values.edits import Change, child_of, existing, lineage
 from h5lite._values.recognition import has_mark
 
 _ANEW = "Read the variable, change it, and write it anew"

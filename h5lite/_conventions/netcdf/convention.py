@@ -12,7 +12,7 @@ from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.libraries.change import Change, Write, child_of
+from h5lite._values.edits import Change, Write, child_of
 from h5lite._values.view import View
 
 

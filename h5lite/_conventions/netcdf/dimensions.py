@@ -13,7 +13,7 @@ from h5lite._objects.nodes.node import Node, Path, split_path
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.headers import preload_headers
 from h5lite._structures.volume import Volume
-from h5lite._values.libraries.change import child_of, lineage
+from h5lite._values.edits import child_of, lineage
 
 
 def numbers_in(node: Node, name: str) -> list[int]:

@@ -16,7 +16,7 @@ from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan
 from h5lite._values.convention import Proceed
-from h5lite._values.libraries.change import Change, existing
+from h5lite._values.edits import Change, existing
 
 
 def _change_attribute(edit: Transaction, change: Change, proceed: Proceed) -> None:

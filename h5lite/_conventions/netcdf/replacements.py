@@ -22,7 +22,7 @@ from h5lite._objects.nodes.node import Node, Path, resolve, root
 from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Proceed
-from h5lite._values.libraries.change import Change, existing
+from h5lite._values.edits import Change, existing
 
 _LIMITS = ("valid_range", "valid_min", "valid_max")
 

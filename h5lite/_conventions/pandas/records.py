@@ -118,10 +118,9 @@ def _columns(frame: Any, table: TableView) -> list[Any]:
         if not (frame.columns.is_unique and set(frame.columns) == set(table.labels)):
             raise _misfit(f"the table has the columns {brief(list(table.labels))}, and these {brief(list(frame))}")
         frame = frame[table.labels]
-    return [
-        pd.Index(column, tupleize_cols=False) if column.dtype != np.float16 else pd.Index(column.astype("f4"))
-        for _, column in frame.items()
-    ]
+    # An Index can't be of float16.
+    columns = (column.astype("f4") if column.dtype == np.float16 else column for _, column in frame.items())
+    return [pd.Index(column, tupleize_cols=False) for column in columns]
 
 
 def records_for(group: Node, rows: Any) -> Array:

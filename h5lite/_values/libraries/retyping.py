@@ -19,7 +19,7 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES, Choice, Scope, exactly
 from h5lite._values.context import Context, Notes
 from h5lite._values.edits import child_of
-from h5lite._values.groups.writer import plan_attribute, plan_value
+from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick
 from h5lite._values.tables.reader import TableView
@@ -111,9 +111,10 @@ def _attributes(node: Node, attrs: Mapping[Any, Any], plan: Any, context: Contex
         with suppress(H5Error):
             is_alike = type(value) is list or _is_alike(with_view(node, name, _sample), value)
             planned = plan_attribute(value, _exact(old.type), context) if is_alike else None
-            if planned and (planned[1] or not plan.hint.of_attribute(name) or type(value) is not str):
+            if planned:
                 plan = plan._replace(
-                    attributes=plan.attributes | {name: planned[0]}, hint=plan.hint.with_attrs({name: planned[1]})
+                    attributes=plan.attributes | {name: planned[0]},
+                    hint=plan.hint.with_attrs({name: attribute_hint(name, name, *planned)}),
                 )
     return plan
 
