@@ -126,7 +126,7 @@ class _HeldLists(Helper):
 
     def hold(self, draft: Draft, dense: DenseList[Item], changes: Mapping[str, Item | None]) -> None:
         edit, form, info = self.edit, dense.form, dense.info
-        entries, growth, next_order = dense.unwritten.entries, dense.unwritten.growth, info.next_order
+        (_, entries, growth), next_order = dense.unwritten, info.next_order
         for name, item in changes.items():
             old, new = dense.find(name), None
             if item is not None:
@@ -138,7 +138,8 @@ class _HeldLists(Helper):
             growth += (new is not None) - (old is not None)
         self._held_bytes += _RECORD_BYTES * len(changes)
         edit.undo.put(self._lists, dense.key, Unwritten(info.heap, entries, growth))
-        _put_info(draft, form, info._replace(next_order=next_order))
+        if next_order != info.next_order:
+            _put_info(draft, form, info._replace(next_order=next_order))
 
     def forget(self, address: int) -> None:
         for kind in _FORMS:

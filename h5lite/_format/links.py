@@ -97,9 +97,14 @@ class ListInfo(NamedTuple):
     by_order: int | None = None
 
     def encode(self, widths: Widths, order_bytes: int) -> bytes:
-        order = uint(self.next_order, order_bytes) if self.tracked else b""
-        addresses = self[3:] if self.indexed else self[3:5]
-        return bytes([0, self.tracked | self.indexed << 1]) + order + b"".join(map(widths.address, addresses))
+        return _encode_list_info(self, widths, order_bytes)
+
+
+@lru_cache(64)  # most new objects have the same few
+def _encode_list_info(info: ListInfo, widths: Widths, order_bytes: int) -> bytes:
+    order = uint(info.next_order, order_bytes) if info.tracked else b""
+    addresses = info[3:] if info.indexed else info[3:5]
+    return bytes([0, info.tracked | info.indexed << 1]) + order + b"".join(map(widths.address, addresses))
 
 
 @lru_cache(64)

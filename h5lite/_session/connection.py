@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from h5lite._edit.commit import finish_interrupted
 from h5lite._edit.file_state import set_marks
@@ -241,16 +240,27 @@ class Connection:
         with About(file=f"{self.location.label}: the linked file {location.label}"):
             return (self if location.is_same(self.location) else self._other(location)).own_volume()
 
-    def scope(self) -> ExitStack:
-        scope = ExitStack()
-        scope.callback(self._close_others, len(self._others))
-        return scope
+    def scope(self) -> _Scope:
+        return _Scope(self, len(self._others))
 
     def _close_others(self, kept: int = 0) -> None:
         while len(self._others) > kept:
             last = next(reversed(self._others))
             self._others[last].close()
             del self._others[last]
+
+
+class _Scope(NamedTuple):
+    """Closes the files that were opened in it."""
+
+    connection: Connection
+    kept: int
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        self.connection._close_others(self.kept)
 
 
 def _check_marks(marks: int, access: Access) -> None:

@@ -17,7 +17,7 @@ from h5lite._structures.tree import Search, Tree
 from h5lite._structures.volume import Volume
 
 _IN_SHARED_HEAP = b"\3\1"  # how a shared message's pointer starts
-_MOST_FOUND = 8
+_MOST_FOUND = 128
 _UNKNOWN: Any = object()
 
 
@@ -85,7 +85,7 @@ class DenseList(Generic[Item]):
         return self._latest[1]
 
     def find_stored(self, name: str) -> Entry[Item] | None:
-        """One call asks for a name several times, so the latest answers are kept."""
+        """Calls ask for the same few names again and again, so the latest answers are kept."""
         found, key = self.volume.found_entries, (self.info.by_name, name)
         entry: Entry[Item] | None = found.get(key, _UNKNOWN)
         if entry is _UNKNOWN:
@@ -93,7 +93,8 @@ class DenseList(Generic[Item]):
             entry = None if record is None else self._entry(record)
             if len(found) >= _MOST_FOUND:
                 found.clear()
-            found[key] = entry
+            if entry is None or not is_huge(entry.heap_id):
+                found[key] = entry
         return entry
 
     def find(self, name: str) -> Entry[Item] | None:

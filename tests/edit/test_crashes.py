@@ -2,6 +2,7 @@
 
 import random
 from contextlib import suppress
+from copy import deepcopy
 from functools import cache
 from itertools import combinations
 
@@ -14,6 +15,7 @@ import h5lite
 from h5lite import h5_append, h5_copy, h5_delete, h5_link, h5_move, h5_write
 from h5lite._api.target import Target
 from h5lite._storage.store import FileObjectStore
+from tests.edit.random_calls import Model, cramp
 from tests.edit.support import THOROUGH, Memory, assert_libhdf5_can_edit, audit, contents, libhdf5, new_file, survey
 
 BARRIER = None
@@ -317,6 +319,29 @@ def test_an_interrupted_move_leaves_one_name_or_both(form):
                 del oracle[name]
             audit(file, interrupted=True)
     assert seen == {("frame",), ("frame", "k/moved"), ("k/moved",)}
+
+
+@pytest.mark.parametrize("seed", range(12 if THOROUGH else 1))
+def test_a_crash_in_a_transaction_that_outgrew_its_memory_leaves_all_or_none(seed, monkeypatch):
+    def calls(count):
+        with model.handle.transaction():
+            for _ in range(count):
+                model.call()
+
+    model = Model(old := new_file(["ours", "old", "paged"][seed % 3]), seed)
+    calls(80)
+    states = [deepcopy(model.state)]
+    cramp(monkeypatch)
+    model.handle = h5lite.h5_open(new := Recorder(old.getvalue()))
+    calls(40)
+    states.append(model.state)
+    first_barrier = new.log.index(BARRIER)
+    start = applied(old.getvalue(), new.log[:first_barrier])
+    for image in [start, *crash_images(start, new.log[first_barrier:])]:
+        file = Memory(image)
+        assert {name: (h5lite.h5_read(file, name), h5lite.h5_attrs(file, name)) for name in "gh"} in states
+        assert contents(file)
+        audit(file, interrupted=True)
 
 
 def _moves(*pairs):

@@ -1,11 +1,9 @@
 """Several calls as one commit: what joins it, what an exception drops, and what it costs."""
 
-import random
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from copy import deepcopy
 
 import h5py
 import numpy as np
@@ -14,11 +12,8 @@ import pytest
 import h5lite
 from h5lite import Access, LockError, UnsupportedError, h5_append, h5_open, h5_read, h5_write
 from h5lite._storage.store import FileObjectStore
+from tests.edit.random_calls import DroppedError, Model, cramp
 from tests.edit.support import Memory, assert_libhdf5_can_edit, audit, new_file
-
-
-class DroppedError(Exception):
-    pass
 
 
 def test_other_handles_and_verbs_on_the_thread_join_it(file):
@@ -126,64 +121,10 @@ def test_memory_does_not_grow_with_what_is_written(file, monkeypatch):
     assert peak < file.stat().st_size / 2
 
 
-class Model:
-    """Two groups of members and attributes, changed at random in nested blocks, some of which fail."""
-
-    def __init__(self, file, seed):
-        self.handle, self.rng = h5_open(file), random.Random(seed)
-        self.state = {name: ({}, {}) for name in "gh"}
-        self.handle.write({"g": {}, "h": {}})
-
-    def value(self):
-        rng = self.rng
-        if rng.random() < 0.3:
-            return ["x" * rng.randrange(300), None]
-        return [rng.random()] * rng.choice([2, 2, 2, 90, 600])
-
-    def call(self):
-        rng, handle = self.rng, self.handle
-        (group, other), name = rng.sample("gh", 2), f"n{rng.randrange(30)}"
-        (members, attrs), path, choice = self.state[group], f"{group}/{name}", rng.random()
-        if choice < 0.35:
-            handle[path] = members[name] = self.value()
-        elif choice < 0.65:
-            handle[group].attrs[name] = attrs[name] = self.value()
-        elif choice < 0.75 and name in attrs:
-            del handle[group].attrs[name], attrs[name]
-        elif choice < 0.83 and name in members:
-            del handle[path], members[name]
-        elif choice < 0.9 and name in members and name not in self.state[other][0]:
-            handle.move(path, f"{other}/{name}")
-            self.state[other][0][name] = members.pop(name)
-        elif name in members:
-            handle.append(members[name][:2], path)
-            members[name] = members[name] + members[name][:2]
-
-    def block(self, depth=0):
-        before = deepcopy(self.state)
-        try:
-            with self.handle.transaction():
-                for _ in range(self.rng.randrange(40 >> 2 * depth)):
-                    self.block(depth + 1) if depth < 2 and self.rng.random() < 0.1 else self.call()
-                if not depth:
-                    self.check()
-                if self.rng.random() < 0.2 + 0.2 * depth:
-                    raise DroppedError
-        except DroppedError:
-            self.state = before
-
-    def check(self):
-        for group, state in self.state.items():
-            assert (self.handle.read(group), h5lite.h5_attrs(self.handle, group)) == state
-            assert len(self.handle[group]) == len(state[0])
-
-
 @pytest.mark.parametrize(("form", "is_cramped"), [("ours", False), ("ours", True), ("old", True), ("paged", True)])
 def test_nested_blocks_keep_and_drop_exactly_their_own_changes(form, is_cramped, monkeypatch):
-    """When it is cramped, everything that is held in memory is written out, and space reused, at almost every call."""
-    limits = "lists._MOST_HELD_BYTES", "headers._MOST_HELD_BYTES", "global_heap._MOST_HELD_DEPARTURES"
-    for limit in (*limits, "transaction._WORTH_REUSING") if is_cramped else ():
-        monkeypatch.setattr(f"h5lite._edit.{limit}", 60 if "global" in limit else 2000)
+    if is_cramped:
+        cramp(monkeypatch)
     model = Model(file := new_file(form), seed=len(form) + is_cramped)
     for _ in range(8):
         model.block()
