@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 
 from h5lite._edit.commit import Commit
-from h5lite._edit.file_state import EMPTY_FILE_SIZE, write_empty_file
+from h5lite._edit.file_state import write_empty_file
 from h5lite._edit.transaction import Transaction
-from h5lite._errors import About, FormatError, UnsupportedError
+from h5lite._errors import FormatError, UnsupportedError
 from h5lite._format.superblock import SWMR_MARK
 from h5lite._runtime.interrupts import guarded
 from h5lite._session.connection import Connection
@@ -63,43 +63,13 @@ def fill_blank(connection: Connection, change: Change, user_block: bytes = b"") 
 
 
 def run_in_place(connection: Connection, change: Change) -> Commit:
-    commit = _begin(connection, spans_calls=False)
+    commit = begin_commit(connection, spans_calls=False)
     _run(commit, change)
     connection.note_change()  # the change may have read the file through this connection
     return commit
 
 
-@contextmanager
-def spanning_calls(connection: Connection, is_new: bool, user_block: bytes) -> Iterator[Transaction]:
-    """A transaction that commits when the block ends. If it fails, a file that was made for it goes too."""
-    size, commit = connection.view.size(), None
-    try:
-        if not size:
-            make_empty(connection, user_block)
-        commit = _begin(connection, spans_calls=True)
-        yield commit.edit
-        with About(file=connection.location.label):
-            commit.run()
-    except BaseException:
-        if commit:
-            commit.abandon()
-        if not (commit and commit.is_decided):
-            _put_back(connection, size, is_new and size == len(user_block) + EMPTY_FILE_SIZE)
-        raise
-    finally:
-        connection.note_change()
-
-
-def _put_back(connection: Connection, size: int, is_untouched: bool) -> None:
-    """Undo the making of a file, if nobody else wrote to it before it was locked."""
-    with suppress(OSError):
-        if not size and not connection.marks:
-            connection.view.truncate(0)
-        elif is_untouched:
-            connection.remove_file()
-
-
-def _begin(connection: Connection, spans_calls: bool) -> Commit:
+def begin_commit(connection: Connection, spans_calls: bool) -> Commit:
     connection.raise_marks()
     volume = connection.mended_volume()
     connection.note_change()

@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
 from typing import TypeVar
 
-from h5lite._runtime.interrupts import guarded
 from h5lite._session.connection import Connection
 from h5lite._storage.access import Access
 from h5lite._storage.location import Location
@@ -21,7 +19,7 @@ class _Block:
 
     def __init__(self, connection: Connection) -> None:
         self.connection, self.depth = connection, 0
-        self.is_lent = False  # to a transaction
+        self.borrower: object = None  # the transaction that has its connection
         self.guard, self.process = threading.RLock(), os.getpid()
 
 
@@ -49,7 +47,7 @@ class Connector:
             with block.guard:
                 if not block.depth:
                     break
-                if not block.is_lent:
+                if block.borrower is None:
                     return use(block)
             self.for_one_call().call(False, lambda connection: None)  # wait for the transaction, as for any writer
         return use(None)
@@ -59,25 +57,23 @@ class Connector:
             lambda block: (block.connection if block else self.for_one_call()).call(exclusive, use)
         )
 
-    def hold(self, stack: ExitStack) -> Connection:
-        """Be the file's writer until the stack unwinds."""
+    def lend(self, borrower: object) -> Connection:
+        """A connection for a transaction. `take_back` must follow, even if this fails."""
 
-        def borrow(block: _Block | None) -> Connection:
+        def lend(block: _Block | None) -> Connection:
             if block is None:
                 return self.for_one_call()
             block.connection.check_idle()
-            stack.callback(self._give_back, block)
-            block.is_lent = True
+            block.borrower = borrower
             return block.connection
 
-        connection = self._with_connection(borrow)
-        stack.callback(guarded, lambda: None, connection.end_call)
-        connection.begin_call(True)
-        return connection
+        return self._with_connection(lend)
 
-    def _give_back(self, block: _Block) -> None:
-        block.is_lent = False
-        if not block.depth:  # the handle was closed meanwhile
+    def take_back(self, borrower: object) -> None:
+        block = self._own_block()
+        if block and block.borrower is borrower:
+            block.borrower = None
+        if block and not block.depth:  # the handle was closed meanwhile
             self.leave_block()
 
     def enter_block(self, prepare: Callable[[], None]) -> None:
@@ -98,7 +94,7 @@ class Connector:
         if block.depth:
             return
         if self._own_block():
-            if block.is_lent:
+            if block.borrower is not None:
                 return
             with block.guard:
                 block.connection.close()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from h5lite._edit.transaction import Transaction
@@ -37,13 +37,11 @@ class OpenTransaction:
         self.edit, self.process = edit, os.getpid()
         self._is_in_call = False
 
-    @contextmanager
-    def joinable(self) -> Iterator[None]:
-        try:
-            _open.transactions += (self,)
-            yield
-        finally:
-            _open.transactions = tuple(other for other in _open.transactions if other is not self)
+    def let_calls_join(self) -> None:
+        _open.transactions += (self,)
+
+    def close(self) -> None:
+        _open.transactions = tuple(other for other in _open.transactions if other is not self)
 
     def read(self, look: Callable[[Volume], Result]) -> Result:
         volume, was_in_call = self.edit.volume, self._is_in_call
@@ -64,11 +62,9 @@ class OpenTransaction:
         self._check_idle()
         self.read(call)
 
-    @contextmanager
-    def nested(self) -> Iterator[None]:
+    def savepoint(self) -> AbstractContextManager[None]:
         self._check_idle()
-        with self.edit.savepoint():
-            yield
+        return self.edit.savepoint()
 
     def _check_idle(self) -> None:
         if self._is_in_call:

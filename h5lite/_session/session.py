@@ -8,17 +8,18 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from types import TracebackType
 from typing import TypeVar
 
 from h5lite._edit.file_state import clear_dead_marks
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError, FormatError, SettingError, UnsupportedError
-from h5lite._session.commits import Change, build, fill_blank, make_empty, run_in_place, spanning_calls
+from h5lite._session.commits import Change, build, fill_blank, make_empty, run_in_place
 from h5lite._session.connection import Connection
 from h5lite._session.connector import Connector
-from h5lite._session.open_transaction import OpenTransaction, open_transaction
+from h5lite._session.open_transaction import open_transaction
+from h5lite._session.transaction_block import TransactionBlock
 from h5lite._storage.access import DEFAULT_ACCESS, Access, for_one_call, setting_that_needs_a_block
 from h5lite._storage.location import Location
 from h5lite._structures.volume import Volume
@@ -126,32 +127,18 @@ class Session:
                 if not (create and self.is_yet_to_be_created):
                     raise
 
-    @contextmanager
-    def transaction(self, user_block: bytes = b"") -> Iterator[None]:
+    def transaction(self, user_block: bytes = b"") -> AbstractContextManager[None]:
         """Make one commit of all that this thread does to the file meanwhile. Within another, it is a savepoint."""
         self._check_block()
-        with ExitStack() as stack:
-            with _Telling(file=self.location.label):
-                self._begin_writing()
-                if outer := open_transaction(self.location):
-                    stack.enter_context(outer.nested())
-                else:
-                    edit = stack.enter_context(spanning_calls(*self._hold(stack, user_block), user_block))
-                    stack.enter_context(OpenTransaction(edit).joinable())
-            yield
-
-    def _hold(self, stack: ExitStack, user_block: bytes) -> tuple[Connection, bool]:
-        """Create the file if need be, and be its writer until the stack unwinds. Also says whether it was created."""
-        while True:
-            is_new = self._create(_no_change, user_block)
-            try:
-                with ExitStack() as attempt:
-                    connection = self._connector.hold(attempt)
-                    stack.push(attempt.pop_all())
-                    return connection, is_new
-            except FileNotFoundError:
-                if not self.is_yet_to_be_created:
-                    raise
+        with About(file=self.location.label):
+            self._begin_writing()
+        return TransactionBlock(
+            self.location,
+            self._connector,
+            user_block,
+            create=lambda: self._create(_no_change, user_block),
+            is_missing=lambda: self.is_yet_to_be_created,
+        )
 
     def _create(self, change: Change, user_block: bytes = b"") -> bool:
         """False if the file exists."""

@@ -1,5 +1,7 @@
 """Several calls as one commit: what joins it, what an exception drops, and what it costs."""
 
+import itertools
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +13,8 @@ import pytest
 
 import h5lite
 from h5lite import Access, LockError, UnsupportedError, h5_append, h5_open, h5_read, h5_write
+from h5lite._api.target import Target
+from h5lite._session.transaction_block import TransactionBlock
 from h5lite._storage.store import FileObjectStore
 from tests.edit.random_calls import DroppedError, Model, cramp
 from tests.edit.support import Memory, assert_libhdf5_can_edit, audit, new_file
@@ -131,3 +135,34 @@ def test_nested_blocks_keep_and_drop_exactly_their_own_changes(form, is_cramped,
         model.check()
         audit(file)
     assert_libhdf5_can_edit(file)
+
+
+def test_ctrl_c_at_any_call_leaves_no_transaction_open(file):
+    """One that stayed open, held by the traceback, would swallow the thread's later writes."""
+    handle, errors = h5_open(file, access=Access(sync="never")), []
+    handle.write({"a": 0, "b": 0})
+
+    def interrupt_at(count):
+        def trace(frame, event, argument):
+            nonlocal count
+            is_last_moment = frame.f_code is TransactionBlock.__exit__.__code__  # no Python code can guard its start
+            if "_session" in frame.f_code.co_filename and not is_last_moment and (count := count - 1) == 0:
+                raise KeyboardInterrupt
+
+        return trace
+
+    for step in itertools.count(1):
+        block = Target.of(handle).session.transaction()
+        sys.settrace(interrupt_at(step))
+        try:
+            with block:
+                handle["a"] = handle["b"] = step
+            break
+        except KeyboardInterrupt as error:
+            errors.append(error)
+        finally:
+            sys.settrace(None)
+        handle["later"] = step
+        with h5py.File(file, "r+") as oracle:
+            assert (oracle["a"][()], oracle["later"][()]) == (oracle["b"][()], step)
+    assert len(errors) > 30
