@@ -56,11 +56,14 @@ class Batches:
 
     def split(self, block: Any) -> Iterator[Any]:
         """Each batch has memory of its own, so keeping one doesn't keep the block."""
-        if 0 < len(block) <= self._rows:
+        count = block.shape[0] if hasattr(block, "shape") else len(block)  # a sparse matrix has no len
+        if 0 < count <= self._rows:
             yield block
             return
         rows = block.iloc if is_pandas(block, "DataFrame", "Series") else block
-        for start in range(0, len(block), self._rows):
+        if hasattr(block, "tocsr") and block.format not in ("csr", "csc"):  # the others can't be sliced
+            rows = block.tocsr()
+        for start in range(0, count, self._rows):
             batch = rows[start : start + self._rows]
             yield batch.copy() if hasattr(batch, "copy") else batch
 
