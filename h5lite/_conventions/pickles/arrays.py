@@ -38,15 +38,15 @@ def _dtype(call: Call) -> DType:
     if not _CODE.fullmatch(code) or checked(order, str) not in ("<", ">", "|", "="):
         raise ValueError("a dtype is of no known kind")
     if subarray is not None:
-        repeated: DType = np.dtype((checked(subarray[0], np.dtype), _shape(subarray[1])))
-        return repeated
+        base: DType = checked(subarray[0], np.dtype)
+        return np.dtype((base, _shape(subarray[1])))
     if names is not None:
         return _record(names, fields, checked(size, int))
+    spelling: str = "O" if code[0] == "O" else order + code
     if code[0] in "Mm":
         unit, count = rest[2][1][:2]
-        unit = as_bytes(unit).decode()
-        return np.dtype(order + code + ("" if unit == "generic" else f"[{checked(count, int)}{unit}]"))
-    return np.dtype("O" if code[0] == "O" else order + code)
+        spelling += "" if as_bytes(unit) == b"generic" else f"[{checked(count, int)}{as_bytes(unit).decode()}]"
+    return np.dtype(spelling)
 
 
 def _shape(shape: Any) -> tuple[int, ...]:
