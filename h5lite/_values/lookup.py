@@ -25,7 +25,6 @@ from h5lite._values.tables.reader import TableView
 from h5lite._values.view import StoredView, View
 
 Result = TypeVar("Result")
-_SAMPLED = 3
 
 
 def source_view(source: Source, hint: Hint = NO_HINT) -> View:
@@ -120,9 +119,11 @@ def followed(
 
 
 def _is_plain(group: Node) -> bool:
-    """Whether no convention has a say in its listing. A library that marks only members marks the first ones too."""
-    first = (child_of(group, link.name) for link in group.links.first(_SAMPLED))
-    return not conventions_of(group, *filter(None, first))
+    """Whether no convention has a say in its listing. A library that marks only members marks the first one too."""
+    first = []
+    with suppress(H5Error):
+        first = [group.follow(link) for link in group.links.first(1)]
+    return not conventions_of(group, *first)
 
 
 def shown_names(group: Node) -> list[str]:

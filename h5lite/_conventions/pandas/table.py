@@ -103,7 +103,7 @@ class Layout:
             name in self.levels and note(group, "mi_level_nan_rep", int, 0)
         )
         gap = note(table, f"{name}_nan_rep", str | None) if has_own_gap else note(group, "nan_rep", str, "nan")
-        block = self._block(name, note(table, f"{name}_dtype", str, ""), gap)
+        block = self._block(name, note(table, f"{name}_dtype", str), gap)
         labels = note(table, f"{name}_kind", list)
         if len(labels) != block.width:
             raise malformed(LIBRARY, f"{name!r} has {block.width} columns and {len(labels)} labels")
