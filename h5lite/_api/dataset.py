@@ -115,10 +115,11 @@ class Dataset(Handle):
         return self._look(lambda node: with_view(node, None, partial(use, node)))
 
     def __getitem__(self, key: Any) -> Any:
+        key = _in_memory(key)
         return self._read(lambda view: _read_part(view, subscript_of(key, view)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        assign(Target.of(self._file), self._path, key, value)
+        assign(Target.of(self._file), self._path, _in_memory(key), value)
 
     def resize(self, shape: int | Sequence[int]) -> None:
         """`h5_resize` on this dataset."""
@@ -229,6 +230,13 @@ def _reopened(location: Location, access: Access, read_only: bool, path: Path) -
     return Dataset(file, path)
 
 
+def _in_memory(key: Any) -> Any:
+    """A mask or a list of positions may itself be stored. It is read first, so that no two locks are held."""
+    if isinstance(key, tuple):
+        return tuple([part[...] if isinstance(part, Dataset) else part for part in key])
+    return key[...] if isinstance(key, Dataset) else key
+
+
 def _read_rows(dataset: Dataset, **options: Any) -> Any:
     return h5_read(dataset._file, dataset._name, **options)
 
@@ -270,7 +278,8 @@ def _read_masked(view: View, mask: np.ndarray[Any, Any], columns: list[Any] | No
         block = block.toarray() if hasattr(block, "toarray") else block
         block = block if isinstance(block, np.ndarray) else np.asarray(block, view.dtype)
         parts.append(block.reshape(len(some), *mask.shape[1:])[mask[some]])
-    return np.ma.concatenate(parts) if np.ma.isMaskedArray(parts[0]) else np.concatenate(parts)
+    join: Callable[..., Any] = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
+    return join(parts)
 
 
 def _unmasked(value: Any) -> Any:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import builtins
 import inspect
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from functools import wraps
 from types import TracebackType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -131,8 +131,7 @@ class File(OpenFile, Group):
         """The memory strategy in use: "bounded" or "mirrored"."""
         return "mirrored" if self._session.access.memory == "mirrored" else "bounded"
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self) -> AbstractContextManager[None]:
         """Make one commit of the calls in a `with` block. An exception that leaves the block drops them all.
 
         The calls see each other's changes, and other threads and programs wait. A nested block joins the outer one.
@@ -142,8 +141,7 @@ class File(OpenFile, Group):
         ...     file["run/seed"] = 8
         ...     file.append(0.5, "run/loss")
         """
-        with Target.of(self).transaction():
-            yield
+        return Target.of(self).transaction()
 
     def sync(self) -> None:
         """Make everything that was written so far durable, whatever `Access.sync` says."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import weakref
 from collections.abc import ItemsView, Iterator, KeysView, MutableMapping, ValuesView
 from contextlib import suppress
 from functools import partial
@@ -14,16 +13,12 @@ from h5lite._api.change import h5_append
 from h5lite._api.dataset import Dataset
 from h5lite._api.handle import Handle, refuse_pandas
 from h5lite._api.keys import is_plain_name, member_keys, name_of
-from h5lite._api.places import place_in_use
-from h5lite._api.target import Name, OpenFile, Target
-from h5lite._errors import BadIndexError, ConversionError, NotFoundError
-from h5lite._interop.lazy.spool import Spool
+from h5lite._api.replacement import as_taken, replacing
+from h5lite._api.target import Name, Target
+from h5lite._errors import BadIndexError, NotFoundError
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, join_path, not_found
+from h5lite._objects.nodes.node import BrokenLinkError, Node, join_path, not_found
 from h5lite._objects.nodes.references import Reference
-from h5lite._session.session import Session
-from h5lite._storage.access import Access
-from h5lite._storage.location import Location
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns import literals
 from h5lite._values.groups import descriptions
@@ -33,6 +28,7 @@ from h5lite._values.names import link_name
 from h5lite._values.picks import pick_of
 
 _REQUIRED: Any = object()
+_NO_CONTAINERS = (type(None), str, bytes, int, float)  # a group needn't be read to differ from these
 
 
 class Group(Handle, MutableMapping[Any, Any]):
@@ -65,8 +61,8 @@ class Group(Handle, MutableMapping[Any, Any]):
             return join_path((*self._path, key))
         if name := self._stored_name(key):
             return join_path((*self._path, name))
-        if isinstance(key, str):
-            return key if key.startswith("/") else f"{self._name}/{'' if key == '.' else key}"
+        if _is_name(key):
+            return str(key) if key.startswith("/") else f"{self._name}/{'' if key == '.' else key}"
         known = self._look(descriptions.member_names)
         raise self._about().tell(not_found(f"key as {key!r}", str(key), known, "list() of the group"))
 
@@ -83,21 +79,13 @@ class Group(Handle, MutableMapping[Any, Any]):
         return Target.of(self._file).look(self._below(key), None, self._handle)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if not isinstance(key, str | Reference):
+        if not _is_name(key):
             self.update({key: value})
             return
         name = self._below(key)
         is_into = isinstance(name, str) and name.endswith("/")
-        self._store(value, name, [] if is_into else [self._target.path(name)], isinstance(value, Handle))
-
-    def _store(self, value: Any, name: Name, replaced: list[Path], may_be_swap: bool) -> None:
-        """Write, and tell the handles on what is replaced. In a swap, one of them is about to be assigned."""
-        file = self._file._session.location.key
-        places = {path: place for path in replaced if path and (place := place_in_use(file, path))}
-        copies = {path: _copy_aside(self._file, path) for path in places if may_be_swap}
-        write.h5_write(_as_taken(value), self._file, name)
-        for path, place in places.items():
-            place.is_replaced, place.former = True, copies.get(path)
+        with replacing(self, [] if is_into else [self._target.path(name)], isinstance(value, Handle)):
+            write.h5_write(as_taken(value), self._file, name)
 
     def update(self, other: Any = (), /, **more: Any) -> None:
         """Assign all of these, in one commit: after an error, none is stored."""
@@ -107,20 +95,20 @@ class Group(Handle, MutableMapping[Any, Any]):
                 for key, value in changes.items():
                     self[key] = value
         elif changes:  # one write computes lazy values before it takes the lock, which their tasks may need
-            members = {key: _as_taken(value) for key, value in changes.items()}
-            replaced = [(*self._path, link_name(key)) for key in changes]
-            self._store(members, f"{self._name}/", replaced, any(isinstance(own, Handle) for own in members.values()))
+            members = {key: as_taken(value) for key, value in changes.items()}
+            with replacing(self, [(*self._path, link_name(key)) for key in changes], False):
+                write.h5_write(members, self._file, f"{self._name}/")
 
     def _is_path(self, key: Any) -> bool:
-        if isinstance(key, str):
-            return not is_plain_name(key) and self._stored_name(key) is None
-        return isinstance(key, Reference)
+        if isinstance(key, Reference):
+            return True
+        return _is_name(key) and not is_plain_name(key) and self._stored_name(key) is None
 
     def __delitem__(self, key: Any) -> None:
         organise.delete(Target.of(self._file), self._below(key), None)
 
     def __contains__(self, key: object) -> bool:
-        if isinstance(key, str | Reference):
+        if _is_name(key):
             return describe.h5_exists(self._file, self._below(key))
         return self._stored_name(key) is not None
 
@@ -154,6 +142,12 @@ class Group(Handle, MutableMapping[Any, Any]):
 
         return self._look(value)
 
+    def __eq__(self, other: object) -> Any:
+        return not isinstance(other, _NO_CONTAINERS) and super().__eq__(other)
+
+    def __ne__(self, other: object) -> Any:
+        return isinstance(other, _NO_CONTAINERS) or super().__ne__(other)
+
     def __iter__(self) -> Iterator[Any]:
         refuse_pandas(f"the values in {self._name}", "Read them first, with h5_read")
         return iter(self._look(member_keys))
@@ -165,10 +159,11 @@ class Group(Handle, MutableMapping[Any, Any]):
         return self._handles().items()
 
     def values(self) -> ValuesView[Any]:
+        refuse_pandas(f"the values in {self._name}", "Read them first, with h5_read")
         return self._handles().values()
 
     def get(self, key: Any, default: Any = None) -> Any:
-        if isinstance(key, str):
+        if _is_name(key):
             return self._target.look_if_there(self._below(key), self._handle, default)
         with suppress(NotFoundError):
             return self[key]
@@ -240,7 +235,7 @@ class ListGroup(Group):
         with self._about():
             if not hasattr(index, "__index__"):
                 raise BadIndexError("a list that is stored as a group is changed one item at a time. Give an int")
-            return operator.index(pick_of(operator.index(index), (len(self),)).axes[0])  # type: ignore[arg-type]
+            return int(pick_of(operator.index(index), (len(self),)).kept(0)[0])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         super().__setitem__(self._below(key), value)
@@ -259,7 +254,7 @@ class ListGroup(Group):
     def __iter__(self) -> Iterator[Any]:
         return (self._look(partial(_items, positions=[at]))[0] for at in range(len(self)))
 
-    def __reversed__(self) -> Iterator[Any]:  # type: ignore[override]
+    def __reversed__(self) -> Iterator[Any]:
         return (self[at] for at in reversed(range(len(self))))
 
     def __contains__(self, item: object) -> bool:
@@ -276,33 +271,10 @@ class ListGroup(Group):
         h5_append(item, self._file, self._name, **options)
 
 
+def _is_name(key: Any) -> bool:
+    """As a path, empty text would be the group itself, and `del runs[run_id]` would delete every run."""
+    return isinstance(key, Reference) or (isinstance(key, str) and key != "")
+
+
 def _items(group: Node, positions: Any) -> Any:
     return Reader(Request()).read_items(group, positions, NO_CHOICES, Request())
-
-
-def _copy_aside(file: OpenFile, path: Path) -> Group | None:
-    """A group in a temporary file, whose one member is a copy of the object. None if there is no object."""
-    original = Group(file, path[:-1]).get(path[-1])
-    if original is None:
-        return None
-    scratch, aside = Spool(file._session.location).scratch_file(), OpenFile()
-    weakref.finalize(aside, scratch.close)
-    aside._session = Session(Location("the replaced value", file=scratch), Access(sync="never"))
-    write.h5_write(original, aside, path[-1])
-    return Group(aside, ())
-
-
-def _as_taken(value: Any) -> Any:
-    """For a handle on something that an assignment has since replaced, one on what it was."""
-    if not isinstance(value, Handle) or value._place is None:
-        return value
-    for height, place in enumerate(value._place.upwards(), 1):
-        if place.is_replaced and place.former is None:
-            error = ConversionError(
-                "this handle was taken before an assignment replaced its value, which is gone",
-                "Read a value before replacing it; or, to store the new one, index the group again",
-            )
-            raise value._about().tell(error)
-        if place.is_replaced:
-            return place.former["/".join(value._path[-height:])]
-    return value

@@ -16,7 +16,12 @@ from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import attribute_names, read_attributes
 
 Result = TypeVar("Result")
-_CONSTRUCTORS = ("pandas.core.frame", "pandas.core.construction", "pandas.core.internals.construction")
+_CONSTRUCTORS = (
+    "pandas.core.frame",
+    "pandas.core.series",
+    "pandas.core.construction",
+    "pandas.core.internals.construction",
+)
 _INSTEAD_OF_H5PYS = {
     **dict.fromkeys(("create_dataset", "require_dataset"), "Assign, as in group['x'] = data, or use h5_create_dataset"),
     **dict.fromkeys(("create_group", "require_group"), "Use h5_create_group. Writing makes missing groups too"),

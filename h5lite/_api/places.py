@@ -6,9 +6,9 @@ A handle stands for a path, so the first assignment would otherwise take away wh
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 from weakref import WeakValueDictionary
 
+from h5lite._api.target import OpenFile
 from h5lite._objects.nodes.node import Path
 
 
@@ -20,7 +20,7 @@ class Place:
     def __init__(self, parent: Place | None) -> None:
         self.parent = parent
         self.is_replaced = False
-        self.former: Any = None  # a handle on a copy of what was replaced, if one was kept
+        self.former: OpenFile | None = None  # with a copy of what was replaced, if one was kept
         self._below: WeakValueDictionary[object, Place] | None = None
 
     def _step(self, name: object) -> Place:
@@ -30,6 +30,10 @@ class Place:
         if place is None or place.is_replaced:
             place = self._below[name] = Place(self)
         return place
+
+    def __reduce__(self) -> tuple[type[Place], tuple[None]]:
+        """In another process, or in a copy, no assignment is seen."""
+        return Place, (None,)
 
     def upwards(self) -> Iterator[Place]:
         place: Place | None = self

@@ -65,7 +65,7 @@ def h5_read(
     >>> h5_read("example.h5", "cars", where="hp > @least", params={"least": 45}).index.tolist()
     ['Beetle']
     """
-    target, is_one = Target.of(file), isinstance(name, str | bytes) or not isinstance(name, Iterable)
+    target, is_one = Target.of(file), isinstance(name, str | bytes | Mapping) or not isinstance(name, Iterable)
     names = cast(list[Name], [name] if is_one else list(cast(Iterable[Name], name)))
     finders = [target.finder(own, attr) for own in names]
     with About(file=target.session.location.label):

@@ -93,10 +93,6 @@ def _as_index(part: Any, view: View, axis: int) -> Any:
     """A mask of another library as numpy's. As in pandas, a missing element selects nothing."""
     if isinstance(part, list) and len(view.lazy_shape) > 1:  # it may be a mask of the full shape
         return np.asarray(part) if part and isinstance(part[0], list) else part
-    if not hasattr(part, "dtype") or np.isscalar(part):
-        return part
-    if hasattr(part, "_look"):  # a Dataset
-        part = part[...]
     if getattr(getattr(part, "dtype", None), "kind", None) != "b":
         return part
     if is_pandas(part, "Series") and axis == 0 and view.value_class() in ("DataFrame", "Series"):

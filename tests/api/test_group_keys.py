@@ -32,6 +32,16 @@ def test_a_key_finds_changes_and_deletes_its_member(file, value):
         group[77]
 
 
+def test_an_empty_key_is_not_the_group_itself(file):
+    h5_write({"a": 1}, file, "runs")
+    runs = h5_open(file)["runs"]
+    with pytest.raises(NotFoundError):
+        del runs[""]
+    assert "" not in runs and runs.get("") is None
+    runs[""] = {"b": 2}
+    assert h5_read(file, "runs") == {"a": 1, "": {"b": 2}} and runs[""] == {"b": 2}
+
+
 def test_a_path_finds_a_key_with_a_slash(file):
     h5_write({"m": {"train": 1, "train/loss": 2, "a/b": {"c": 3}, "/abs/x": 4}}, file)
     assert [h5_read(file, name) for name in ("m/train/loss", "m/a/b/c", "m//abs/x")] == [2, 3, 4]

@@ -65,7 +65,9 @@ def test_in_asks_what_it_asks_of_the_value(stored, value, inside, outside):
     assert inside in handle and outside not in handle
 
 
-@pytest.mark.parametrize(("value", "build"), [(FRAME, pd.DataFrame), (FRAME.v, pd.Series), ({"a": [1]}, pd.DataFrame)])
+@pytest.mark.parametrize(
+    ("value", "build"), [(FRAME, pd.DataFrame), (FRAME.v, pd.Series), ({"a": [1]}, pd.DataFrame), ({"a": 1}, pd.Series)]
+)
 def test_pandas_may_not_drop_labels_or_values(stored, value, build):
     with pytest.raises(TypeError, match="pandas would lose"):
         build(stored(value))
