@@ -59,11 +59,15 @@ class NamedColumns:
                     "`where` picks the rows of a table, and this is not one. Use `start` and `count`"
                 )
             return {field: _Data(position, field) for position, field in enumerate(fields)}
-        empty = self._read(range(0), [])
-        known: dict[str, _Data | _Level] = {"index": _Level(None if is_pandas(empty.index, "MultiIndex") else 0)}
-        for position, name in enumerate(empty.index.names):
+        if isinstance(view, ColumnsView) and not (view.has_row_labels or self._is_series):
+            level_names, is_multi, labels = [None], False, view.names()
+        else:
+            empty = self._read(range(0), [])
+            level_names, is_multi = empty.index.names, is_pandas(empty.index, "MultiIndex")
+            labels = [empty.name] if self._is_series else view.names()
+        known: dict[str, _Data | _Level] = {"index": _Level(None if is_multi else 0)}
+        for position, name in enumerate(level_names):
             known[f"ilevel_{position}" if name is None else str(name)] = _Level(position)
-        labels = [empty.name] if self._is_series else view.names()
         columns = sorted(enumerate(labels), key=lambda column: isinstance(column[1], str))  # "1" before 1
         return known | {str(label): _Data(position, label) for position, label in columns}
 

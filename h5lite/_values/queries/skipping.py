@@ -109,9 +109,10 @@ def _may_turn(test: Expression, bounds: Bounds) -> Array:
     """Whether the test may give something between a chunk's extremes that it gives for neither."""
     least, greatest = bounds.least, bounds.greatest
     may_turn = np.zeros(len(least), np.bool_)
-    for low, high in _spans(test, least):
+    spans = _spans(test, least)
+    for low, high in spans:
         may_turn |= is_true(compare(least, "<=", high)) & is_true(compare(greatest, ">=", low))
-    return may_turn & ~is_true(least == greatest)
+    return may_turn & ~is_true(least == greatest) if spans else may_turn
 
 
 def _spans(test: Expression, column: Any) -> list[tuple[Any, Any]]:

@@ -124,11 +124,10 @@ def _whole_span(spec: Spec, data: Data) -> tuple[int, int] | None:
     values = numbers.zeroed(data)
     if values.dtype.kind not in "iufb" or values.itemsize > 8:
         return None
-    if values.dtype.kind != "f":
-        return int(values.min(initial=0)), int(values.max(initial=0))
     low = high = 0
     for start in range(0, len(values), _CACHED_ROWS):
-        integers = _as_integers(values[start : start + _CACHED_ROWS], takes_nan_for_gaps(spec))
+        block = values[start : start + _CACHED_ROWS]
+        integers = _as_integers(block, takes_nan_for_gaps(spec)) if block.dtype.kind == "f" else block
         if integers is None:
             return None
         low, high = int(integers.min(initial=low)), int(integers.max(initial=high))
@@ -232,7 +231,7 @@ def holding(form: Form, cells: Cells, rows: int) -> Form | None:
 
 def _holding_codes(form: Form, data: Data, rows: int) -> Form | None:
     coded, known = as_codes(data), form.categories
-    if coded.missing is not None and form.fill is None:
+    if not known.is_unique or (coded.missing is not None and form.fill is None):
         return None
     categories = coded.labels if form.spec.type == "category" else _joined(known, coded.labels)
     if len(categories) == len(known):

@@ -117,7 +117,8 @@ class DatasetColumn:
         labels = literals.as_index(read_labels(dataset, range(dataset.shape[0])))
         with suppress(StaleHintError):
             labels = literals.restore_index([labels], current_hint(node, dataset).row_index)
-        if not labels.is_unique or labels.hasnans:
+        is_coded_text = self.hinted is not None and self.hinted.type == "text"  # which repeats can't mislead
+        if not is_coded_text and (not labels.is_unique or labels.hasnans):
             raise h5col.malformed(self.node, "a column's categories repeat, or have a gap")
         return labels, bool(h5col.count_of(node, h5col.ORDERED))
 

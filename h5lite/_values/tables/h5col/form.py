@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,12 +41,12 @@ class Form:
     def is_text(self) -> bool:
         return isinstance(self.type, types.StringType)
 
-    @property
+    @cached_property
     def raw_fill(self) -> Array:
         """Of a type whose elements are not pointers."""
         return np.frombuffer((self.fill or b"").ljust(self.type.size, b"\0"), raw_dtype(self.type))
 
-    @property
+    @cached_property
     def fills_with_nan(self) -> bool:
         return self.fill is not None and self.raw_fill.dtype.kind in "fc" and bool(np.isnan(self.raw_fill[0]))
 

@@ -78,8 +78,8 @@ class ColumnTableView(ColumnsView):
             return values if order is None else values[order]
 
         jobs = [(self.column(number), choice) for number, choice in wanted]
-        spanned_rows = int(rows[-1] - rows[0]) if len(rows) else 0
-        return list(in_order(read, jobs, len(jobs), spanned_rows))
+        decoded_rows = max(int(rows[-1] - rows[0]), *(column.chunk_rows for column, _ in jobs), 0) if len(rows) else 0
+        return list(in_order(read, jobs, len(jobs), decoded_rows))
 
     def columns_to_search(self, numbers: Sequence[int], rows: range) -> list[Any]:
         return [self.column(number).to_search(rows) for number in numbers]

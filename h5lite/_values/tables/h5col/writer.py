@@ -31,7 +31,7 @@ from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_rep
 from h5lite._values.tables.h5col.form import Form, as_text, store
 from h5lite._values.tables.h5col.group import names_fingerprint
 
-MOST_CHUNK_ROWS = 1 << 17
+_MOST_CHUNK_ROWS = 1 << 16
 _LEAST_CHUNK_ROWS = 256
 _NO_GAPS = "integers that take every value of their type leave none to mark a gap. Fill the gaps first"
 
@@ -50,7 +50,7 @@ def column_names(labels: list[Any], taken: list[str]) -> list[str]:
 
 def chunk_rows_for(rows: int, stored: StoredType, compression: Compression) -> int:
     """Chunks of one size that the rows just fill. An even number of them leaves no thread idle at the end."""
-    most = max(1, min(MOST_CHUNK_ROWS, compression.chunk_size // stored.size))
+    most = max(1, min(_MOST_CHUNK_ROWS, compression.chunk_size // stored.size))
     chunks = 1 if rows <= most else 2 * -(-rows // (2 * most))
     return max(min(most, _LEAST_CHUNK_ROWS), -(-rows // chunks))
 
