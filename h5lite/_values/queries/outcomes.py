@@ -12,6 +12,8 @@ import numpy as np
 
 from h5lite._errors import H5Error
 from h5lite._format.dtypes import Array
+from h5lite._values.cells import values_of
+from h5lite._values.columns.indexes import as_series
 from h5lite._values.queries.condition import (
     Comparison,
     Constant,
@@ -66,15 +68,13 @@ class Batch:
         raise condition.place.error(f"this holds {value.dtype} values, not True and False. Compare it with something")
 
     def value(self, expression: Expression) -> Any:
-        import pandas as pd
-
         if isinstance(expression, Constant):
             return expression.value
         name, *others = names_in(expression) or [""]
         column = self._columns.get(name)
         if isinstance(column, Coded) and not others:  # once for each distinct value is enough
             each = Batch({name: column.values}, len(column.values), self._distinct).value(expression)
-            return pd.Series(each.array.take(column.codes), dtype=each.dtype, copy=False)
+            return as_series(values_of(each).take(column.codes))
         try:
             return self._computed(expression)
         except H5Error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,6 +51,9 @@ class DatasetColumn:
             )
         hint = current_hint(node, self.dataset)
         self.hinted = hint.values if hint.container == "column" else None
+        # Not cached_property: up to Python 3.11 that locks all instances, and reading categories waits for the pool.
+        self._form: Form | None = None
+        self._distinct: Any = None
 
     @property
     def spec(self) -> Spec:
@@ -71,9 +73,13 @@ class DatasetColumn:
         """How many rows an entry of its index covers."""
         return self.chunk_rows if isinstance(self.dataset.layout, Chunked) else max(1, self.rows)
 
-    @cached_property
+    @property
     def form(self) -> Form:
-        natural = self._natural_form
+        if self._form is None:
+            self._form = self._with_hint(self._natural_form())
+        return self._form
+
+    def _with_hint(self, natural: Form) -> Form:
         is_coded = natural.categories is not None
         if self.hinted is None or (self.hinted.type == "category" and not is_coded):
             return natural
@@ -81,7 +87,6 @@ class DatasetColumn:
             return natural
         return replace(natural, spec=self.hinted)
 
-    @cached_property
     def _natural_form(self) -> Form:
         """As another program's. Whether a dtype can miss a value follows from the fill, never from the rows."""
         form = Form(natural_spec(self.type, COLUMN), self.type, self._fill())
@@ -157,7 +162,7 @@ class DatasetColumn:
         if self.hinted is not None:
             with suppress(StaleHintError, ConversionError):
                 return self._packed(form, raw)
-            form = self._natural_form
+            form = self._natural_form()
         values = self._packed(form, raw)
         if values.dtype.kind != "V" or types.has_addresses(self.type) or values.ndim > 1:
             return _as_vector(values)
@@ -168,18 +173,15 @@ class DatasetColumn:
     def _packed(self, form: Form, raw: Array) -> Any:
         data = fetch(form, self.node.volume, raw)
         if isinstance(data, Codes) and form.spec.type != "category":
-            return values_of(self._distinct).take(data.values)
+            return values_of(self.distinct).take(data.values)
         return counts.pack(Cells(form.spec, data))
 
-    @cached_property
-    def _distinct(self) -> Any:
+    @property
+    def distinct(self) -> Any:
         """A Series of what each code stands for, and then of the missing value."""
-        spec, categories = self.spec, self.form.categories
-        is_last = np.arange(len(categories) + 1) == len(categories)
-        if spec.type == "category":
-            return as_series(registry.pack(spec, Codes(np.append(np.arange(len(categories)), -1), categories)))
-        texts = texts_in(values_of(categories))
-        return as_series(registry.pack(spec, Text(texts.runs.spread(is_last), is_last)))
+        if self._distinct is None:
+            self._distinct = as_series(registry.pack(self.spec, _with_a_gap(self.spec, self.form.categories)))
+        return self._distinct
 
     def _codes(self, raw: Array) -> Array:
         data = fetch(self.form, self.node.volume, raw)
@@ -187,7 +189,7 @@ class DatasetColumn:
         return data.values
 
     def to_search(self, rows: range) -> Any:
-        return self.read(rows) if self.form.categories is None else Coded(self._codes(self.raw(rows)), self._distinct)
+        return self.read(rows) if self.form.categories is None else Coded(self._codes(self.raw(rows)), self.distinct)
 
     def search_indexes(self) -> list[Node]:
         return self.table.referenced(self.node, h5col.SEARCH_INDEX_LIST, h5col.SEARCH_INDEXES)
@@ -216,9 +218,17 @@ class DatasetColumn:
         extremes = [entries[name][telling] for name in ("min", "max")]
         if is_coded:
             least, greatest = (self._codes(raw).astype(np.int64) for raw in extremes)
-            return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0, self._distinct[:-1])
+            return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0, self.distinct[:-1])
         least, greatest = (as_series(self._loaded(form, raw)) for raw in extremes)
         return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0)
+
+
+def _with_a_gap(spec: Spec, categories: Any) -> Codes | Text:
+    count = len(categories)
+    if spec.type == "category":
+        return Codes(np.append(np.arange(count), -1), categories)
+    is_last = np.arange(count + 1) == count
+    return Text(texts_in(values_of(categories)).runs.spread(is_last), is_last)
 
 
 def _can_be_text(spec: Spec, categories: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextvars import Context
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from h5lite._hints.specs import IndexHint, Spec
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.progress import meter
+from h5lite._runtime.workers import in_order, thread_count
 from h5lite._values.choices import Choice
 from h5lite._values.picks import Pick
 from h5lite._values.tables.frames import ColumnsView
@@ -78,8 +80,17 @@ class ColumnTableView(ColumnsView):
             return values if order is None else values[order]
 
         jobs = [(self.column(number), choice) for number, choice in wanted]
-        decoded_rows = max(int(rows[-1] - rows[0]), *(column.chunk_rows for column, _ in jobs), 0) if len(rows) else 0
-        return list(in_order(read, jobs, len(jobs), decoded_rows))
+        if len(jobs) < max(2, thread_count()) or not len(rows):  # each column's chunks go to the pool instead
+            return list(map(read, jobs))
+        progress, sizes = meter.get(), [len(rows) * column.type.size for column, _ in jobs]
+        progress.expect(sum(sizes))
+        decoded_rows = max(int(rows[-1] - rows[0]), *(column.chunk_rows for column, _ in jobs))
+        arrays = []
+        # In a context of its own, a column reports no progress, on whichever thread it is read.
+        for size, values in zip(sizes, in_order(lambda job: Context().run(read, job), jobs, len(jobs), decoded_rows)):
+            progress.advance(size)
+            arrays.append(values)
+        return arrays
 
     def columns_to_search(self, numbers: Sequence[int], rows: range) -> list[Any]:
         return [self.column(number).to_search(rows) for number in numbers]
