@@ -70,7 +70,7 @@ class Commit:
 
     def _write_new_blocks(self, unseen: list[Patch]) -> None:
         edit, store = self.edit, self._file.store
-        edit.space.close()
+        edit.space.close(edit.highest_end)
         edit.staging.flush()
         for patch in unseen:
             self._write(patch.address, patch.data)

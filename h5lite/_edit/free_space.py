@@ -131,12 +131,12 @@ class FreeSpace:
             self._new_slack.append((address + size, room - size))
         return address
 
-    def close(self) -> None:
+    def close(self, highest_end: int) -> None:
         """Settle where the file ends: after a whole page, if it has pages.
 
         Moving the end costs a sync. So a file that grows by a little gets room for the next few such calls.
         """
-        reserve = _reserve(self._first_end)
+        reserve = min(_reserve(self._first_end), highest_end - self._first_end)
         is_creeping = self._reuse and 0 < self.end - self._first_end < reserve // 2
         end = round_up(self._first_end + reserve if is_creeping else self.end, self._page_size or 1)
         self._keep(self.end, end - self.end)

@@ -84,7 +84,7 @@ class Transaction:
         self._allocated: list[Extent] = []  # while a savepoint is open
         self._reusable: list[Extent] = []
         self._reusable_bytes = 0
-        self._highest_address = (1 << 8 * min(self.widths)) - 1 - file.base
+        self.highest_end = (1 << 8 * min(self.widths)) - 1 - file.base  # that the file's addresses can say
         self._is_whole = True  # False if the bookkeeping of a savepoint was cut short
 
     def helper(self, kind: Callable[[Transaction], _SomeHelper]) -> _SomeHelper:
@@ -102,7 +102,7 @@ class Transaction:
         if self._savepoints:
             self._allocated.append((address, size))
         self.volume.end = self.space.end
-        if self.space.end > self._highest_address:
+        if self.space.end > self.highest_end:
             raise UnsupportedError("this file's addresses are too narrow for more data. Widen them with h5_repack")
         return address
 

@@ -51,6 +51,8 @@ class NamedList(Generic[Item]):
 
     def names(self) -> list[str]:
         """In the order of `entries`."""
+        if self.table:
+            return self.table.names()
         dense = self.dense
         if dense is None or dense.unwritten.entries or self.form.kind != Kind.LINK:
             return [entry.item.name for entry in self.entries()]
@@ -61,7 +63,8 @@ class NamedList(Generic[Item]):
         dense = self.dense
         if dense is not None and not dense.unwritten.entries:
             return hard_addresses(dense.stored_bodies(), self.volume.widths)
-        return [link.address for link, _, _ in self.entries() if link.kind == HARD]
+        links = self.table.links() if self.table else [entry.item for entry in self.entries()]
+        return [link.address for link in links if link.kind == HARD]
 
     def may_mention(self, *words: bytes) -> bool:
         """False only if no link has any of these words in its name. It is much cheaper than listing them."""

@@ -47,10 +47,10 @@ class SymbolTable:
         self.entry_size = volume.widths.lengths + volume.widths.offsets + 24
 
     def _entry_count(self, address: int) -> int:
-        head = self.volume.cursor(address, 8, _NODE)
-        head.signature(b"SNOD\1")
-        head.take(1)
-        return head.uint(2)
+        head = self.volume.read(address, 8, _NODE)
+        if not head.startswith(b"SNOD\1"):
+            raise damaged(f"the {_NODE} is not where the file says it is", address)
+        return int.from_bytes(head[6:], "little")
 
     def _node_links(self, address: int) -> list[Link]:
         count = self._entry_count(address)
@@ -72,6 +72,16 @@ class SymbolTable:
 
     def count(self) -> int:
         return sum(map(self._entry_count, self._nodes()))
+
+    def names(self) -> list[str]:
+        size, width, offsets = self.entry_size, self.volume.widths.lengths, list[int]()
+        for address in self._nodes():
+            data = self.volume.read(address + 8, self._entry_count(address) * size, _NODE)
+            offsets += [int.from_bytes(data[at : at + width], "little") for at in range(0, len(data), size)]
+        names = list(map(to_text, map(self.heap.name, offsets)))
+        if not all(names):
+            raise damaged(f"a {_NODE} has an entry with no name", self.tree.root)
+        return names
 
     def links(self, most: int | None = None) -> list[Link]:
         return [link for address in self._nodes()[:most] for link in self._node_links(address)][:most]

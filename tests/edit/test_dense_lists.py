@@ -1,6 +1,7 @@
 """Long lists of links and attributes, changed thousands of times by h5lite and libhdf5 in turn."""
 
 import random
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -10,7 +11,10 @@ from h5lite import h5_attr_names, h5_delete, h5_ls, h5_open, h5_read, h5_write
 from h5lite._api.target import Target
 from h5lite._edit.trees import TreeEditor, build_tree
 from h5lite._format.checksum import lookup3
+from h5lite._format.heap import CHECKSUMMED_BLOCKS
 from h5lite._format.tree import LINK_ORDER
+from h5lite._objects.nodes.node import join_path, resolve
+from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.tree import Search, Tree
 from tests.edit.support import THOROUGH, Memory, assert_libhdf5_can_edit, audit, libhdf5, new_file
 
@@ -117,3 +121,33 @@ def test_attribute_order_is_renumbered_before_it_runs_out(monkeypatch):
     with h5py.File(file) as oracle:
         assert list(oracle.attrs) == [f"a{number}" for number in range(28, 40)]
         assert h5py.h5a.get_info(oracle["/"].id, b"a39").corder < 20
+
+
+@pytest.mark.parametrize("form", ["ours", "old", "new"])
+def test_names_are_listed_and_words_ruled_out_without_reading_members(form):
+    def look(ask):
+        return Target.of(file).look("/", None, lambda node: ask(node.links))
+
+    file, names = new_file(form), [f"m{number * 7 % 100}" for number in range(100)]
+    for added in (names, ["é", "x_rownames"]):
+        with h5_open(file) if form == "ours" else libhdf5(file, form) as root:
+            root.update(dict.fromkeys(added, 1))
+        with h5py.File(file) as oracle:
+            assert look(lambda links: links.names()) == list(oracle)
+        assert look(lambda links: links.may_mention(b"names", b"_levels")) == (added is not names)
+
+
+def test_the_heaps_of_release_1_are_checksummed_by_their_first_edit():
+    file = Memory((Path(__file__).parents[1] / "releases" / "1.0.0.h5").read_bytes())
+
+    def dense_groups(volume):
+        groups = [node for node in walk_hard_links(resolve(volume, ())) if node.kind == "group"]
+        return {join_path(node.path): dense.heap.header.flags for node in groups if (dense := node.links.dense)}
+
+    before, groups = h5_ls(file), Target.of(file).session.read(dense_groups)
+    assert set(groups.values()) == {0}
+    for path in groups:
+        h5_write(1, file, f"{path}/added")
+    assert set(Target.of(file).session.read(dense_groups).values()) == {CHECKSUMMED_BLOCKS}
+    assert [name for name in h5_ls(file) if not name.endswith("added")] == before
+    audit(file)

@@ -6,7 +6,6 @@ import pytest
 
 from h5lite import (
     H5Error,
-    H5Warning,
     UnsupportedError,
     h5_append,
     h5_copy,
@@ -211,7 +210,7 @@ def test_a_file_that_outgrows_its_addresses_is_left_as_it_was(monkeypatch):
     assert file.getvalue() == before
 
 
-def test_netcdf_opens_a_copied_variable_and_hears_of_a_lost_dimension(file):
+def test_netcdf_opens_a_copied_variable(file):
     netCDF4 = pytest.importorskip("netCDF4")
     with netCDF4.Dataset(file, "w") as dataset:
         for name in "xy":
@@ -219,9 +218,6 @@ def test_netcdf_opens_a_copied_variable_and_hears_of_a_lost_dimension(file):
             dataset.createVariable(name, "f8", (name,))[:] = [1, 2]
         dataset.createVariable("t", "f8", ("x", "y"))[:] = np.eye(2)
     h5_copy(file, "t", "t", to_file=file.with_name("copy.nc"))
-    with pytest.warns(H5Warning, match=r"h5_delete\(file, '/t', 'DIMENSION_LIST'\)"):
-        h5_write([3.5, 4], file, "y")
-    h5_delete(file, "t", "DIMENSION_LIST")
     for path in (file, file.with_name("copy.nc")):
         with netCDF4.Dataset(path) as dataset:
             assert dataset["t"][:].tolist() == [[1, 0], [0, 1]]

@@ -117,6 +117,15 @@ def test_adding_to_a_large_group_touches_a_small_part_of_it():
     assert file.cost(lambda number: h5_write(1, file, f"g/new {number}")) < min(20_000, file.size / 30)
 
 
+def test_most_small_writes_to_a_large_file_take_two_syncs(monkeypatch):
+    h5_write({f"member {number}": number for number in range(1000)}, file := Memory())
+    syncs = []
+    monkeypatch.setattr("h5lite._storage.store.FileObjectStore.sync", lambda store: syncs.append(store))
+    for number in range(30):
+        h5_write(number, file, f"new {number}")
+    assert 60 <= len(syncs) < 70
+
+
 def test_the_same_calls_give_the_same_bytes():
     def made():
         rng, file = np.random.default_rng(0), Memory()
@@ -145,7 +154,7 @@ def test_the_allocator_never_hands_out_a_byte_twice(commits, page_size):
             assert not (is_header and straddles(live[-1][0], min(size, 33)))
         ordered = sorted(live)
         assert all(at + size <= following for (at, size), (following, _) in zip(ordered, ordered[1:]))
-        space.close()
+        space.close(1 << 40)
         space.release(freed)
         live, stored, end = [block for block in live if block not in freed], space.encode(), space.end
         assert all(at + size <= end for at, size in live)

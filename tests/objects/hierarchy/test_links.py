@@ -143,3 +143,13 @@ def test_a_call_that_makes_no_sense_says_why_and_changes_nothing(file, call, mes
     with pytest.raises((H5Error, TypeError, ValueError), match=message):
         call(file)
     assert file.read_bytes() == before
+
+
+def test_a_reference_to_a_replaced_dataset_leads_to_the_new_values(file):
+    with h5py.File(file, "w") as oracle:
+        oracle.attrs["pointer"] = oracle.create_dataset("g/a", data=[1, 2]).ref
+        oracle["g/a"].attrs["old"] = 1
+    h5_write({"g": {"a": [8.5, 9.5, 10.5]}}, file, if_exists="merge")
+    with h5py.File(file) as oracle:
+        target = oracle[oracle.attrs["pointer"]]
+        assert (target.name, target[()].tolist(), "old" in target.attrs) == ("/g/a", [8.5, 9.5, 10.5], False)
