@@ -42,6 +42,7 @@ class Context(NamedTuple):
     like_h5py: bool = False  # under as_="keep", which also reaches attributes, the index and labels
     growing: bool = False  # whether rows will be appended
     by_column: bool = False  # whether frames are stored one dataset to a column
+    joins_pieces: bool = False  # whether appended rows are the next piece of a value that is being written
 
     def inside(self, container: object) -> Context:
         """For the members of a mapping or a list."""

@@ -21,6 +21,15 @@ def test_a_csv_in_pieces_is_the_csv(file, verb, form, index_col):
     assert_same(h5_read(file, "x"), pd.read_csv(io.StringIO(CSV), index_col=index_col))
 
 
+@pytest.mark.parametrize("form", [None, "columns"])
+def test_written_pieces_may_differ_in_class_but_appended_ones_may_not(file, form):
+    pieces = [pd.DataFrame({"v": [1, 2]}), pd.DataFrame({"v": ["n/a"]}, [2])]
+    h5_write(iter(pieces), file, "x", format=form)
+    assert_same(h5_read(file, "x"), pd.concat(pieces, ignore_index=True))
+    with pytest.raises(ConversionError, match="text values can't be appended"):
+        h5_append(iter(pieces), file, "y", format=form)
+
+
 def test_arrays_are_joined_along_their_first_axis_also_inside_a_dict(file):
     pieces = [np.zeros((0, 2), "U1"), np.ones((1, 2)), np.full((2, 2), 0.5)]
     h5_write({"x": iter(pieces)}, file, as_={"x": "float32"})

@@ -45,7 +45,8 @@ def _with_unnamed_index(plan: DataPlan | GroupPlan) -> DataPlan | GroupPlan:
 def spool_pieces(pieces: Iterable[Any], into: CopyPlan, scope: Scope, context: Context) -> CopyPlan | None:
     """None if `as_` skips the value. Each piece is a commit of its own, so that the space it frees is used again."""
     path, rest = (into.name,), iter(pieces)
-    context = Context(context.compression, path, like_h5py=context.like_h5py, growing=True, by_column=context.by_column)
+    context = Context(context.compression, path, like_h5py=context.like_h5py, by_column=context.by_column)
+    context = context._replace(growing=True, joins_pieces=True)
     plan = plan_value(next(rest), scope, context)
     if plan is None:
         return None

@@ -57,10 +57,11 @@ class ColumnsEdit:
         self._room = LARGEST_MESSAGE - len(dataset.type_message) - _OFFSET_BYTES * len(self._members) - _SPARE_BYTES
         self._editor: DatasetEditor | None = None
 
-    def fit(self, slot: Slot, cells: Cells, *, may_change: bool, may_mix: bool = True) -> None:
+    def fit(self, slot: Slot, cells: Cells, *, may_change: bool, is_level: bool = False) -> None:
+        old, joins = OldColumn(slot, self._dataset, self._room), is_level or self._context.joins_pieces
+        may_mix = self._container not in ("labels", *_WITHOUT_HINTS)
         with About(part=f"column {slot.name!r}" if slot.name else ""):
-            may_mix = may_mix and self._container not in _WITHOUT_HINTS
-            fitted = fit(OldColumn(slot, self._dataset, self._room), cells, may_change=may_change, may_mix=may_mix)
+            fitted = fit(old, cells, may_change=may_change, may_mix=may_mix, joins=joins)
             if fitted.column.levels is not None:
                 fitted = self._with_levels(slot, fitted)
         stored = fitted.column.elements.type
@@ -183,7 +184,7 @@ def put_labels(edit: Transaction, context: Context, dataset: StoredDataset, star
     """Make these the labels from `start` on, in a scale or a list of categories."""
     if len(index):
         change = ColumnsEdit(edit, context, dataset, "labels")
-        change.fit(label_slot(dataset), registry.unpack(values_of(index)), may_change=True, may_mix=False)
+        change.fit(label_slot(dataset), registry.unpack(values_of(index)), may_change=True)
         change.append(start, len(index))
         change.publish()
 

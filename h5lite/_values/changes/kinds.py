@@ -24,6 +24,8 @@ from h5lite._values.python_types.registry import family_of, is_number
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import EMPTY, from_strings
 
+_TO_MIX = "Convert them first, or write the column with dtype object, which takes any class"
+
 
 class Kind(NamedTuple):
     """A stored column, as far as new cells must know it."""
@@ -33,7 +35,8 @@ class Kind(NamedTuple):
     is_blank: Callable[[], bool] = bool  # whether it holds only gaps. It is asked seldom, since it may have to read
     has_rows: bool = True
     place: str = COLUMN
-    may_mix: bool = True  # whether it can become a column of objects of any class
+    may_mix: bool = True  # whether its stored form has a way to hold values of any class
+    joins: bool = False  # whether it gives up its type for another class, as labels and a written value's pieces do
 
 
 class _ClassError(ConversionError):
@@ -49,16 +52,23 @@ def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
         return Cells(old.spec, mixed(cells).data)
     if _has_no_kind_yet(old, cells, may_change):
         return _first_values(old, cells, may_change)
-    is_boxed = old.spec.holder in BOXING_HOLDERS
-    may_mix = may_change and old.may_mix and not old.spec.fixed and (is_boxed or old.place == COLUMN)
-    if may_mix and is_boxed and old.place != COLUMN and cells.spec.type == "mixed":  # a list's ints stay ints
+    may_mix = may_change and old.may_mix and not old.spec.fixed
+    takes_any_class = may_mix and (_is_of_objects(old) or (old.joins and old.place == COLUMN))
+    if takes_any_class and old.place != COLUMN and cells.spec.type == "mixed":  # a list's ints stay ints
         return cells
     try:
         return _in_same_class(old, unmixed(cells), may_change)
-    except _ClassError:
-        if not may_mix:
-            raise
-    return mixed(cells)
+    except _ClassError as misfit:
+        if takes_any_class:
+            return mixed(cells)
+        if may_mix and not _is_date(old.spec):
+            raise ConversionError(misfit._cause, _TO_MIX) from None
+        raise
+
+
+def _is_of_objects(old: Kind) -> bool:
+    """A frame's dates count as typed. They are objects only because pandas has no dtype of its own for them."""
+    return old.spec.holder in BOXING_HOLDERS and not (old.place == COLUMN and _is_date(old.spec))
 
 
 def never_widened(misfit: ConversionError) -> ConversionError:

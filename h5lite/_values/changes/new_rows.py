@@ -212,9 +212,9 @@ def _append_columns(
         return
     _append_to_scale(edit, context, view, index)
     changes = table_edits(edit, context, view)
-    for slot, array in zip(view.slots, arrays):
+    for number, (slot, array) in enumerate(zip(view.slots, arrays)):
         with About(part=f"column {slot.name!r}"):
-            changes[id(slot.source)].fit(slot, registry.unpack(array), may_change=True)
+            changes[id(slot.source)].fit(slot, registry.unpack(array), may_change=True, is_level=number < view.levels)
     for change in changes.values():
         change.append(view.rows[0], count)
         change.publish()

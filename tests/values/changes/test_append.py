@@ -254,10 +254,13 @@ def test_minus_zero_is_not_whole(dtype):
 @pytest.mark.parametrize(
     ("stored", "rows", "message"),
     [
+        (column([1]), {"v": [2**53 + 1, 0.5]}, "mixed values can't be appended"),
         (column([1]), {"v": np.ones((1, 2))}, "'v' has 2 axes"),
         (column([1]), {"v": [1], "w": [1, 2]}, "differ in length"),
         (column([1]), {"v": pd.Series([1], [0]), "w": pd.Series([1], [1])}, "differ in their index"),
         (column([1]), {"v": 1, "w": 2}, "To add a column"),
+        (column([np.nan, 0.5]), column(["a"]), "text values can't be appended to these float64"),
+        (pd.Series([1]), "n/a", "text values can't be appended to these int64"),
         (column([1]).rename_axis("id").set_axis(pd.Index([5], name="id")), column([2]).rename_axis("k"), "named"),
         (column([1]).set_index([[1], [2]]), column([2]).rename_axis("k"), "has 2 levels"),
         (np.ones(2), column([2]), "not a table"),

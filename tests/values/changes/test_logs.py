@@ -78,17 +78,29 @@ def test_a_row_names_the_levels_of_the_index(file, form):
 
 
 @FORMS
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [(0.5, True), (True, 2), (1, "n/a"), ("a", 1), (dt.date(2020, 1, 1), pd.Timestamp("2020-01-02")), ([1], (2,))],
-)
-def test_a_value_of_another_class_keeps_it(file, form, first, second):
-    got = logged(file, *({"k": 0, "v": value} for value in (first, second, first)), format=form)
+@pytest.mark.parametrize(("first", "second"), [(0.5, True), (True, 2), (1, "n/a"), ("a", 1), ([1], (2,))])
+def test_a_column_of_objects_takes_any_class(file, form, first, second):
+    start = pd.DataFrame({"k": [0], "v": pd.Series([first], dtype=object)})
+    got = logged(file, start, {"k": 0, "v": second}, {"k": 0, "v": first}, format=form)
     assert_same(got.v.tolist(), [first, second, first])
 
 
-def test_a_large_integer_among_fractions_stays_exact(file):
-    assert_same(logged(file, {"v": 1}, {"v": [2**53 + 1, 0.5]}).v.tolist(), [1, 2**53 + 1, 0.5])
+@FORMS
+@pytest.mark.parametrize(
+    ("first", "second", "way_out"),
+    [
+        (0.5, True, "dtype object"),
+        (True, 2, "dtype object"),
+        (1, "n/a", "dtype object"),
+        (pd.Timestamp("2020-01-02"), dt.date(2020, 1, 1), "dtype object"),
+        (dt.date(2020, 1, 1), pd.Timestamp("2020-01-02"), "Convert them first"),
+    ],
+)
+def test_a_typed_column_refuses_another_class(file, form, first, second, way_out):
+    before = logged(file, {"k": 0, "v": first}, format=form)
+    with pytest.raises(ConversionError, match=f"column 'v'.*can't be appended.*{way_out}"):
+        h5_append({"k": 1, "v": second}, file, "x")
+    assert_same(h5_read(file, "x"), before)
 
 
 @FORMS

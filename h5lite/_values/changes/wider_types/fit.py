@@ -22,8 +22,8 @@ from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
 from h5lite._values.stored_types import codes, text
 
 
-def fit(old: OldColumn, cells: Cells, *, may_change: bool, may_mix: bool = True) -> Fitted:
-    """`may_change` and `may_mix` are as for `conform`."""
+def fit(old: OldColumn, cells: Cells, *, may_change: bool, may_mix: bool, joins: bool) -> Fitted:
+    """The flags are those of `conform` and `Kind`."""
     given = _as_opaque(old.type, cells)
     known = known_categories(old, given) if old.spec.type == "category" else None
     has_own_axes = isinstance(old.type, types.ArrayType)
@@ -34,6 +34,7 @@ def fit(old: OldColumn, cells: Cells, *, may_change: bool, may_mix: bool = True)
         old.has_rows,
         old.slot.place,
         may_mix and not has_own_axes,
+        joins,
     )
     spec, data = cells = conform(kind, given, may_change=may_change)
     if has_own_axes or spec.type == "foreign":  # these never widen
