@@ -167,3 +167,33 @@ def test_equal_chunks_give_equal_bytes_on_any_thread_and_from_planes(compress):
     with ThreadPoolExecutor(4) as pool:
         results = set(pool.map(lambda _: bytes(pipeline.encode(planes, shuffled=True)[0]), range(8)))
     assert results == {bytes(pipeline.encode(raw(values))[0])}
+
+
+@pytest.mark.parametrize("kind", BENCHMARKED)
+def test_a_stream_keeps_within_the_narrow_window_that_it_states(kind):
+    values = BENCHMARKED[kind](np.random.default_rng(0))
+    data, inflater, parts = bytes(pipeline_for(values).encode(raw(values))[0]), zlib.decompressobj(9), []
+    assert data[:2] == stream.NARROW_HEADER
+    for start in range(0, len(data), 64):  # fed so little at a time, zlib has only its window to look back in
+        parts.append(inflater.decompress(data[start : start + 64]))
+    assert inflater.eof and b"".join(parts) == shuffle(raw(values), values.itemsize).tobytes()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda data: data[:-1],
+        lambda data: data[:-4],
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:-1] + bytes([data[-1] ^ 1]),
+        lambda data: data[:9] + bytes([data[9] ^ 1]) + data[10:],
+        lambda data: bytes(stream.compress(np.frombuffer(zlib.decompress(data) + b"\5", "u1"), 1, 5)),
+    ],
+)
+def test_a_narrow_stream_that_is_cut_changed_or_too_long_is_refused(spoil):
+    values = KINDS["counts"](np.random.default_rng(0))
+    pipeline = pipeline_for(values)
+    data = spoil(bytes(pipeline.encode(raw(values))[0]))
+    assert data[:2] == stream.NARROW_HEADER
+    with pytest.raises(FormatError):
+        pipeline.decode(data, 0)

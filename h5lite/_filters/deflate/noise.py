@@ -11,6 +11,7 @@ from h5lite._filters.codec import Bytes
 WINDOW = 32768  # how far back a match may reach
 _SAMPLE = 4096
 _MOST_CHI_SQUARED = 560  # of a sample's histogram. Noise gives 255, and at this a code would save under 1%
+_WIDEST_NUMBER = 8
 _ANCHOR = 0x5A  # any byte would do, since all are equally common
 _MOST_REPEATS = 0.06  # noise gives 0.002, and a match of three bytes saves next to nothing
 
@@ -22,6 +23,9 @@ def count_noisy(planes: Bytes) -> int:
     even = len(list(takewhile(_is_even, planes)))
     if not even:
         return 0
+    # What repeats in a number repeats in its lowest or its highest bytes.
+    if len(planes) <= _WIDEST_NUMBER and even > 2 and max(_repeats(planes[: even : even - 1])) <= _MOST_REPEATS:
+        return even
     return len(list(takewhile(lambda share: share <= _MOST_REPEATS, _repeats(planes[:even]))))
 
 

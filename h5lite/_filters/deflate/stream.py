@@ -19,9 +19,9 @@ from isal import isal_zlib
 from h5lite._filters.codec import Buffer, Bytes, as_bytes
 from h5lite._filters.deflate.noise import WINDOW, count_noisy
 
-_HEADER = b"\x78\x5e"
 _EMPTY_FINAL_BLOCK = b"\x03\x00"
 _WIDE, _NARROW = -15, -9  # as zlib's wbits: no header, and a window of 32 KiB or of 512 bytes
+NARROW_HEADER, _WIDE_HEADER = b"\x18\x57", b"\x78\x5e"  # RFC 1950, 2.2: each states its window
 _LONGEST_STORED = 65535
 _LEVEL_WITHOUT_TRIALS, _HIGHEST_QUICK_LEVEL = 1, 5
 _ISAL_LEVEL = 2
@@ -31,6 +31,7 @@ _SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
 _HISTORY = 8
 _TRIAL = 4096  # bytes
 _ALLOWANCE = 0.03  # the share of a chunk's stored size that speed may cost
+_LEAST_SAVING = 0.01  # a piece that shrinks by less is stored, since copying is fifty times as fast as inflating
 
 
 class _Piece(NamedTuple):
@@ -48,24 +49,26 @@ def compress(data: Bytes, planes: int, level: int) -> Buffer:
         return whole
     length = len(data) // planes
     noise = count_noisy(data.reshape(planes, length)) * length
-    parts = [_HEADER, *_blocks(data, noise, length, level), deflate.adler32(data).to_bytes(4, "big")]
+    parts = [*_header_and_blocks(data, noise, length, level), deflate.adler32(data).to_bytes(4, "big")]
     return np.concatenate([as_bytes(part) for part in parts])  # unlike bytes.join, this lets other threads run
 
 
-def _blocks(data: Bytes, noise: int, length: int, level: int) -> list[Buffer]:
+def _header_and_blocks(data: Bytes, noise: int, length: int, level: int) -> list[Buffer]:
     if noise == len(data):
-        return [*_stored(data), _EMPTY_FINAL_BLOCK]
+        return [_WIDE_HEADER, *_stored(data), _EMPTY_FINAL_BLOCK]
     if level <= _HIGHEST_QUICK_LEVEL:
         start = max(noise, _HISTORY)
         trial_end = min(start + max(length, _SHORTEST_PIECE), len(data))
         window = _WIDE if level == _LEVEL_WITHOUT_TRIALS else _better_window(data, trial_end)
         pieces = _quick_pieces(data, start, length, window)
         if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, level, window):
-            return [*_stored(data[:start]), *(piece.blocks for piece in pieces), _EMPTY_FINAL_BLOCK]
+            header = NARROW_HEADER if window == _NARROW else _WIDE_HEADER
+            blocks = [block for piece in pieces for block in _deflated_or_stored(data, piece)]
+            return [header, *_stored(data[:start]), *blocks, _EMPTY_FINAL_BLOCK]
         # On long matches, libdeflate gives up sooner than zlib at the same level, and a deeper search costs little.
         if sum(len(piece.blocks) for piece in pieces) < (len(data) - start) / 16:
             level += 1
-    return [*_stored(data[:noise]), deflate.deflate_compress(data[noise:], level)]
+    return [_WIDE_HEADER, *_stored(data[:noise]), deflate.deflate_compress(data[noise:], level)]
 
 
 def _stored(data: Bytes) -> list[Buffer]:
@@ -74,6 +77,11 @@ def _stored(data: Bytes) -> list[Buffer]:
         block = data[start : start + _LONGEST_STORED]
         parts += [struct.pack("<BHH", 0, len(block), len(block) ^ 0xFFFF), block]
     return parts
+
+
+def _deflated_or_stored(data: Bytes, piece: _Piece) -> list[Buffer]:
+    plain = data[piece.start : piece.end]
+    return [piece.blocks] if len(piece.blocks) < (1 - _LEAST_SAVING) * len(plain) else _stored(plain)
 
 
 def _trial(data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int) -> int:
