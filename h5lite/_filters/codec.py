@@ -113,6 +113,10 @@ class Codec:
         """None skips the filter for this chunk."""
         raise NotImplementedError
 
+    def encode_hastily(self, data: Bytes) -> Buffer | None:
+        """For a chunk that will soon be written again, so that time counts for more than size."""
+        return self.encode(data)
+
     def decode(self, data: Bytes, limit: int) -> Buffer:
         """Produce at most `limit` bytes. Damage may raise any exception: the pipeline reports it."""
         raise NotImplementedError

@@ -45,7 +45,9 @@ class Pipeline:
             if isinstance(codec, ReadOnlyCodec):
                 codec.encode(np.empty(0, np.uint8))
 
-    def encode(self, chunk: Bytes, *, shuffled: bool = False) -> tuple[bytes | bytearray | memoryview, int]:
+    def encode(
+        self, chunk: Bytes, *, shuffled: bool = False, hastily: bool = False
+    ) -> tuple[bytes | bytearray | memoryview, int]:
         """A whole chunk's stored bytes and filter mask. `shuffled` says that the caller has applied the shuffle."""
         data: Buffer = chunk
         mask = 0
@@ -53,7 +55,8 @@ class Pipeline:
             codec = self._codecs[index]
             # Behind another filter the bytes are no longer numbers, and coding them as such would destroy them.
             misplaced = index and mask != (1 << index) - 1 and (codec.needs_items or codec.lossy)
-            coded = None if misplaced else codec.encode(as_bytes(data))
+            encode = codec.encode_hastily if hastily else codec.encode
+            coded = None if misplaced else encode(as_bytes(data))
             if coded is None:
                 mask |= 1 << index
             else:

@@ -23,6 +23,9 @@ class Gzip(Codec):
     def encode(self, data: Bytes) -> Buffer:
         return stream.compress(data, self.planes, min(self.param(0, 5), 9))
 
+    def encode_hastily(self, data: Bytes) -> Buffer:
+        return stream.compress(data, self.planes, min(self.param(0, 5), 1))
+
     def decode(self, data: Bytes, limit: int) -> Buffer:
         limit = min(limit, _BEST_RATIO * len(data))
         if data[:2].tobytes() == stream.NARROW_HEADER:

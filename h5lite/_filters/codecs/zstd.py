@@ -64,6 +64,9 @@ class Zstd(Codec):
             parts += [frame.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK), frame.compress(plane.data)]
         return b"".join([*parts, frame.flush()])
 
+    def encode_hastily(self, data: Bytes) -> Buffer:
+        return _packer(min(self.level, 1)).compress(data.data)
+
     def decode(self, data: Bytes, limit: int) -> Buffer:
         return decompress(data, limit)
 

@@ -69,7 +69,7 @@ def keeps_size(pipeline: Pipeline) -> bool:
     return not mask and len(data) == len(_exact(pipeline, zeros).data)
 
 
-def encode_chunk(pipeline: Pipeline, parts: Sequence[Part], fill: bytes = b"") -> Encoded:
+def encode_chunk(pipeline: Pipeline, parts: Sequence[Part], fill: bytes = b"", hastily: bool = False) -> Encoded:
     """A chunk that starts with these parts, all of them new."""
     spec, shuffles = pipeline.spec, pipeline.shuffles
     if rounds(pipeline):
@@ -77,7 +77,7 @@ def encode_chunk(pipeline: Pipeline, parts: Sequence[Part], fill: bytes = b"") -
     data = assemble(spec.shape, spec.itemsize, parts, shuffles, fill)
     if pipeline.filters and not shuffles and np.may_share_memory(data, parts[0].values):
         data = data.copy()  # filters read their input more than once, and the caller's array may change meanwhile
-    return Encoded(*pipeline.encode(data, shuffled=shuffles))
+    return Encoded(*pipeline.encode(data, shuffled=shuffles, hastily=hastily))
 
 
 def encode_elements(pipeline: Pipeline, elements: Array, rounding: Rounding | None) -> Encoded:

@@ -17,8 +17,9 @@ from h5lite._format.layout import Chunk, Chunked
 from h5lite._objects.datasets.chunk_codec import Encoded
 from h5lite._objects.datasets.chunk_reader import decode_chunk
 from h5lite._objects.datasets.description import Description
-from h5lite._objects.datasets.planes import unshuffled, wipe_margin
+from h5lite._objects.datasets.planes import blank_elements, scatter
 from h5lite._objects.nodes.selection import box_at, shape_of
+from h5lite._objects.nodes.source import Field
 from h5lite._runtime.progress import meter
 from h5lite._runtime.workers import in_order
 from h5lite._structures.chunk_index import ChunkIndex, grid
@@ -57,14 +58,14 @@ class ChunkStore:
     def read(self, position: Shape, chunk: Chunk, fill: bytes) -> Array:
         """A new array of the chunk's elements, with `fill` past the extent whatever is stored there."""
         pipeline, old, spec = self.pipeline, self._old, self.pipeline.spec
-        is_old = position not in self._changes
-        if old and is_old:
-            decoded = decode_chunk(old, pipeline, position, chunk)
+        if old and position not in self._changes:
+            data, shuffled = decode_chunk(old, pipeline, position, chunk)
+            inside = shape_of(box_at(position, spec.shape, old.shape))
         else:
-            decoded = pipeline.decode(self.edit.volume.read(chunk.address, chunk.size, "chunk"), chunk.mask)
-        elements = unshuffled(*decoded, spec.itemsize).view(f"V{spec.itemsize}").reshape(spec.shape)
-        if old and is_old:
-            wipe_margin(elements, shape_of(box_at(position, spec.shape, old.shape)), fill)
+            data, shuffled = pipeline.decode(self.edit.volume.read(chunk.address, chunk.size, "chunk"), chunk.mask)
+            inside = spec.shape
+        elements, corner = blank_elements(spec.shape, spec.itemsize, fill), tuple(map(slice, inside))
+        scatter(data, spec.shape, shuffled, corner, [Field(0, elements.dtype, elements.dtype)], [elements[corner]])
         return elements
 
     def add(self, position: Shape, encoded: Encoded) -> None:

@@ -71,6 +71,7 @@ class ChunkWriter:
         self._is_new, self._spec = old is None, pipeline.spec
         self._padding = b"" if self._spec.has_pointers else fill  # a pointer can't be shared
         self._appending_at: Shape | None = None  # the extent before the append that is under way
+        self._is_logging = False  # whether the extent comes from an append to a dataset that was there before
 
     @property
     def shape(self) -> Shape:
@@ -103,7 +104,7 @@ class ChunkWriter:
 
     def append(self, space: Dataspace, elements: Elements) -> None:
         """Grow the first axis to this space, and put the elements in the new rows."""
-        self._appending_at, self.space = self.shape, space
+        self._appending_at, self.space, self._is_logging = self.shape, space, not self._is_new
         self.put((range(self._appending_at[0], self.shape[0]), *map(range, self.shape[1:])), elements)
         self._appending_at = None
 
@@ -122,7 +123,7 @@ class ChunkWriter:
                 self.edit.patch(chunk.address + elements[:first].nbytes, rows.tobytes(), Phase.UNSEEN)
 
     def resize(self, space: Dataspace) -> None:
-        new_shape = space.shape or ()
+        new_shape, self._is_logging = space.shape or (), False
         for batch in self._batches(self._written_in(chunks_at_the_edge(self.shape, new_shape, self._spec.shape))):
             kept = [position for position in batch if 0 not in self._inside(position, new_shape)]
             self._open_all([Cut(at, (), ()) for at in (batch if self._spec.has_pointers else kept)], False)
@@ -147,7 +148,12 @@ class ChunkWriter:
         chunks, self.open = self.open, OpenChunks()
 
         def encode(position: Shape) -> tuple[Shape, Encoded]:
-            return position, encode_elements(self.pipeline, chunks.elements[position], chunks.roundings.get(position))
+            elements, rounding = chunks.elements[position], chunks.roundings.get(position)
+            rows = self._inside(position, self.shape)[0]
+            if self._is_logging and rounding is None and rows < len(elements):  # the next append replaces it
+                parts = [Part(0, elements.dtype, elements[:rows])]
+                return position, encode_chunk(self.pipeline, parts, self._padding, hastily=True)
+            return position, encode_elements(self.pipeline, elements, rounding)
 
         self.store.add_all(encode, sorted(chunks.elements), len(chunks.elements))
 

@@ -124,3 +124,28 @@ def test_too_few_packing_bits_refuse_the_append_that_brings_the_value(file):
     h5_append([502], file, "x")
     with h5py.File(file, "r") as oracle:
         assert oracle["x"][()].tolist() == [500, 501, 502]
+
+
+def stored_chunks(file):
+    with h5py.File(file) as oracle:
+        stored = oracle["x"].id
+        return [
+            stored.read_direct_chunk(stored.get_chunk_info(at).chunk_offset) for at in range(stored.get_num_chunks())
+        ]
+
+
+@pytest.mark.parametrize("compress", ["gzip", "gzip-9", "zstd-9"])
+def test_a_log_compresses_its_last_chunk_in_haste_and_again_with_care_once_it_is_full(compress):
+    pytest.importorskip("hdf5plugin")
+    values = np.tile(np.random.default_rng(0).random(500), 20)
+    log, whole = new_file("new"), new_file("new")
+    h5_append(values, whole, "x", compress=compress)
+    h5_append(values[:7000], log, "x", compress=compress)
+    h5_append(values[7000:7001], log, "x")
+    [(mask, data)] = stored_chunks(log)
+    assert mask == 0 and len(data) < values[:7001].nbytes / 4
+    with h5py.File(log) as oracle:
+        assert np.array_equal(oracle["x"], values[:7001])
+    h5_append(values[7001:], log, "x")
+    assert stored_chunks(log)[0] == stored_chunks(whole)[0]
+    assert np.array_equal(h5_read(log, "x"), values)
