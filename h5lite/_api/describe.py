@@ -170,7 +170,7 @@ def h5_typeof(file: FileLike, name: Name, attr: str | None = None) -> str:
     """Name the stored type: "uint8", "float64", "utf8[6]", "utf8", "compound[3]", "enum", "null" and so on.
 
     >>> h5_typeof("example.h5", "matrix", "unit")
-    'utf8[2]'
+    'utf8[3]'
     """
     return Target.of(file).look(name, attr, lambda node: descriptions.type_name_of(node, attr))
 
@@ -197,7 +197,7 @@ def h5_datatype(file: FileLike, name: Name, attr: str | None = None) -> Datatype
     """Describe the stored type in full. The result, passed as `as_`, writes the same type again.
 
     >>> h5_datatype("example.h5", "matrix", "unit")
-    Datatype(utf8[2], padding='nullterm')
+    Datatype(utf8[3], padding='nullterm')
     """
     return Target.of(file).look(name, attr, lambda node: descriptions.datatype_of(node, attr))
 
