@@ -354,6 +354,12 @@ MOVES = {
     "inside out": _moves(("g/h", "h"), ("g", "h/g")),
     "into a new group": _moves(("g/a", "new/deep/a"), ("x", "k/x")),
     "out of a deleted group": together(_moves(("g/h", "k/h"), ("g/a", "k/h/a")), lambda file: h5_delete(file, "g")),
+    "through a soft link": together(
+        lambda file: h5_link(file, "soft", "g/h"),
+        _moves(("soft/b", "k/b"), ("g/a", "k/a")),
+        lambda file: h5_delete(file, "soft"),
+        lambda file: h5_delete(file, "g"),
+    ),
     "by a link": together(lambda file: h5_link(file, "k/a", "g/a", kind="hard"), lambda file: h5_delete(file, "g/a")),
 }
 

@@ -8,7 +8,7 @@ from h5lite._edit.draft import Draft, change_link_count
 from h5lite._edit.moves import Moves
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotFoundError
-from h5lite._format.links import HARD, Link
+from h5lite._format.links import HARD, SOFT, Link
 from h5lite._hints.hint import NO_HINT
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.create import Companions, create
@@ -17,9 +17,9 @@ from h5lite._objects.hierarchy.merge import name_taken
 from h5lite._objects.hierarchy.removal import Removal, update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import companions
-from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve, root
+from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve, root, split_path
 from h5lite._objects.nodes.plan import ExistingPlan, GroupPlan, Plan
-from h5lite._objects.nodes.walk import walk_hard_links
+from h5lite._objects.nodes.walk import path_of, walk_hard_links
 from h5lite._structures.volume import Volume
 
 _SETTLING_BYTES = 4096  # that moving one link must win back
@@ -139,13 +139,16 @@ def _note_route(edit: Transaction, path: Path, change: GroupEdit | None = None) 
     if change:
         for name in change.changes:
             moves.note(change.group.address, name)
-    for name in path:
-        if node.volume is not edit.volume or node.kind != "group" or (link := node.links.find(name)) is None:
+    for depth, name in enumerate(path, 1):
+        link = node.links.find(name) if node.volume is edit.volume and node.kind == "group" else None
+        if link is None:
             return
         moves.note(node.address, name)
-        if link.kind != HARD:
+        if depth == len(path):
             return
         node = node.follow(link)
+        if link.kind == SOFT and node.volume is edit.volume:  # the group is held by the hard links to it
+            _note_route(edit, split_path(path_of(edit.volume, node.address) or "/"))
 
 
 def add_symbolic_link(edit: Transaction, path: Path, link: Link) -> None:
