@@ -62,14 +62,6 @@ def addresses_of(node: Node, name: str) -> list[int]:
     return [target.address if target and not target.file else 0 for target in targets]
 
 
-def members_by_address(group: Node, name: str) -> dict[int, str]:
-    """What a subgroup holds. A reference is followed only to that, since a deleted object's header stays readable."""
-    subgroup = group.child(name)
-    if subgroup is None or subgroup.kind != "group":
-        return {}
-    return {link.address: link.name for link in subgroup.all_links()}
-
-
 def malformed(node: Node, what: str) -> FormatError:
     error = damaged(f"this is no valid H5Col table, since {what}", node.address)
     node.about.tell(error)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from h5lite._errors import UnsupportedError
 from h5lite._format.cursor import from_text
+from h5lite._format.links import Link
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
 from h5lite._values.tables.h5col import attributes as h5col
@@ -32,7 +33,7 @@ class TableGroup:
         if rows is None or rows >= _MOST_ROWS:
             raise h5col.malformed(node, "its attribute NROWS is no count of rows")
         self.rows = rows
-        self._subgroups: dict[str, dict[int, str]] = {}
+        self._subgroups: dict[str, dict[int, Link]] = {}
         self._links = {link.name: link for link in node.all_links()}
         order = self._column_order()
         self.index_names = self._index_names(order)
@@ -76,9 +77,18 @@ class TableGroup:
         return minmax.is_current(index, self.generation, self.rows)
 
     def referenced(self, column: Node, attribute: str, subgroup: str) -> list[Node]:
-        """The members of a reserved subgroup that one of a column's attributes points to."""
+        """The members of a reserved subgroup that one of a column's attributes points to.
+
+        A reference is followed nowhere else, since the header of a deleted object stays readable.
+        """
         addresses = h5col.addresses_of(column, attribute) if column.volume is self.node.volume else []
-        if addresses and subgroup not in self._subgroups:
-            self._subgroups[subgroup] = h5col.members_by_address(self.node, subgroup)
-        names, path = self._subgroups.get(subgroup, {}), (*self.node.path, subgroup)
-        return [Node(column.volume, address, (*path, names[address])) for address in addresses if address in names]
+        links = self._links_in(subgroup) if addresses else {}
+        found = [links[address] for address in addresses if address in links]
+        return [Node(column.volume, link.address, (*self.node.path, subgroup, link.name), link) for link in found]
+
+    def _links_in(self, subgroup: str) -> dict[int, Link]:
+        if subgroup not in self._subgroups:
+            node = self.member(subgroup) if subgroup in self._links else None
+            links = node.all_links() if node is not None and node.kind == "group" else []
+            self._subgroups[subgroup] = {link.address: link for link in links}
+        return self._subgroups[subgroup]
