@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -94,11 +93,10 @@ def _check_valid_range(column: DatasetColumn, cells: Cells) -> None:
             raise ConversionError(cause, "Replace the column to lift the limit")
 
 
-def _old_data(column: DatasetColumn, rows: range, form: Form) -> Data:
-    """Stored rows as cells of the form's spec."""
-    if column.spec == form.spec:
+def _old_data(column: DatasetColumn, rows: range, kind: Kind) -> Data:
+    """Stored rows as cells of this kind."""
+    if column.spec == kind.spec:
         return fetch(column.form, column.node.volume, column.raw(rows))
-    kind = Kind(form.spec, form.categories if form.spec.type == "category" else None)
     return counts.counted(conform(kind, column.cells(rows), may_change=False)).data
 
 
@@ -107,11 +105,11 @@ def _wider_form(change: TableEdit, column: DatasetColumn, cells: Cells) -> Form:
     if spec.type == "foreign":
         store(column.form, data)  # which says why, unless a value is the one that marks a gap
         raise ConversionError("this column takes one of these values for a gap, or has no mark for one", "Replace it")
-    old, new = column.form, Form(spec, column.type, None, data.labels if isinstance(data, Codes) else None)
+    old, kind = column.form, Kind(spec, data.labels if isinstance(data, Codes) else None)
 
     def batches() -> Iterator[Data]:
         yield data
-        yield from map(partial(_old_data, column, form=new), slabs(column.dataset, column.rows))
+        yield from (_old_data(column, slab, kind) for slab in slabs(column.dataset, column.rows))
 
     is_narrowed = isinstance(old.type, types.IntegerType) and spec.type not in ("datetime", "timedelta")
     wishes = Wishes(
@@ -130,10 +128,11 @@ def _wider_form(change: TableEdit, column: DatasetColumn, cells: Cells) -> Form:
 
 def _rewrite(change: TableEdit, column: DatasetColumn, form: Form, chunk_rows: int | None) -> None:
     edit, fill = change.edit, form.fill_elements()
+    kind = Kind(form.spec, form.categories if form.spec.type == "category" else None)
 
     def blocks() -> Iterator[Elements]:
         for slab in slabs(column.dataset, column.rows):
-            elements = store(form, _old_data(column, slab, form))
+            elements = store(form, _old_data(column, slab, kind))
             if types.has_addresses(column.type):
                 release_elements(edit, column.raw(slab), column.type)
             yield elements

@@ -11,12 +11,12 @@ from h5lite._errors import ConversionError
 from h5lite._format.cursor import from_text
 from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged, object_array
+from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
 from h5lite._objects.hierarchy.create import create
 from h5lite._objects.hierarchy.group_edit import GroupEdit
-from h5lite._objects.nodes.plan import Elements
-from h5lite._values.cells import Cells, Mask, Numbers, Runs, brief, mask_of
+from h5lite._values.cells import Mask, Numbers, Runs, brief, mask_of
 from h5lite._values.changes.kinds import conform
 from h5lite._values.changes.tables.cells import append_cells, kind_of
 from h5lite._values.changes.tables.table_edit import TableEdit, reopened
@@ -77,8 +77,7 @@ def _append_numbers(change: TableEdit, items: DatasetColumn | ListColumn, values
 
 
 def _append_exactly(change: TableEdit, dataset: StoredDataset, start: int, values: Array) -> None:
-    cells: Cells = registry.unpack(values)
-    elements: Elements = numbers.store(cells.spec, Numbers(values), exactly(dataset.type)).elements
+    elements = numbers.store(Spec(values.dtype.name), Numbers(values), exactly(dataset.type)).elements
     editor = DatasetEditor(change.edit, dataset)
     editor.append(elements._replace(exact=True), start, change.context.compression)
     editor.publish()

@@ -11,7 +11,6 @@ from h5lite._edit.headers import ChangedHeaders
 from h5lite._edit.patches import Phase
 from h5lite._edit.transaction import Transaction
 from h5lite._format.dtypes import Array
-from h5lite._format.links import HARD, Link
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
@@ -182,7 +181,6 @@ class TableEdit:
             headers.delay(self.table.node.address, Phase.SWAPS)
 
     def name_index_columns(self, names: list[str]) -> None:
-        links: list[Link | None] = [self._group.find(name) for name in names]
-        addresses = [link.address for link in links if link is not None and link.kind == HARD]
+        addresses = [link.address for link in map(self._group.find, names) if link is not None]
         self._group.attributes[h5col.INDEX_COLUMNS] = reference_elements(addresses, self.edit.widths)
         self._group.attributes[h5col.FIRST_INDEX_COLUMN] = h5col.utf8(names[0])
