@@ -49,7 +49,8 @@ def _append(change: TableEdit, column: DatasetColumn | ListColumn, values: Any, 
     if isinstance(column, ListColumn) and column.hinted is None:
         append_lists(change, column, values)
         return
-    cells = conform(kind_of(column), registry.unpack(values), may_change=True)
+    kind = kind_of(column)._replace(joins=is_level or change.context.joins_pieces)
+    cells = conform(kind, registry.unpack(values), may_change=True)
     if isinstance(column, ListColumn) and cells.spec == column.spec:
         append_lists(change, column, values)
     elif isinstance(column, DatasetColumn) and (is_level or not _becomes_lists(column, cells)):

@@ -68,7 +68,7 @@ def test_a_column_widens_as_concat_does(file, parts):
 def test_a_column_changes_its_kind_as_a_compounds_does(file, first, later):
     for name, form in (("x", "columns"), ("model", None)):
         for cell in (first, later):
-            h5_append(pd.DataFrame({"v": [cell]}), file, name, format=form)
+            h5_append(pd.DataFrame({"v": [cell]}, dtype=object), file, name, format=form)
     assert h5_read(file, "x")["v"].tolist()[1] == later
     assert_holds(file, h5_read(file, "model"))
 
