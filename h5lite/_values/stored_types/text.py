@@ -123,7 +123,7 @@ def _checked_type(data: Text, lengths: Array, stored: types.StoredType) -> types
 
 
 def is_text(stored: types.StoredType) -> bool:
-    """MATLAB's sequences of one-byte strings count."""
+    """Sequences of one-byte strings count."""
     character = stored.base if isinstance(stored, types.SequenceType) and stored.base.size == 1 else stored
     return isinstance(character, StringType)
 
