@@ -10,6 +10,7 @@ import h5py
 import hdf5plugin
 import numpy as np
 import pandas as pd
+import zarr
 
 import h5lite
 
@@ -54,8 +55,8 @@ def generator():
     return np.random.default_rng(0)
 
 
-def noise(scale, count=6_250_000):
-    return generator().normal(size=int(count * scale))
+def noise(scale):
+    return generator().normal(size=int(6_250_000 * scale))
 
 
 def walk(scale):
@@ -113,17 +114,53 @@ def adding(add, create, read):
     return Contestant(write, read, lambda value, path: create(value[0], path))
 
 
+def fsync(path):
+    with open(path, "r+b") as file:
+        os.fsync(file)
+
+
 def add_with_h5py(array, path, name):
     with h5py.File(path, "r+") as file:
         file.create_dataset(name, data=array, **GZIP)
-    descriptor = os.open(path, os.O_RDWR)
-    os.fsync(descriptor)
-    os.close(descriptor)
+    fsync(path)
 
 
 def add_with_h5lite(sync):
     access = h5lite.Access(sync=sync)
     return adding(lambda array, path, name: h5lite.h5_open(path, access=access).write(array, name), *ours()[:2])
+
+
+def matrix(scale):
+    return generator().standard_normal((int(4000 * scale), 2000), "f4")
+
+
+def fill_with_h5lite(value, path):
+    with h5lite.h5_open(path, "w") as file, file.transaction():
+        file.create_dataset("x", value.shape, value.dtype)
+        dataset = file["x"]
+        for number, row in enumerate(value):
+            dataset[number] = row
+
+
+def fill_with_h5py(value, path):
+    chunks = min(len(value), MIB // value[0].nbytes), value.shape[1]
+    with h5py.File(path, "w", rdcc_nbytes=8 * MIB) as file:
+        dataset = file.create_dataset("x", value.shape, value.dtype, chunks=chunks, **GZIP)
+        for number, row in enumerate(value):
+            dataset[number] = row
+
+
+def label_with_h5lite(value, path):
+    with h5lite.h5_open(path, "w") as file, file.transaction():
+        for number, (name, array) in enumerate(value.items()):
+            file[f"x/{name}"] = array
+            file[f"x/{name}"].attrs["number"] = number
+
+
+def label_with_h5py(value, path):
+    with h5py.File(path, "w") as file:
+        for number, (name, array) in enumerate(value.items()):
+            file.create_dataset(f"x/{name}", data=array, **GZIP).attrs["number"] = number
 
 
 def fixed_texts(scale):
@@ -145,27 +182,35 @@ def timestamps(scale):
     return np.datetime64("2020-01-01", "s") + generator().integers(1, 120, int(10**6 * scale)).cumsum()
 
 
+PARQUET = Contestant(pd.DataFrame.to_parquet, pd.read_parquet)
+ZARR = Contestant(lambda value, path: zarr.create_array(path, data=value), lambda path: zarr.open_array(path)[...])
+
+
 def array_workload(make):
     return Workload(make, {"h5lite": ours(), "h5py": h5py_array()})
 
 
 def zstd_workload(make):
     peer = h5py_array({"shuffle": True, **hdf5plugin.Zstd(clevel=3)})
-    return Workload(make, {"h5lite": ours(compress="zstd"), "hdf5plugin": peer})
+    return Workload(make, {"h5lite": ours(compress="zstd"), "hdf5plugin": peer, "zarr": ZARR})
 
 
 ARRAYS = ("float64 noise", "float32 walk", "float64 rounded", "int64 counts")
+WRITES_ONLY = ("100 small writes", "a matrix", "2,000 datasets")  # these are read only to be checked
 WORKLOADS = {
     **dict(zip(ARRAYS, map(array_workload, (noise, walk, rounded, counts)))),
-    "64 MB of float64": array_workload(lambda scale: noise(scale, 8_000_000)),
     "flights": Workload(
         flights,
         {
             "h5lite": ours(),
             "to_hdf fixed": to_hdf("fixed"),
             "to_hdf table": to_hdf("table"),
-            "Parquet": Contestant(pd.DataFrame.to_parquet, pd.read_parquet),
+            "Parquet": PARQUET,
         },
+    ),
+    "flights by column": Workload(
+        flights,
+        {"h5lite": ours(format="columns"), "h5lite, zstd": ours(format="columns", compress="zstd"), "Parquet": PARQUET},
     ),
     "5,000 small arrays": Workload(small_arrays, {"h5lite": ours(), "h5py": Contestant(write_dict, read_dict)}),
     "100 small writes": Workload(
@@ -173,8 +218,15 @@ WORKLOADS = {
         {
             "h5lite": add_with_h5lite("always"),
             "h5lite, no sync": add_with_h5lite("never"),
-            "h5py": adding(add_with_h5py, write_dict, read_dict),
+            "h5py with fsync": adding(add_with_h5py, write_dict, read_dict),
         },
+    ),
+    "a matrix, row by row": Workload(
+        matrix, {"h5lite": ours()._replace(write=fill_with_h5lite), "h5py": h5py_array()._replace(write=fill_with_h5py)}
+    ),
+    "2,000 datasets and attributes": Workload(
+        lambda scale: small_arrays(0.4 * scale),
+        {"h5lite": ours()._replace(write=label_with_h5lite), "h5py": Contestant(label_with_h5py, read_dict)},
     ),
     "fixed texts": Workload(
         fixed_texts,
