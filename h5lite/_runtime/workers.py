@@ -91,6 +91,8 @@ def _pool(threads: int) -> ThreadPoolExecutor:
 
     pool = _pools.get(threads)
     if pool is None:
+        # Until it has unmapped a larger block, glibc gives each chunk's buffers back, to be faulted in again.
+        bytes(8 << 20)
         _pools.clear()  # an executor's threads end once it is collected
         pool = _pools[threads] = ThreadPoolExecutor(threads, "h5lite-worker", _start_worker)
     return pool

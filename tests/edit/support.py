@@ -21,6 +21,7 @@ from h5lite._objects.nodes.source import field_view
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.global_heap import as_pointers, collection_size, read_collection
 from h5lite._structures.headers import read_header
+from tests.platforms.support import hdf5_library
 
 THOROUGH = settings().max_examples > 100  # with --hypothesis-profile=thorough
 
@@ -40,8 +41,8 @@ class Memory(io.BytesIO):
 
 
 def _share_messages(creation):
-    """h5py doesn't wrap these calls. Its extension modules lead to the libhdf5 that it uses."""
-    library, handle = ctypes.CDLL(h5py.h5p.__file__), ctypes.c_int64(creation.id)
+    """h5py doesn't wrap these calls."""
+    library, handle = hdf5_library(), ctypes.c_int64(creation.id)
     assert library.H5Pset_shared_mesg_nindexes(handle, 1) >= 0
     assert library.H5Pset_shared_mesg_index(handle, 0, 0b1100000101010, 0) >= 0
 

@@ -4,6 +4,7 @@ import io
 import os
 import stat
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -25,7 +26,7 @@ from h5lite import (
     h5_repack,
     h5_write,
 )
-from tests.storage.support import in_child, lock_on
+from tests.storage.support import IS_WINDOWS, in_child, lock_on
 from tests.support import read_with_h5py
 
 TEXT = b"name,age\n" * 100
@@ -114,6 +115,7 @@ def test_a_failed_first_write_leaves_nothing(file):
     assert file.read_bytes() == b""
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="needs mkfifo")
 def test_folders_and_pipes_are_refused_without_hanging(file):
     os.mkfifo(file)
     for target in file, file.parent:
@@ -124,7 +126,10 @@ def test_folders_and_pipes_are_refused_without_hanging(file):
 
 def test_a_symbolic_link_stays_one_through_creating_and_repacking(file):
     link = file.parent / "link.h5"
-    link.symlink_to(file.name)
+    with suppress(OSError):
+        link.symlink_to(file.name)
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links, which Wine lacks and Windows may forbid")
     h5_write(1, link, "x")
     h5_repack(link)
     h5_write(2, link, "y")
@@ -132,7 +137,7 @@ def test_a_symbolic_link_stays_one_through_creating_and_repacking(file):
 
 
 def test_a_handle_keeps_an_absolute_path_with_the_home_expanded(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE" if IS_WINDOWS else "HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
     handles = h5_open("~/data.h5"), h5_open(Path("~/data.h5")), h5_open("data.h5")
     (tmp_path / "elsewhere").mkdir()
@@ -181,6 +186,7 @@ def test_read_only_files_and_folders():
         assert (len(os.listdir(folder)), h5_read(locked, "x"), h5_read(writable, "x")) == (2, 1, 2)
 
 
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows can't replace or delete a file that is open")
 def test_a_block_follows_its_path_when_the_file_is_replaced_or_removed(file):
     h5_write(1, file, "x")
     with h5_open(file) as handle:

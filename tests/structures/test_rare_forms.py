@@ -1,7 +1,6 @@
 """Parts of the format that h5py has no interface for. libhdf5 writes them through its C API."""
 
 import ctypes
-import sys
 
 import h5py
 import numpy as np
@@ -9,14 +8,14 @@ import pytest
 
 import h5lite
 from h5lite import h5_attrs, h5_check, h5_read
+from tests.platforms.support import hdf5_library
 from tests.support import read_with_h5py
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="h5py's libhdf5 is reached through one of its modules")
 Id = ctypes.c_int64
 
 
 def call(name, *arguments):
-    function = getattr(ctypes.CDLL(h5py.h5p.__file__), name)
+    function = getattr(hdf5_library(), name)
     function.restype = Id if name.endswith(("create2", "copy")) else ctypes.c_int
     result = function(*(Id(each.id) if hasattr(each, "id") else each for each in arguments))
     assert result >= 0
@@ -84,7 +83,7 @@ def test_references_of_hdf5_1_12_are_read_and_survive_a_repack(file):
         call("H5Rcreate_object", oracle.id, b"g/x", Id(0), references[0])
         call("H5Rcreate_region", oracle.id, b"g/x", region, Id(0), references[1])
         call("H5Rcreate_attr", oracle.id, b"g", b"unit", Id(0), references[2])
-        kind, space = Id.in_dll(ctypes.CDLL(h5py.h5p.__file__), "H5T_STD_REF_g"), h5py.h5s.create_simple((4,))
+        kind, space = Id.in_dll(hdf5_library(), "H5T_STD_REF_g"), h5py.h5s.create_simple((4,))
         dataset = Id(call("H5Dcreate2", oracle.id, b"refs", kind, space, Id(0), Id(0), Id(0)))
         call("H5Dwrite", dataset, kind, Id(0), Id(0), Id(0), references)
         call("H5Dclose", dataset)
@@ -124,7 +123,7 @@ def test_the_pages_of_a_long_extensible_array(file):
 def test_other_float_layouts(file, name):
     values = np.array([0, -1.5, 0.0625, 12.0])
     with create(file) as oracle:
-        kind = h5py.h5t.typewrap(call("H5Tcopy", Id.in_dll(ctypes.CDLL(h5py.h5p.__file__), name)))
+        kind = h5py.h5t.typewrap(call("H5Tcopy", Id.in_dll(hdf5_library(), name)))
         h5py.h5d.create(oracle.id, b"x", kind, h5py.h5s.create_simple((4,))).write(h5py.h5s.ALL, h5py.h5s.ALL, values)
         oracle["x"].id.read(h5py.h5s.ALL, h5py.h5s.ALL, values)  # libhdf5 2.0 garbles VAX floats as it writes
     assert h5_read(file, "x").astype("f8").tolist() == values.tolist()

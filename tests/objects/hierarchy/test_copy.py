@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 
 from h5lite import Access, h5_check, h5_compression, h5_copy, h5_delete, h5_open, h5_repack
+from tests.platforms.support import hdf5_library
 
 
 def unlink_but_keep(oracle, name):
     """As JLD2 stores what it refers to. h5py doesn't wrap the call."""
     item = oracle[name]
-    assert ctypes.CDLL(h5py.h5o.__file__).H5Oincr_refcount(ctypes.c_int64(item.id.id)) >= 0
+    assert hdf5_library().H5Oincr_refcount(ctypes.c_int64(item.id.id)) >= 0
     del oracle[name]
 
 
