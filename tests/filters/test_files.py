@@ -70,7 +70,7 @@ def test_frames_and_text(path, name, options):
     pd.testing.assert_frame_equal(back["frame"], OTHERS["frame"])
     pd.testing.assert_series_equal(back["gaps"], OTHERS["gaps"])
     assert np.array_equal(back["fixed"], WORDS)
-    if name == "snappy":
+    if name == "snappy" or (name.startswith("szip") and "szip" not in h5py.filters.encode):  # h5py has no such filter
         return
     with h5py.File(path, "r+") as file:
         assert np.array_equal(file["frame"]["x"], OTHERS["frame"]["x"])

@@ -62,6 +62,7 @@ def test_lossless_filters(name):
 
 @pytest.mark.parametrize("dtype", ["u1", "<i2", ">i2", "<i4", ">f4", "<f8"])
 @pytest.mark.parametrize("options", [("nn", 8), ("ec", 16), ("nn", 32), ("ec", 4), ("nn", 10)])
+@pytest.mark.skipif("szip" not in h5py.filters.encode, reason="this h5py has no szip")
 def test_szip(dtype, options):
     pytest.importorskip("imagecodecs")
     for shape in [(4096,), (41, 67), (700, 3), (5003,)]:
