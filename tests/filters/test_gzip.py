@@ -70,6 +70,14 @@ def test_zlib_inflates_any_mix_of_planes_at_any_level(seed):
     assert zlib.decompress(stream.compress(data, planes, seed % 10)) == data.tobytes()
 
 
+def test_planes_that_are_runs_share_a_code_and_lose_nothing_that_the_probes_miss():
+    planes = np.random.default_rng(0).integers(0, 9, (40, 9000), "u1")
+    planes[::2] = planes[-1] = 7
+    planes[::2, 0] = 200
+    assert len(stream._quick_pieces(planes.ravel(), 8, 9000, -15)) == 20
+    assert zlib.decompress(stream.compress(planes.ravel(), 40, 5)) == planes.tobytes()
+
+
 def test_equal_chunks_give_equal_bytes_wherever_the_deflater_lies_in_memory():
     data = np.random.default_rng(0).poisson(5, 40_000).astype("u1")
     kept, results = [], set()

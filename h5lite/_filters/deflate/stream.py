@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import deflate
 import numpy as np
 from isal import isal_zlib
+from numpy.typing import NDArray
 
 from h5lite._filters.codec import Buffer, Bytes, as_bytes
 from h5lite._filters.deflate.noise import WINDOW, count_noisy
@@ -27,6 +28,7 @@ _LEVEL_WITHOUT_TRIALS, _HIGHEST_QUICK_LEVEL = 1, 5
 _ISAL_LEVEL = 2
 _SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
 _SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
+_FEW_PIECES, _PROBES = 16, 32
 # Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
 _HISTORY = 8
 _TRIAL = 4096  # bytes
@@ -103,12 +105,23 @@ def _quick_pieces(data: Bytes, start: int, length: int, window: int) -> list[_Pi
         count = len(data) // _SHORTEST_PIECE
     else:
         count = len(data) // length * -(-length // _LONGEST_PIECE)
-    ends = [len(data) * (index + 1) // count for index in range(count)]
+    ends = len(data) * np.arange(1, count + 1) // count
+    if count > _FEW_PIECES:
+        ends = ends[_are_worth_a_code(data, ends)]
     packer = isal_zlib.compressobj(_ISAL_LEVEL, wbits=window, zdict=data[start - _HISTORY : start].data)
     return [
         _Piece(first, end, packer.compress(data[first:end].data) + packer.flush(isal_zlib.Z_SYNC_FLUSH))
-        for first, end in pairwise([start, *(end for end in ends if end > start)])
+        for first, end in pairwise([start, *ends[ends > start].tolist()])
     ]
+
+
+def _are_worth_a_code(data: Bytes, ends: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """A piece that seems to be one run, as many planes of a table are, can share the next one's code."""
+    step = len(data) // len(ends) // _PROBES | 1
+    probes = data[ends[:, None] - 1 - step * np.arange(_PROBES - 1)]
+    is_varied: NDArray[np.bool_] = (probes != probes[:, :1]).any(axis=1)
+    is_varied[-1] = True
+    return is_varied
 
 
 def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int, window: int) -> bool:
