@@ -22,8 +22,8 @@ _EMPTY_AXIS = 64  # the length to expect of an axis, other than the first, that 
 
 
 def growable_space(shape: Shape) -> Dataspace:
-    """For a dataset that takes more rows. An axis of no length is unlimited too, since a chunk must fit within it."""
-    return Dataspace(shape, (None, *(size or None for size in shape[1:])))
+    """Every axis is unlimited, so that a resize meets no limit that the user never set."""
+    return Dataspace(shape, (None,) * len(shape))
 
 
 def growing_chunk_shape(space: Dataspace, element_size: int, largest: int) -> Shape:

@@ -106,7 +106,7 @@ def declare_dataset(
     if not shape:
         describe_dataset(draft, stored, Dataspace(()), Contiguous(None, stored.size), (), fill_bytes)
         return
-    space = Dataspace(shape, (None,) * len(shape))
+    space = growable_space(shape)
     spec = chunk_spec(stored, _chunk_shape(edit, space, stored, compression, chunks))
     pipeline = editable(choose_pipeline(compression, spec, exact=exact))
     finish_dataset(draft, stored, space, ChunkStore(edit, pipeline), fill_bytes)

@@ -191,6 +191,8 @@ class DatasetEditor:
     def _with_rows(self, rows: int) -> Dataspace:
         """A limit that the dataset has reached is taken for none, since it can't be told from one never set."""
         shape, (most, *others) = self.space.shape or (), self.space.limits
+        if self.space.maximum is None:
+            return growable_space((rows, *shape[1:]))
         if most is not None and shape[0] < most < rows:
             raise ConversionError(f"the dataset was made to hold at most {most} rows. Write a larger one with h5_write")
         limit = None if most == shape[0] else most

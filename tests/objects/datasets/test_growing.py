@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 import pytest
 
-from h5lite import Access, ConversionError, h5_append, h5_compression, h5_copy, h5_open, h5_read
+from h5lite import Access, ConversionError, h5_append, h5_compression, h5_copy, h5_open, h5_read, h5_resize, h5_write
 from h5lite._api.target import Target
 from h5lite._format.layout import Index
 from h5lite._objects.datasets.dataset import StoredDataset
@@ -149,3 +149,11 @@ def test_a_log_compresses_its_last_chunk_in_haste_and_again_with_care_once_it_is
     h5_append(values[7001:], log, "x")
     assert stored_chunks(log)[0] == stored_chunks(whole)[0]
     assert np.array_equal(h5_read(log, "x"), values)
+
+
+@pytest.mark.parametrize("start", [h5_write, h5_append])
+def test_an_append_sets_no_limit_on_the_other_axes(start, file):
+    start(np.ones((1, 2)), file, "x")
+    h5_append(np.ones((1, 2)), file, "x")
+    h5_resize(file, "x", (2, 3))
+    assert h5_read(file, "x").tolist() == [[1, 1, 0], [1, 1, 0]]
