@@ -16,6 +16,7 @@ SIGNATURE = b"GCOL\1"
 SMALLEST_COLLECTION = 4096
 HEAD = 16  # of the collection, and of each object: both are padded to this for lengths of up to 8 bytes
 DEAD = 0xFFFF  # h5lite's reference count for an object that nothing points to. libhdf5 keeps the field and ignores it
+_FEW_WORDS = 4  # no more than a head has, so that counting back stays inside the block
 _OBJECT_HEAD = struct.Struct("<HH4xQ")
 
 
@@ -67,17 +68,33 @@ def _checksums(words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDAr
 
     It goes in the four reserved bytes of an object's head, which libhdf5 zeroes, ignores and carries along. It is the
     sum of the object's index, its size and its 32-bit words, weighted 3, 5, 7 ... from the last, or 1 in place of 0.
-    Running sums give that for all objects at once.
     """
-    before = (starts >> 2) - 1
-    counts = (sizes + 3) >> 2
+    before, counts = (starts >> 2) - 1, (sizes + 3) >> 2
+    weigh = _weighed_one_by_one if counts.max(initial=0) <= _FEW_WORDS else _weighed_by_running_sums
+    indexes = words[before - 3] & 0xFFFF
+    checksums: NDArray[np.uint32] = np.maximum(weigh(words, before, counts) + indexes + sizes.astype(np.uint32), 1)
+    return checksums
+
+
+def _weighed_one_by_one(
+    words: NDArray[np.uint32], before: NDArray[np.int64], counts: NDArray[np.int64]
+) -> NDArray[Any]:
+    """Quicker for short objects, whose heads take more room than they do."""
+    sums, last = np.zeros(len(counts), np.uint32), before + counts
+    for back in range(counts.max(initial=0)):
+        sums += words[last - back] * np.uint32(3 + 2 * back) * (counts > back)
+    return sums
+
+
+def _weighed_by_running_sums(
+    words: NDArray[np.uint32], before: NDArray[np.int64], counts: NDArray[np.int64]
+) -> NDArray[Any]:
     sums = np.cumsum(words, dtype=np.uint32)
     sums_of_sums = np.cumsum(sums, dtype=np.uint32)
     plain = sums[before + counts] - sums[before]
     weighted = sums_of_sums[before + counts] - sums_of_sums[before] - counts.astype(np.uint32) * sums[before]
-    indexes = words[before - 3] & 0xFFFF
-    checksums: NDArray[np.uint32] = np.maximum(plain + 2 * weighted + indexes + sizes.astype(np.uint32), 1)
-    return checksums
+    result: NDArray[Any] = plain + 2 * weighted
+    return result
 
 
 def verify_objects(block: bytes, starts: NDArray[np.int64], sizes: NDArray[np.int64], address: int) -> None:

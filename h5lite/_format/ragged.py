@@ -26,10 +26,10 @@ class Ragged(NamedTuple):
     def from_fixed(cls, fixed: NDArray[np.bytes_]) -> Ragged:
         """From text that is padded with NULs."""
         lengths = np.char.str_len(fixed).astype(np.int64, copy=False).reshape(fixed.shape)
-        table = byte_table(fixed)
-        if lengths.min(initial=fixed.itemsize) == fixed.itemsize:
-            return cls(table.reshape(-1), lengths)
-        return cls(table[_leading(lengths.reshape(-1), fixed.itemsize)], lengths)
+        longest = int(lengths.max(initial=0))
+        if longest and lengths.min() == longest:
+            return cls(byte_table(fixed.astype(f"S{longest}", copy=False)).reshape(-1), lengths)
+        return cls(byte_table(fixed)[_leading(lengths.reshape(-1), fixed.itemsize)], lengths)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -38,9 +38,16 @@ class Ragged(NamedTuple):
     @property
     def offsets(self) -> NDArray[np.int64]:
         """Where each run starts, and then the end."""
+        if length := self._one_length():
+            return np.arange(0, len(self.data) + 1, length, np.int64)
         offsets = np.zeros(self.lengths.size + 1, np.int64)
         np.cumsum(self.lengths.reshape(-1), out=offsets[1:])
         return offsets
+
+    def _one_length(self) -> int:
+        """The length that all runs have, or else 0."""
+        length, rest = divmod(len(self.data), max(1, self.lengths.size))
+        return length if length and not rest and (self.lengths == length).all() else 0
 
     def reshape(self, shape: tuple[int, ...]) -> Ragged:
         return Ragged(
@@ -76,8 +83,10 @@ class Ragged(NamedTuple):
     def to_fixed(self, width: int) -> NDArray[np.bytes_]:
         """Pad each run with NULs. None may be longer than `width`."""
         lengths = self.lengths.reshape(-1)
-        if len(self.data) == width * len(lengths):
-            return np.ascontiguousarray(self.data).view(f"S{width}").reshape(self.shape)
+        if length := self._one_length():
+            return (
+                np.ascontiguousarray(self.data).view(f"S{length}").astype(f"S{width}", copy=False).reshape(self.shape)
+            )
         table, start, step = np.zeros((len(lengths), width), np.uint8), 0, max(1, _BLOCK_BYTES // width)
         for row in range(0, len(lengths), step):
             block = lengths[row : row + step]
