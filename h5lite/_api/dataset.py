@@ -121,8 +121,17 @@ class Dataset(Handle):
     def __setitem__(self, key: Any, value: Any) -> None:
         assign(Target.of(self._file), self._path, _in_memory(key), value)
 
-    def resize(self, shape: int | Sequence[int]) -> None:
-        """`h5_resize` on this dataset."""
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("`del` takes nothing out of a dataset. Use resize, or h5_delete for a table's rows or columns")
+
+    def resize(self, shape: int | Sequence[int], axis: int | None = None) -> None:
+        """`h5_resize` on this dataset. With `axis`, `shape` is the new length of that one."""
+        if axis is not None:
+            sizes: list[Any] = list(self.shape)
+            if not -len(sizes) <= axis < len(sizes):
+                raise ValueError(f"{self._name} has {len(sizes)} axes, so there is no axis {axis}")
+            sizes[axis] = shape
+            shape = sizes
         h5_resize(self._file, self._name, shape)
 
     def append(self, rows: Any, **options: Any) -> None:

@@ -43,6 +43,7 @@ class Draft:
         draft = cls(edit)
         if address is not None:
             draft.old = read_header(edit.volume, address)
+            draft.link_count = draft.old.link_count
         return draft
 
     @property

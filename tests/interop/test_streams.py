@@ -30,6 +30,20 @@ def test_written_pieces_may_differ_in_class_but_appended_ones_may_not(file, form
         h5_append(iter(pieces), file, "y", format=form)
 
 
+@pytest.mark.parametrize("form", [None, "columns"])
+def test_written_pieces_join_by_their_types_and_not_their_values(file, form):
+    pieces = [pd.DataFrame({"n": [1], "x": np.float32([1])}), pd.DataFrame({"n": [2.0], "x": [2.0], "new": [0.5]}, [1])]
+    h5_write(iter(pieces), file, "x", format=form)
+    assert_same(h5_read(file, "x"), pd.concat(pieces, ignore_index=True))
+
+
+@pytest.mark.parametrize(("verb", "options"), [(h5_write, {}), (h5_append, {"columns": "union"})])
+def test_as_skips_only_the_columns_that_it_names(file, verb, options):
+    pieces = [pd.DataFrame({"a": [1], "b": [1]}), pd.DataFrame({"a": [2], "b": [2], "new": [0.5]})]
+    verb(iter(pieces), file, "x", as_={"b": "skip"}, **options)
+    assert_same(h5_read(file, "x"), pd.DataFrame({"a": [1, 2], "new": [None, 0.5]}))
+
+
 def test_arrays_are_joined_along_their_first_axis_also_inside_a_dict(file):
     pieces = [np.zeros((0, 2), "U1"), np.ones((1, 2)), np.full((2, 2), 0.5)]
     h5_write({"x": iter(pieces)}, file, as_={"x": "float32"})

@@ -11,8 +11,9 @@ from h5lite._hints.specs import IndexHint
 from h5lite._interop.lazy.sources import Pieces
 from h5lite._interop.lazy.spool import amended, session_of
 from h5lite._objects.hierarchy.merge import place
-from h5lite._objects.nodes.node import descend, resolve
+from h5lite._objects.nodes.node import Path, descend, resolve
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, GroupPlan
+from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
 from h5lite._values.changes.alignment import is_numbering
 from h5lite._values.changes.append import Append, append_value
@@ -47,30 +48,41 @@ def spool_pieces(pieces: Iterable[Any], into: CopyPlan, scope: Scope, context: C
     path, rest = (into.name,), iter(pieces)
     context = Context(context.compression, path, like_h5py=context.like_h5py, by_column=context.by_column)
     context = context._replace(growing=True, joins_pieces=True)
-    plan = plan_value(next(rest), scope, context)
+    rows = next(rest)
+    plan = plan_value(rows, scope, context)
     if plan is None:
         return None
     session_of(into).edit(partial(place, path=path, plan=plan, if_exists="replace"))
     del plan
+    skipped = into.file.read_once(partial(_skipped_columns, path=path, first=rows)) if scope.rules else set()
     for rows in rest:
-        session_of(into).edit(partial(_append_piece, rows=rows, call=Append(context), may_skip=bool(scope.rules)))
+        call = Append(context, is_union=is_pandas(rows, "DataFrame"))
+        session_of(into).edit(partial(append_value, data=_without(rows, skipped), call=call))
     return into
 
 
-def _append_piece(edit: Transaction, rows: Any, call: Append, may_skip: bool) -> None:
+def _columns_of(rows: Any) -> list[Any]:
+    return list(rows.columns if is_pandas(rows, "DataFrame") else getattr(rows.dtype, "names", None) or ())
+
+
+def _skipped_columns(volume: Volume, path: Path, first: Any) -> set[Any]:
     """What `as_` left out of the first piece, it leaves out of the others."""
-    if may_skip and descend(edit.volume, call.context.path)[1]:
-        return
-    if may_skip and (is_pandas(rows, "DataFrame") or getattr(rows.dtype, "names", None)):
-        kept = with_view(resolve(edit.volume, call.context.path), None, lambda view: view.names())
-        rows = rows[kept] if len(kept) < len(rows.columns if hasattr(rows, "iloc") else rows.dtype) else rows
-    append_value(edit, rows, call)
+    given = set(_columns_of(first))
+    return given and given - set(with_view(resolve(volume, path), None, lambda view: view.names()))
+
+
+def _without(rows: Any, skipped: set[Any]) -> Any:
+    return rows[[label for label in _columns_of(rows) if label not in skipped]] if skipped else rows
 
 
 def append_pieces(edit: Transaction, pieces: Pieces, call: Append) -> None:
     """`h5_append` of a lazy value or an iterator: all its pieces become visible at once."""
-    is_new = bool(descend(edit.volume, call.context.path)[1])
-    may_skip = is_new and Scope.of(call.as_, is_reading=False).rules is not None
+    path, skipped = call.context.path, set[Any]()
+    may_skip = descend(edit.volume, path)[1] and Scope.of(call.as_, is_reading=False).rules
     for number, rows in enumerate(pieces):
         with edit.savepoint():  # at its end, the space that widening has freed is used again
-            _append_piece(edit, rows, call, may_skip and number > 0)
+            append_value(edit, _without(rows, skipped), call)
+        if may_skip and not number:
+            if descend(edit.volume, path)[1]:  # `as_` skips it all
+                return
+            skipped = _skipped_columns(edit.volume, path, rows)

@@ -30,13 +30,13 @@ def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
 
 
 def create(edit: Transaction, plan: Plan, path: Path, header: int | None = None) -> tuple[Link, Companions]:
-    """The link to the new object, under the last name in `path`. A dataset can take over an emptied `header`."""
+    """The link to the new object, under the last name in `path`. A dataset or a group can take an emptied `header`."""
     companions: Companions = []
     try:
         if isinstance(plan, DataPlan):
             address, companions = _create_dataset(edit, plan, header)
         elif isinstance(plan, GroupPlan):
-            address = _create_group(edit, plan, path)
+            address = _create_group(edit, plan, path, header)
         elif isinstance(plan, CopyPlan):
             address, companions = _copy_in(edit, plan)
         else:
@@ -53,7 +53,7 @@ def _copy_in(edit: Transaction, plan: CopyPlan) -> tuple[int, Companions]:
     )
 
 
-def _create_group(edit: Transaction, plan: GroupPlan, path: Path) -> int:
+def _create_group(edit: Transaction, plan: GroupPlan, path: Path, header: int | None) -> int:
     links: dict[str, Link] = {}
     pointers: dict[str | None, list[Pointer]] = {}
     for pointer in plan.pointers:
@@ -66,7 +66,7 @@ def _create_group(edit: Transaction, plan: GroupPlan, path: Path) -> int:
         for suffix, address in companions:
             label = free_name(f"{name}_{suffix}", lambda name: name in links or name in plan.members)
             links[label] = Link(label, address)
-    draft = Draft(edit)
+    draft = Draft.over(edit, header)
     change_list(draft, LINKS, links)
     change_attributes(draft, None, {**plan.attributes, **_references(edit, links, pointers.get(None, []))}, plan.hint)
     return draft.create()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TypeGuard
 
+from h5lite._edit.draft import can_take_over
 from h5lite._edit.transaction import Transaction
-from h5lite._errors import About, ExistsError
+from h5lite._errors import About, ConversionError, ExistsError
 from h5lite._format.links import Link
 from h5lite._hints.hint import NO_HINT
 from h5lite._hints.keys import key_identity
@@ -13,7 +14,8 @@ from h5lite._hints.specs import Literal
 from h5lite._objects.hierarchy.create import create, free_name
 from h5lite._objects.hierarchy.group_edit import GroupEdit, is_table
 from h5lite._objects.hierarchy.removal import Removal
-from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path
+from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.node import BrokenLinkError, Node, Path, descend, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 
 
@@ -32,6 +34,26 @@ def place(edit: Transaction, path: Path, plan: Plan, if_exists: str, into: bool 
         plan = GroupPlan({name: plan}, NO_HINT, {})
     assert isinstance(plan, GroupPlan)
     _place_in(edit, group, plan, if_exists, by_key=not names)
+
+
+def take_over(edit: Transaction, node: Node, plan: DataPlan | GroupPlan) -> None:
+    """Make the plan this object's next form, which its hard links and the references to it then lead to."""
+    if not node.path or not can_take_over(edit, node.header):
+        if node.header.link_count > 1:
+            raise ConversionError(
+                "this change needs a new object, which its other hard links would lose", "Write it anew"
+            )
+        place(edit, node.path, plan, "replace")
+        return
+    removal = Removal(edit)
+    parent = GroupEdit(edit, resolve(edit.volume, node.path[:-1]), removal, inside_table=True)
+    for own in labels.own_labels(parent.group, node.path[-1], node):
+        parent.remove(own.link)
+    removal.empty(node)
+    parent.add_labels(node.path[-1], create(edit, plan, node.path, node.address)[1])
+    removal.detach()
+    parent.publish()
+    removal.finish()
 
 
 def _place_in(edit: Transaction, group: Node, plan: GroupPlan, if_exists: str, by_key: bool) -> None:

@@ -81,7 +81,7 @@ class Removal:
         return extension_message(self._edit.volume, Kind.SHARED_TABLE) is not None
 
     def empty(self, node: Node) -> None:
-        """A dataset goes, but another will take over its header."""
+        """An object goes, but another will take over its header."""
         with suppress(FormatError, UnsupportedError):
             for address in self._release(node):
                 self.unlink(address)

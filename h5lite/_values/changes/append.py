@@ -15,7 +15,7 @@ from h5lite._hints.hint import Hint
 from h5lite._hints.keys import Keys, key_identity
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.group_edit import require_own_file
-from h5lite._objects.hierarchy.merge import place
+from h5lite._objects.hierarchy.merge import place, take_over
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
@@ -84,6 +84,7 @@ def _append(edit: Transaction, data: Any, call: Append) -> None:
             raise ConversionError("the root is a group, so it has no rows", "Give the dataset a name")
         else:
             with_view(node, None, partial(_append_to_value, edit, node, data, call))
+        lists.check_length(edit, node)
         set_attributes(edit, call.context, own, are_a_frames=True)
 
 
@@ -183,9 +184,9 @@ def _start_over(edit: Transaction, node: Node, view: ArrayView | Table, data: An
         plan = plan_value(as_rows(data), scope, context)
     if isinstance(plan, DataPlan) and node.kind == "dataset":
         start_over(edit, StoredDataset(node), plan)
-    elif plan is not None:  # a table that takes several datasets
+    elif isinstance(plan, DataPlan | GroupPlan):  # a table that takes several datasets
         attrs = read_attributes(node, NO_CHOICES)
-        place(edit, context.path, plan, "replace")
+        take_over(edit, node, plan)
         set_attributes(edit, context, attrs)
 
 

@@ -21,6 +21,7 @@ from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale
 from h5lite._values.changes.corners import as_key, subscript_at
 from h5lite._values.changes.lists import length_of_list, put_items
 from h5lite._values.changes.plain_arrays import PlainArrays
+from h5lite._values.changes.stored_index import is_only_in_hint, store_index
 from h5lite._values.changes.table_cells import assign_labels, assign_to_table
 from h5lite._values.changes.tables.columns import set_column
 from h5lite._values.choices import NO_CHOICES
@@ -32,6 +33,8 @@ from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick, Subscript, Window
 from h5lite._values.python_types import registry
 from h5lite._values.recognition import stored_path
+from h5lite._values.tables.indexes import is_default_index
+from h5lite._values.tables.reader import TableView
 from h5lite._values.view import View, refuse_columns
 
 Locate = Callable[[View], Subscript]
@@ -80,7 +83,10 @@ def _assign(edit: Transaction, context: Context, node: Node, change: Change, vie
         raise NotADatasetError("this value has no elements that h5lite can assign to", "Write it anew")
     assert change.locate is not None
     where, value = change.locate(view), change.value
-    if isinstance(view, ArrayView):
+    if isinstance(view, ArrayView | TableView) and _brings_labels(view, where, value) and is_only_in_hint(view):
+        store_index(edit, context, node, view, None)
+        _proceed(edit, context, change)
+    elif isinstance(view, ArrayView):
         _assign_to_array(edit, context, view, _with_columns_as_positions(view, where), value)
     elif where.columns and _sets_a_column(view, change.index, where):
         label = where.columns[0]
@@ -88,6 +94,11 @@ def _assign(edit: Transaction, context: Context, node: Node, change: Change, vie
         guarded(edit, alteration, lambda change: set_column(edit, context, node, view, label, change.value))
     else:
         assign_to_table(edit, context, view, where, value)
+
+
+def _brings_labels(view: View, where: Subscript, value: Any) -> bool:
+    is_like = view.container in ("frame", "series") and is_pandas(value, view.value_class())
+    return is_like and where.columns is None and not is_default_index(value.index)
 
 
 def _sets_a_column(view: Table, key: Any, where: Subscript) -> bool:

@@ -39,6 +39,7 @@ Table = TableView | ColumnTableView  # the views of h5lite's own two forms
 
 _SPARE_BYTES, _OFFSET_BYTES = 32, 4  # of a type's message. The members' offsets may get wider
 _WITHOUT_HINTS = ("matrix_frame",)  # containers that only a dataset with no hint is read as
+_MIXING = ("frame", "series", "index", "list", "tuple")  # not arrays, whose text is of dtype object for want of another
 
 
 class ColumnsEdit:
@@ -59,7 +60,7 @@ class ColumnsEdit:
 
     def fit(self, slot: Slot, cells: Cells, *, may_change: bool, is_level: bool = False) -> None:
         old, joins = OldColumn(slot, self._dataset, self._room), is_level or self._context.joins_pieces
-        may_mix = self._container not in ("labels", *_WITHOUT_HINTS)
+        may_mix = self._container in _MIXING or (self._container == "ndarray" and self._context.joins_pieces)
         with About(part=f"column {slot.name!r}" if slot.name else ""):
             fitted = fit(old, cells, may_change=may_change, may_mix=may_mix, joins=joins)
             if fitted.column.levels is not None:

@@ -15,7 +15,7 @@ from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_
 from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
 from h5lite._values.changes.mixed_cells import as_objects, mixed, unmixed
-from h5lite._values.changes.promotion import as_durations, as_numbers, promoted, with_ints_kept, working_dtype
+from h5lite._values.changes.promotion import as_durations, as_numbers, joined, promoted, with_ints_kept, working_dtype
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.python_types import registry, times
@@ -36,7 +36,7 @@ class Kind(NamedTuple):
     has_rows: bool = True
     place: str = COLUMN
     may_mix: bool = True  # whether its stored form has a way to hold values of any class
-    joins: bool = False  # whether it gives up its type for another class, as labels and a written value's pieces do
+    joins: bool = False  # whether it takes the type that `pd.concat` gives, as labels and a written value's pieces do
 
 
 class _ClassError(ConversionError):
@@ -121,7 +121,8 @@ def _in_same_class(old: Kind, cells: Cells, may_change: bool) -> Cells:
         raise _mismatch(old.spec, cells.spec, may_change)
     may_widen = may_change and not old.spec.fixed
     try:
-        return _with_gaps(old, _in_same_type(old.spec, cells, may_widen), may_widen)
+        spec = joined(old.spec, cells.spec) if may_widen and old.joins else old.spec
+        return _with_gaps(old, _in_same_type(spec, cells, may_widen), may_widen)
     except ConversionError as misfit:
         if old.spec.fixed:
             raise never_widened(misfit) from None
@@ -146,7 +147,16 @@ def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
         return Cells(ours, Text(digits.with_missing(data.missing), data.missing))
     if not may_change and theirs.type == "text" and ours.type == "datetime" and ours.zone is None:
         return Cells(Spec("datetime"), data)  # numpy and pandas parse what is assigned
+    if theirs.cell == "bytes" and (ours.type == "bytes" or (ours.type == "text" and not may_change)):
+        return _as_numpy_bytes(cells)  # h5py gives text as bytes
     return cells
+
+
+def _as_numpy_bytes(cells: Cells) -> Cells:
+    objects = as_objects(cells)
+    if cells.data.missing is not None or any(item.endswith(b"\0") for item in objects.flat):
+        raise ConversionError("these bytes can neither be missing nor end in a NUL", "Convert them first")
+    return registry.unpack(objects.astype("S"))
 
 
 def _is_date(spec: Spec) -> bool:
@@ -175,6 +185,8 @@ def _is_same_class(ours: Spec, cells: Cells, may_change: bool) -> bool:
 def _class_name(spec: Spec) -> str:
     if _is_date(spec):
         return "date"
+    if spec.cell == "bytes":
+        return "bytes"
     if spec.type == "sequence":
         return f"{spec.cell} of {spec.inner.type}"
     return "over-64-bit integer" if spec.type == "integer" else " ".join(filter(None, (spec.type, spec.freq)))

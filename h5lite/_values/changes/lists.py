@@ -9,18 +9,21 @@ from typing import Any
 import numpy as np
 
 from h5lite._edit.transaction import Transaction
+from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
 from h5lite._hints.hint import Hint
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.group_edit import GroupEdit
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import Removal
 from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.node import Node, resolve
 from h5lite._objects.nodes.plan import DataPlan
 from h5lite._values.arrays.lists import plan_list
 from h5lite._values.arrays.writer import plan_cells
 from h5lite._values.cells import MixedError, is_pandas
 from h5lite._values.choices import NO_CHOICES, Scope
+from h5lite._values.columns.literals import from_literal
 from h5lite._values.columns.natural import ARRAY
 from h5lite._values.context import Context
 from h5lite._values.groups.writer import plan_value
@@ -38,6 +41,18 @@ def length_of_list(group: Node) -> int | None:
         return count
     numbers = {name for name in group.links.names() if name.isdecimal()}  # the others are its items' labels
     return len(numbers) if numbers == set(map(str, range(len(numbers)))) else None
+
+
+def check_length(edit: Transaction, before: Node) -> None:
+    """After a change. A full deque would drop its oldest items, and neither an append nor a resize loses any."""
+    wrapper = read_hint(before).wrapper
+    longest = from_literal(wrapper.parts[0]) if wrapper and wrapper.tag == "deque" and wrapper.parts else None
+    if not isinstance(longest, int):
+        return
+    node = resolve(edit.volume, before.path)
+    length = StoredDataset(node).shape[0] if node.kind == "dataset" else length_of_list(node) or 0
+    if length > longest:
+        raise ConversionError(f"this deque holds at most {longest} items", "Read it, add to it and write it anew")
 
 
 def new_items(data: Any, holds_arrays_like_it: bool) -> list[Any]:

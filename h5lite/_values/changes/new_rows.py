@@ -9,6 +9,7 @@ import numpy as np
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError
+from h5lite._format.datatypes import ArrayType
 from h5lite._format.ragged import object_array
 from h5lite._hints.specs import DEFAULT_INDEX
 from h5lite._objects.nodes.node import Node, resolve
@@ -16,8 +17,8 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import brief, is_pandas
 from h5lite._values.changes import alignment
 from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale, put_labels, table_edits
-from h5lite._values.changes.rows import array_of, as_rows, most_axes_for, one_row
-from h5lite._values.changes.stored_index import row_numbers, store_index
+from h5lite._values.changes.rows import array_of, as_rows, by_position, most_axes_for, nest_array, one_row
+from h5lite._values.changes.stored_index import is_only_in_hint, row_numbers, store_index
 from h5lite._values.changes.tables.columns import set_column
 from h5lite._values.changes.tables.rows import append_by_column, store_index_by_column
 from h5lite._values.columns import literals
@@ -131,7 +132,7 @@ def _table_rows(view: Table, data: Any) -> tuple[Any, Any]:
     columns = view.names()
     if is_pandas(data, "Series") and data.name in columns and not data.index.isin(columns).any():
         data = data.to_frame()  # it is a column, and no row
-    rows = _one_row(view, data) if is_pandas(data, "Series") else as_rows(data, set(columns))
+    rows = _one_row(view, data) if is_pandas(data, "Series") else as_rows(by_position(data, columns), set(columns))
     if type(rows) is np.ndarray and rows.ndim == 2 and columns == list(range(rows.shape[1])):
         rows = as_rows(dict(enumerate(rows.T)))
     if not is_pandas(rows, "DataFrame"):
@@ -199,7 +200,7 @@ def _data_columns(view: Table, rows: Any, may_lack: bool) -> list[Any]:
     given = alignment.named_columns(rows)
     if given is None or view.container in ("series", "index"):
         raise ConversionError(
-            f"the stored value is a {view.class_name} with named columns", "Append another, or a dict for one row"
+            f"the stored value is a {view.class_name} with named columns", "Append another, or a dict or a tuple"
         )
     return alignment.in_stored_order(view.names(), *given, len(rows), may_lack)
 
@@ -214,7 +215,9 @@ def _append_columns(
     changes = table_edits(edit, context, view)
     for number, (slot, array) in enumerate(zip(view.slots, arrays)):
         with About(part=f"column {slot.name!r}"):
-            changes[id(slot.source)].fit(slot, registry.unpack(array), may_change=True, is_level=number < view.levels)
+            is_nest = isinstance(slot.type, ArrayType) and array.shape == (count,)  # a row gave the field as a list
+            cells = registry.unpack(nest_array(list(array)) if is_nest else array)
+            changes[id(slot.source)].fit(slot, cells, may_change=True, is_level=number < view.levels)
     for change in changes.values():
         change.append(view.rows[0], count)
         change.publish()
@@ -223,10 +226,10 @@ def _append_columns(
 def _must_store_its_index(view: ArrayView | Table, index: Any) -> bool:
     """Whether its rows' labels are only a range so far, which the new ones end."""
     described, count = view.hint.row_index, view.shape[0]
+    if is_only_in_hint(view):
+        return True
     if described.columns or scale_of(view.source, 0, count) is not None:
         return False
-    if described.numbering is not None or described.names is not None:  # as release 1.0.0 kept any range
-        return True
     if alignment.continues_the_count(index, count):
         return False
     if count and (index.nlevels > 1 or index.name is not None):

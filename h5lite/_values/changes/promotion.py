@@ -10,7 +10,7 @@ from h5lite._errors import ConversionError
 from h5lite._format import odd_numbers
 from h5lite._format.datatypes import BFLOAT16
 from h5lite._format.dtypes import Array, DType
-from h5lite._hints.specs import Spec
+from h5lite._hints.specs import BOXING_HOLDERS, Spec
 from h5lite._values.cells import Cells, Numbers
 from h5lite._values.python_types import registry, times
 from h5lite._values.python_types.iso8601 import exact_cast
@@ -40,6 +40,17 @@ def promoted(spec: Spec, values: Array) -> Spec:
         if _holds(wider, values):
             return wider
     return spec  # the caller's cast names the value at fault
+
+
+def joined(ours: Spec, theirs: Spec) -> Spec:
+    """For numbers, the dtype that numpy joins two into, whatever their values. Integers stay integers."""
+    if not all(registry.is_number(spec) and spec.holder not in BOXING_HOLDERS for spec in (ours, theirs)):
+        return ours
+    own, given = working_dtype(ours), working_dtype(theirs)
+    common = np.promote_types(own, given)
+    if common == own or (common.kind == "f" and "f" not in (own.kind, given.kind)):
+        return ours
+    return ours._replace(type=common.name)
 
 
 def _holds(spec: Spec, values: Array) -> bool:

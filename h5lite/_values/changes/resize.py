@@ -21,7 +21,7 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import Cells
 from h5lite._values.changes.columns import ColumnsEdit, Table, table_edits
 from h5lite._values.changes.gaps import able_to_miss, gaps
-from h5lite._values.changes.lists import length_of_list, resize_list
+from h5lite._values.changes.lists import check_length, length_of_list, resize_list
 from h5lite._values.changes.tables.rows import resize_by_column
 from h5lite._values.changes.wider_types.column import OldColumn
 from h5lite._values.columns.slots import Slot, scale_of
@@ -43,6 +43,7 @@ def resize_value(edit: Transaction, context: Context, shape: Shape | int) -> Non
                 with_view(node, None, partial(_resize, edit, own, change.value))
             else:
                 resize_list(edit, own, node, length, _stored_shape(change.value, (length,), (length,))[0])
+            check_length(edit, node)
 
     guarded(edit, Change("resize", context.path, value=shape), proceed)
 

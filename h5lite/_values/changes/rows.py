@@ -122,6 +122,20 @@ def _one_cell(cell: Any) -> Any:
     return pd.Series([cell]) if is_typed else pd.Series(object_array([cell]), dtype=object)
 
 
+def by_position(value: Any, columns: list[Any]) -> Any:
+    """A plain tuple is one row of these columns, and a list of them as many. Any other value is given back."""
+    import pandas as pd
+
+    rows = value if isinstance(value, list) else [value]
+    if not rows or not all(type(row) is tuple and not is_records(row) for row in rows):
+        return value
+    for row in rows:
+        if len(row) != len(columns):
+            raise ConversionError(f"the rows have {len(columns)} columns, and a tuple {len(row)}", "Give one for each")
+    frame = _frame_of_records([dict(enumerate(row)) for row in rows])
+    return frame.set_axis(pd.Index(object_array(columns)), axis=1)
+
+
 def _frame_of_records(rows: list[dict[Any, Any]]) -> Any:
     import pandas as pd
 

@@ -30,10 +30,11 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.changes.alignment import index_names
 from h5lite._values.changes.headers import publish
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.columns.slots import Slot
+from h5lite._values.columns.slots import Slot, scale_of
 from h5lite._values.context import Context
 from h5lite._values.groups.writer import plan_value
 from h5lite._values.tables.reader import TableView
+from h5lite._values.view import View
 
 
 def row_numbers(hint: Hint, count: int) -> Any:
@@ -42,6 +43,14 @@ def row_numbers(hint: Hint, count: int) -> Any:
 
     start, step = hint.row_index.numbering or (0, 1)
     return pd.RangeIndex(start, start + step * count, step, name=index_names(hint.row_index)[0])
+
+
+def is_only_in_hint(view: View) -> bool:
+    """Whether its labels are a range that no dataset holds, as release 1.0.0 kept any."""
+    described = view.hint.row_index
+    if described.columns or (described.numbering is None and described.names is None):
+        return False
+    return scale_of(view.source, 0, view.shape[0]) is None
 
 
 def store_index(edit: Transaction, context: Context, node: Node, view: ArrayView | TableView, given: Any) -> None:

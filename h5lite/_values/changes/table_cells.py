@@ -90,7 +90,12 @@ def _by_column(view: Table, where: Subscript, value: Any) -> ByColumn:
     if named is None:
         parts = _parts_by_position(value, len(places), len(shown_shape(where)))
         return {view.levels + place: part for place, part in zip(places, parts)}
-    found = alignment.matching([names[place] for place in places], named[0], may_lack=True)
+    wanted = [names[place] for place in places]
+    if unknown := set(named[0]).difference(wanted):
+        raise ConversionError(
+            f"the value's {unknown.pop()!r} is no column of this part", "Leave it out, or add it first"
+        )
+    found = alignment.matching(wanted, named[0], may_lack=True)
     return {view.levels + place: named[1][at] for place, at in zip(places, found) if at is not None}
 
 

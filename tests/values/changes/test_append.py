@@ -100,6 +100,9 @@ def times(unit, *texts):
         ([column([1]), column([2]).set_axis([1]), column([3])], column([1, 2, 3])),
         ([pd.Series([1], ["a"]), pd.Series([2], ["b" * 99])], pd.Series([1, 2], ["a", "b" * 99])),
         ([pd.Series([1]), 2], pd.Series([1, 2])),
+        ([np.array([b"a"]), b"bc"], np.array([b"a", b"bc"])),
+        ([column([1]), (2,), [(3,), (4,)]], column([1, 2, 3, 4])),
+        ([np.zeros(1, "i4,2f4"), (1, [2, 3])], np.array([(0, [0, 0]), (1, [2, 3])], "i4,2f4")),
     ],
 )
 def test_rows_come_back_whole(first, parts, expected):
@@ -260,6 +263,9 @@ def test_minus_zero_is_not_whole(dtype):
         (column([1]), {"v": pd.Series([1], [0]), "w": pd.Series([1], [1])}, "differ in their index"),
         (column([1]), {"v": 1, "w": 2}, "To add a column"),
         (column([np.nan, 0.5]), column(["a"]), "text values can't be appended to these float64"),
+        (np.array(["a"], object), 1, "int64 values can't be appended to these text"),
+        (np.array(["a"], object), b"b", "bytes values can't be appended to these text"),
+        (column([1]), (1, 2), "1 columns, and a tuple 2"),
         (pd.Series([1]), "n/a", "text values can't be appended to these int64"),
         (column([1]).rename_axis("id").set_axis(pd.Index([5], name="id")), column([2]).rename_axis("k"), "named"),
         (column([1]).set_index([[1], [2]]), column([2]).rename_axis("k"), "has 2 levels"),

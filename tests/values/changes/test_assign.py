@@ -121,7 +121,7 @@ def test_a_single_value_can_be_assigned():
         (pd.Categorical(["a", "a"], ordered=True), {}, "b", "new category"),
         (b"ab", {}, 300, "bytes"),
         (FRAME, {}, {"n": 5, "x": "a"}, "column 'x'"),
-        (FRAME, {}, {"m": 5}, r"add \['m'\]"),
+        (FRAME, {}, {"m": 5}, "'m' is no column"),
         (FRAME, {}, (1, "a"), "3 columns"),
     ],
 )
@@ -255,3 +255,15 @@ def test_rows_in_a_transaction_follow_whatever_the_name_stands_for(file):
             rows[2] = np.array([5, 6])
         rows[-1, ::-1] = np.array([7, 8])
     assert_same(h5_read(file, "g"), {"old": np.array([[1, 2], [0.5, 0.5]]), "x": np.array([[8, 7]])})
+
+
+def test_rows_that_h5py_has_read_can_be_assigned(file):
+    with h5py.File(file, "w") as oracle:
+        oracle["x"] = np.array([(1, b"ab"), (2, b"cd")], [("n", "i2"), ("s", "S2")])
+        row = oracle["x"][1].item()
+    h5_open(file)["x"][0] = row
+    assert h5_read(file, "x").values.tolist() == [[2, "cd"], [2, "cd"]]
+    with pytest.raises(ConversionError, match="end in a NUL"):
+        h5_open(file)["x"][0, "s"] = b"a\0"
+    with pytest.raises(ConversionError, match="'zz' is no column"):
+        h5_open(file)["x"][0] = {"zz": 1}

@@ -1,11 +1,13 @@
 """A list takes appends and assignments as a list, whether it is a dataset or a group."""
 
+from collections import deque
+
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 
-from h5lite import ConversionError, h5_append, h5_check, h5_inspect, h5_link, h5_read, h5_write
+from h5lite import ConversionError, h5_append, h5_check, h5_inspect, h5_link, h5_read, h5_resize, h5_write
 from tests.support import assert_same
 
 CURVE = np.arange(3.0)
@@ -73,3 +75,32 @@ def test_start_replaces_an_item_of_a_group(file):
     h5_write("first", file, "x", start=0)
     h5_write(9.0, file, "x", start=(-1, 2))
     assert_same(h5_read(file, "x"), ["first", np.array([0, 1, 9.0])])
+
+
+@pytest.mark.parametrize("width", [2, 3000])
+@pytest.mark.parametrize("form", [None, "columns"])
+def test_an_empty_frame_keeps_its_links_and_references_in_any_form(file, form, width):
+    width = 2 if form else width
+    h5_write(pd.DataFrame(), file, "x", format=form, attrs={"by": "me"})
+    h5_link(file, "same", "x", kind="hard")
+    with h5py.File(file, "r+") as oracle:
+        oracle.attrs["to"] = oracle["x"].ref
+    rows = pd.DataFrame(np.ones((1, width)), columns=[f"a rather long name {at}" for at in range(width)])
+    h5_append(rows, file, "x")
+    rows.attrs["by"] = "me"
+    assert_same(h5_read(file, "same"), rows)
+    assert h5_check(file) == []
+    with h5py.File(file, "r+") as oracle:
+        assert oracle[oracle.attrs["to"]] == oracle["x"]
+        del oracle["x"]
+    assert h5_read(file, "same").shape == rows.shape
+
+
+@pytest.mark.parametrize("first", [1, CURVE])
+def test_a_full_deque_takes_no_more(file, first):
+    h5_write(deque([first], 2), file, "x")
+    h5_append([first], file, "x")
+    for change in (lambda: h5_append([first], file, "x"), lambda: h5_resize(file, "x", 3)):
+        with pytest.raises(ConversionError, match="at most 2"):
+            change()
+    assert (type(got := h5_read(file, "x")), len(got)) == (deque, 2)

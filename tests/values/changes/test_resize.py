@@ -7,7 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from h5lite import ConversionError, NotADatasetError, h5_check, h5_dim, h5_dimnames, h5_read, h5_resize, h5_write
+from h5lite import (
+    ConversionError,
+    NotADatasetError,
+    h5_check,
+    h5_dim,
+    h5_dimnames,
+    h5_open,
+    h5_read,
+    h5_resize,
+    h5_write,
+)
 from tests.support import assert_same, read_with_h5py
 
 FRAME = pd.DataFrame({"n": [1, 2], "t": np.array(["2020", "2021"], "M8[s]"), "k": pd.Categorical(["a", "b"])})
@@ -76,3 +86,14 @@ def test_a_refused_resize_changes_nothing(file, name, shape, error, message):
     with pytest.raises(error, match=message):
         h5_resize(file, name, shape)
     assert (h5_dim(file, "limited"), h5_dim(file, "frame")) == ((2,), (2, 3))
+
+
+def test_a_handle_resizes_the_axis_that_it_is_given(file):
+    h5_write(np.ones((1, 2)), file, "x")
+    dataset = h5_open(file)["x"]
+    dataset.resize(3, axis=-1)
+    assert dataset[:].tolist() == [[1, 1, 0]]
+    with pytest.raises(ValueError, match="no axis 2"):
+        dataset.resize(3, axis=2)
+    with pytest.raises(TypeError, match="Use resize"):
+        del dataset[0]
