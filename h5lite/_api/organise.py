@@ -34,7 +34,7 @@ from h5lite._values.groups.descriptions import is_container
 from h5lite._values.libraries.guard import guarded, plain_path
 from h5lite._values.libraries.writes import put
 from h5lite._values.names import check_length
-from h5lite._values.recognition import stored_path, user_block_of_new_file
+from h5lite._values.recognition import check_codec, stored_path, user_block_of_new_file
 
 
 def h5_create_file(file: FileLike) -> None:
@@ -262,6 +262,8 @@ def h5_repack(file: FileLike, to_file: FileLike | None = None, *, compress: Comp
         compression = None if isinstance(compress, str) and compress == "keep" else as_compression(compress)
 
     def fill(source: Volume, edit: Transaction) -> None:
+        if compression is not None:
+            check_codec(source, compression)
         bar.estimate = lambda: stored_bytes(root(source))
         Copier(edit, source, False, compression).copy_file()
 

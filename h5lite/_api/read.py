@@ -67,7 +67,7 @@ def h5_read(
     """
     target, is_one = Target.of(file), isinstance(name, str | bytes | Mapping) or not isinstance(name, Iterable)
     names = cast(list[Name], [name] if is_one else list(cast(Iterable[Name], name)))
-    finders = [target.finder(own, attr) for own in names]
+    finders = [target.finder(own, attr, as_) for own in names]
     with About(file=target.session.location.label):
         request = Request(Window.of(start, count), column_list(columns), query_of(where, params))
 
@@ -168,7 +168,7 @@ def h5_attrs(file: FileLike, name: Name = "/", *, as_: Any = "auto") -> dict[str
         scope.check_all_used()
         return values
 
-    return Target.of(file).look(name, None, read)
+    return Target.of(file).look(name, None, read, as_)
 
 
 def h5_threads(n: int | None = None) -> int:

@@ -16,6 +16,7 @@ from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._session.session import Session
 from h5lite._storage.location import ARGUMENT_ORDER, locate
 from h5lite._structures.volume import Volume
+from h5lite._values.edits import existing
 from h5lite._values.names import check_length
 from h5lite._values.recognition import stored_path, user_block_of_new_file
 
@@ -74,17 +75,17 @@ class Target(NamedTuple):
                 raise ConversionError(f"a name can't hold a NUL, or have over {MAX_NESTING} parts. Choose another")
         return path
 
-    def finder(self, name: Name, attr: str | None) -> Callable[[Volume], Node]:
+    def finder(self, name: Name, attr: str | None, as_: Any = "auto") -> Callable[[Volume], Node]:
         """Check the arguments now, and find the object once the file is open."""
         if attr is not None:
             checked_text(attr, "attr", self.session)
         if isinstance(name, Reference) and name and name.path is None:
             return partial(unlinked_node, reference=name)
-        return partial(_find, path=self.path(name))
+        return partial(_find, path=self.path(name), attr=attr, as_stored=isinstance(as_, str) and as_ == "stored")
 
-    def look(self, name: Name, attr: str | None, use: Callable[[Node], Result]) -> Result:
+    def look(self, name: Name, attr: str | None, use: Callable[[Node], Result], as_: Any = "auto") -> Result:
         """Use the named object, under the shared lock."""
-        find_in = self.finder(name, attr)
+        find_in = self.finder(name, attr, as_)
 
         def look(volume: Volume) -> Result:
             node = find_in(volume)
@@ -124,10 +125,14 @@ def _nearest(volume: Volume, path: Path) -> tuple[Node, Path]:
     return descend(volume, keyed_path(volume, path))
 
 
-def _find(volume: Volume, path: Path) -> Node:
+def _find(volume: Volume, path: Path, attr: str | None, as_stored: bool) -> Node:
+    """A convention may show another object under a link's name. The link's own is there for a caller who means it."""
     node, rest = _nearest(volume, path)
     if rest:
         raise node.missing(rest)
+    own = existing(volume, path) if node.path != path else None
+    if own and (as_stored or (attr is not None and own.attribute(attr) and not node.attribute(attr))):
+        return own
     return node
 
 

@@ -80,5 +80,7 @@ class Library:
     claims: Callable[[Volume], bool] | None = None  # the same, by another test. Every call on every file pays for it
     format: str | None = None  # h5_write's name for it
     suffixes: tuple[str, ...] = ()  # of new files that are written in that format
+    name: str = ""  # for errors
+    codecs: tuple[str, ...] = ()  # how the names start of those that it reads, if it can't be given more
     typed_attributes: tuple[str, ...] = ()  # held against the data's stored type
     local_attributes: tuple[str, ...] = ()  # the prefixes of those that describe an object's place, and not its value

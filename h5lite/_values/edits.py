@@ -59,6 +59,7 @@ class Change:
     index: Any = None  # of an assignment
     locate: Callable[[View], Subscript] | None = None  # what that index means for a view
     columns: tuple[Any, ...] = ()  # that "alter" deletes, or, with a value, sets
+    call: Write | None = None  # of `h5_write`, that the plan was made for
 
     @property
     def paths(self) -> tuple[Path, ...]:

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
+from h5lite._errors import ConversionError
+from h5lite._filters.compression import Compression
 from h5lite._format.cursor import from_text
 from h5lite._format.header import Header, Kind
 from h5lite._objects.nodes.hint_attribute import read_hint
@@ -110,6 +112,13 @@ def stored_path(volume: Volume, path: Path) -> Path:
             names[depth] = convention.stored_name(node, names[depth])
         node = child_of(node, names[depth])
     return tuple(names)
+
+
+def check_codec(volume: Volume, compression: Compression) -> None:
+    for library in _claiming(volume):
+        if library.codecs and not compression.compress.startswith(("none", *library.codecs)):
+            cause = f"this is a file of {library.name}, which can't read {compression.compress}"
+            raise ConversionError(cause, f"Compress with {' or '.join(library.codecs)}")
 
 
 def formats() -> list[str]:

@@ -3,6 +3,7 @@
 import datetime as dt
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import h5lite as h5
@@ -59,6 +60,9 @@ def test_what_would_make_it_invalid_is_refused(nwb):
         lambda: h5.h5_write([1.5], nwb, "units/spike_times"),
         lambda: h5.h5_write([1, 2], nwb, "units/long"),
         lambda: h5.h5_append(0.5, nwb, "units/id"),
+        lambda: h5.h5_resize(nwb, "units/id", 0),
+        lambda: h5.h5_write("soon", nwb, "session_start_time"),
+        lambda: h5.h5_write(pd.Categorical(["good"]), nwb, "units/kind"),
         lambda: h5.h5_delete(nwb, "acquisition/a"),
         lambda: h5.h5_delete(nwb, "acquisition/b/data"),
         lambda: h5.h5_delete(nwb, "acquisition/b/data", "unit"),
@@ -74,3 +78,15 @@ def test_what_would_make_it_invalid_is_refused(nwb):
 def test_merging_back_what_was_read_changes_nothing(nwb, written):
     h5.h5_write(h5.h5_read(nwb), nwb, if_exists="merge")
     assert nwb.read_bytes() == written.read_bytes()
+
+
+def test_copies_and_renamed_columns_are_read_by_pynwb(nwb):
+    h5.h5_copy(nwb, "acquisition/a", "acquisition/c")
+    h5.h5_write([[1, 2]], nwb, "units/extra")
+    h5.h5_copy(nwb, "units/extra", "units/again")
+    h5.h5_move(nwb, "units/obs_intervals", "units/seen")
+    with pynwb.NWBHDF5IO(nwb) as io:
+        session = io.read()
+        assert session.acquisition["c"].object_id != session.acquisition["a"].object_id
+        assert session.units.colnames == ("spike_times", "seen", "extra", "again")
+        assert (session.units["seen"][0].tolist(), session.units["again"][0].tolist()) == ([[0, 1]], [1, 2])

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import h5lite as h5
-from tests.conventions.pandas_samples import EITHER_FORMAT, FIXED_ONLY, MIXED, TABLE_ONLY, TIMES
+from tests.conventions.pandas_samples import EITHER_FORMAT, FIXED_ONLY, MIXED, NUMBERS, TABLE_ONLY, TIMES
 from tests.conventions.support import assert_refused
 from tests.support import assert_same
 
@@ -177,3 +177,46 @@ def test_merging_back_what_was_read_changes_nothing(store):
     file, before = store[0], store[0].read_bytes()
     h5.h5_write(h5.h5_read(file), file, if_exists="merge")
     assert file.read_bytes() == before
+
+
+OWN_FORM = {"numbers", "unsigned index", "period index", "unnamed levels", "multi labels", "repeated labels"}
+OWN_FORM |= {"categories", "the text nan"}
+WRITTEN = SAMPLES["table"] | {
+    "plain numbers": NUMBERS.drop(columns=["f2", "c8", "c16"]),
+    "some categories": TABLE_ONLY["categories"].drop(columns="none"),
+    "no rows": MIXED[["n", "x"]].iloc[:0],
+    "a stepped range": MIXED[["n"]].set_axis(pd.RangeIndex(9, 1, -2, name="größe")),
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_a_value_written_into_a_store_comes_back_exactly_and_pandas_reads_it(file, name):
+    value = WRITTEN[name]
+    value = value.fillna({"s": np.nan}) if isinstance(value, pd.DataFrame) and "s" in value else value
+    value = value.fillna(np.nan) if name == "text series" else value
+    pd.Series([1]).to_hdf(file, key="x")
+    h5.h5_write(value, file, "x")
+    assert_same(h5.h5_read(file, "x"), value)
+    if name not in OWN_FORM:
+        theirs = pd.read_hdf(file, "x")
+        assert theirs.equals(value)
+        assert theirs.index.names == value.index.names
+
+
+@pytest.mark.parametrize("if_exists", ["replace", "merge"])
+def test_a_changed_table_is_still_queried_and_appended_to_by_pandas(file, if_exists):
+    frame = MIXED.assign(when=TIMES, kind=pd.Categorical(list("abab")), ok=True).drop(columns="s")
+    frame.to_hdf(file, key="run/x", format="table", data_columns=["n", "t"])
+    changed = h5.h5_read(file, "run/x").assign(t=["longer text", "b", "c", "d"])
+    h5.h5_write({"run": {"x": changed}}, file, if_exists=if_exists)
+    changed.to_hdf(file, key="run/x", append=True)
+    h5.h5_append(changed, file, "run/x")
+    assert pd.read_hdf(file, "run/x", where="n == 3 & t == 'longer text'").equals(changed.iloc[[0, 0, 0]])
+    h5.h5_write(changed, file, "new", attrs={"by": "me"})
+    assert (pd.read_hdf(file, "new").equals(changed), h5.h5_attrs(file, "new")) == (True, {"by": "me"})
+
+
+def test_a_codec_that_pandas_lacks_is_refused(file):
+    MIXED.to_hdf(file, key="x")
+    assert_refused(file, lambda: h5.h5_repack(file, compress="zstd"), "PyTables")
+    assert_refused(file, lambda: h5.h5_write(MIXED, file, "y", compress="zstd"), "PyTables")

@@ -23,10 +23,11 @@ _MEMBERS = {"X", "obs", "var", "uns", "raw", *_ALIGNED}
 
 
 def is_anndata(node: Node) -> bool:
-    """In version 0.7 only the root can be one, and it has no mark."""
+    """In version 0.7 only the root can be one, and it has no mark. A root of h5lite's tracks creation order."""
     if node.kind != "group" or kind_of(node) or node.path:
         return kind_of(node) == "anndata"
-    return _frame(node, "obs") is not None or _frame(node, "var") is not None
+    is_ours = node.links.info is not None and node.links.info.tracked
+    return not is_ours and (_frame(node, "obs") is not None or _frame(node, "var") is not None)
 
 
 def _frame(group: Node, name: str) -> Frame | None:

@@ -15,6 +15,8 @@ LIBRARY = Library(
     marks=(marks.NUMBER, marks.AXES),
     file_marks=marks.OF_THE_FILE,
     claims=marks.is_old_netcdf,
+    name=marks.LIBRARY,
+    codecs=("gzip", "szip", "zstd", "bzip2", "blosc1"),
     typed_attributes=("_FillValue",),
     local_attributes=("_Netcdf4", *marks.OF_THE_FILE),
 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from h5lite._conventions.netcdf import marks, plans, records, replacements, scales
 from h5lite._conventions.netcdf.dimensions import forget_dimensions
 from h5lite._conventions.netcdf.packing import FILL, Packing
-from h5lite._conventions.netcdf.variables import Numbers, Variable, VariableView, own_view
+from h5lite._conventions.netcdf.variables import Characters, Numbers, Variable, VariableView, own_view
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError
 from h5lite._objects.datasets.dataset import StoredDataset
@@ -96,13 +96,24 @@ def _copy(edit: Transaction, change: Change, proceed: Proceed) -> None:
     replacements.adopt(dimensions, resolve(edit.volume, change.path), names)
 
 
+def _needs_decoding(node: Node) -> bool:
+    view = own_view(node)
+    return isinstance(view, Characters) or (isinstance(view, VariableView) and any(map(node.attribute, view.applied)))
+
+
 def _copy_out(edit: Transaction, change: Change, proceed: Proceed) -> None:
-    """netCDF's library crashes on a variable whose numbered dimensions have stayed behind."""
+    """netCDF's library crashes on a variable whose numbered dimensions have stayed behind.
+
+    One that is packed or has gaps must still be known for netCDF's. It ignores NUMBER on what is no dimension.
+    """
     proceed(change)
     for node in scales.datasets_under(resolve(edit.volume, change.path)):
         axes = labels.scale_addresses(node)
         if node.attribute(marks.AXES) and not labels.is_scale(node) and not (axes and all(axes)):
             update_attributes(edit, node, {marks.AXES: None})
+        node = resolve(edit.volume, node.path)
+        if _needs_decoding(node) and not labels.is_scale(node) and not node.attribute(marks.NUMBER):
+            update_attributes(edit, node, {marks.NUMBER: scales.number_attribute(0)})
 
 
 def _rename(edit: Transaction, change: Change, proceed: Proceed) -> None:

@@ -37,6 +37,8 @@ def _with_mark(hint: Hint, elements: Elements) -> Hint:
 
 def _attribute_hint(hint: Hint, elements: Elements) -> Hint:
     """netCDF takes a vector of one item for that item, one of strings for a list, and None for no items."""
+    if len(elements.shape or ()) > 1:  # it then opens none of the object's attributes
+        raise marks.refusal("its attributes have one axis at most", "Flatten the value, or write it as a variable")
     is_text = isinstance(elements.type, types.StringType)
     is_misread = elements.shape in (None, (1,)) or (is_text and elements.shape != ())
     return _with_mark(hint, elements) if is_misread else hint

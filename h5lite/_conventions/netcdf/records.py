@@ -12,7 +12,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError
 from h5lite._format.cursor import from_text
 from h5lite._format.dataspace import Shape
-from h5lite._format.dtypes import Array, raw_dtype
+from h5lite._format.dtypes import Array, DType, raw_dtype
 from h5lite._format.ragged import Ragged
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
@@ -21,6 +21,7 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import brief
 from h5lite._values.changes.arrangement import arranged, shown_shape
 from h5lite._values.picks import Subscript
+from h5lite._values.stored_types.numbers import cast
 
 
 def _split_gaps(value: Any) -> tuple[Array, Array]:
@@ -146,8 +147,18 @@ def append(edit: Transaction, view: VariableView, value: Any) -> None:
     editor.publish()
 
 
+def _rounded(data: Array, is_gap: Array, dtype: DType) -> Array:
+    """Floats that are assigned round to the variable's type, as they do to any array's."""
+    if data.dtype == object and all(isinstance(item, int | float | np.floating) for item in data[~is_gap]):
+        data = np.array(np.where(is_gap, 0, data).tolist())
+    return cast(np.where(is_gap, 0, data), dtype, rounds=True) if data.dtype.kind == "f" else data
+
+
 def assign(edit: Transaction, view: VariableView, where: Subscript, value: Any) -> None:
-    data, is_gap = (arranged(array, where) for array in _split_gaps(value))
+    data, is_gap = _split_gaps(value)
+    if isinstance(view, Numbers) and not view.packing.is_packed and view.packing.stored.kind == "f":
+        data = _rounded(data, is_gap, view.packing.stored)
+    data, is_gap = arranged(data, where), arranged(is_gap, where)
     elements, variable = _stored(view, data, is_gap), view.variable
     if 0 in shown_shape(where):
         return

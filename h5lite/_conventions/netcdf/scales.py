@@ -73,7 +73,7 @@ def out_of_sight(volume: Volume) -> dict[tuple[int, int], Path]:
     return found
 
 
-def _number(number: int) -> Elements:
+def number_attribute(number: int) -> Elements:
     return Elements(number_type(np.dtype("<i4")), (), np.array(number, "<i4"))
 
 
@@ -123,7 +123,7 @@ class Scales:
         forget_dimensions(self._volume)
 
     def renumber(self, scale: Node) -> None:
-        self._update(scale.address, {marks.NUMBER: _number(next(self._numbers)), marks.AXES: None})
+        self._update(scale.address, {marks.NUMBER: number_attribute(next(self._numbers)), marks.AXES: None})
 
     def make_plain(self, scale: Node) -> None:
         """The copy of a coordinate variable ceases to be a dimension."""
@@ -146,7 +146,9 @@ class Scales:
 
     def _mark(self, address: int, name: str, number: int | None) -> None:
         texts = {"CLASS": fixed_text(labels.SCALE_CLASS, terminated=True), "NAME": fixed_text(name, terminated=True)}
-        self._update(address, texts | {marks.NUMBER: _number(next(self._numbers) if number is None else number)})
+        self._update(
+            address, texts | {marks.NUMBER: number_attribute(next(self._numbers) if number is None else number)}
+        )
 
     def succeed(self, old: Former) -> None:
         """What now has the old dimension's path becomes that dimension. If nothing has, a placeholder does."""

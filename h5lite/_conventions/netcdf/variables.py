@@ -141,6 +141,10 @@ class VariableView(DecodedView):
 class Numbers(VariableView):
     applied = APPLIED
 
+    def __init__(self, variable: Variable) -> None:
+        super().__init__(variable)
+        self.may_mask = value_dtype(variable.type).kind in "iu"
+
     @cached_property
     def packing(self) -> Packing:
         return Packing.of(self.variable.dataset)

@@ -21,15 +21,17 @@ from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
-from h5lite._objects.nodes.node import Node, Path
+from h5lite._objects.nodes.node import Node, Path, resolve
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Plan
+from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Proceed
 from h5lite._values.edits import Change, existing, lineage
 
 LIBRARY = "NWB"
 _IDENTITY = (TYPE, "namespace", "nwb_version", ".specloc")
+_OBJECT_ID = "object_id"
 _WAY_OUT = "Give a value that fits, change all that must agree in one merge, or use pynwb"
 
 
@@ -50,6 +52,10 @@ class Nwb(Convention):
         proceed(change.with_plans(volume, lambda part: _completed(volume, part)))
         for path in added:
             _list_column(edit, path)
+        if change.verb == "copy":
+            _renew_identities(edit, change.path)
+        elif change.verb == "move" and change.origin[:-1] == change.path[:-1]:
+            _rename_column(edit, change.origin, change.path)
         if faults := checks.faults() - before:
             raise refusal(LIBRARY, min(faults), _WAY_OUT)
 
@@ -60,7 +66,7 @@ class _Checks:
         self._paths = {path for part in parts for path in part.paths}
         self._may_cut_ties = any(_takes_away(volume, part) for part in parts)
         # A table's columns are separate datasets, so they can only grow one after another.
-        self._counts_rows = all(part.verb not in ("append", "resize") for part in parts)
+        self._counts_rows = all(part.verb != "append" for part in parts)
 
     def faults(self) -> set[str]:
         faults = set(loose_ends(self._volume) if self._may_cut_ties else ())
@@ -108,7 +114,8 @@ def _table_of(volume: Volume, column: Path) -> Node | None:
 
 
 def _adds_column(volume: Volume, change: Change) -> bool:
-    is_new = change.verb == "write" and isinstance(change.plan, DataPlan) and not existing(volume, change.path)
+    is_copied = change.verb == "copy" and change.source is not None and text_of(change.source, TYPE) == "VectorData"
+    is_new = (is_copied or isinstance(change.plan, DataPlan)) and not existing(volume, change.path)
     return is_new and _table_of(volume, change.path) is not None
 
 
@@ -117,12 +124,14 @@ def _completed(volume: Volume, change: Change) -> Plan | None:
     plan, old = change.plan, existing(volume, change.path)
     if not isinstance(plan, DataPlan):
         return plan
+    if isinstance(plan.elements.type, types.EnumType) and not types.is_boolean(plan.elements.type):
+        raise refusal(LIBRARY, "it would read categories as their codes", "Convert them to text")
     if old and old.kind == "dataset":
         return plan._replace(attributes=kept_attributes(old) | plan.attributes)
     if table := _table_of(volume, change.path):
         ids = column_parts(table, "id")
         namespace = (text_of(ids[0], "namespace") if ids else None) or "hdmf-common"
-        own = {TYPE: "VectorData", "namespace": namespace, "object_id": str(uuid.uuid4()), "description": ""}
+        own = {TYPE: "VectorData", "namespace": namespace, _OBJECT_ID: str(uuid.uuid4()), "description": ""}
         return plan._replace(attributes=attribute_elements(own) | plan.attributes)
     return plan
 
@@ -134,6 +143,24 @@ def _set_columns(edit: Transaction, table: Node, names: list[str]) -> None:
 def _list_column(edit: Transaction, path: Path) -> None:
     if table := _table_of(edit.volume, path):
         _set_columns(edit, table, [*(column_names(table) or ()), path[-1]])
+
+
+def _rename_column(edit: Transaction, old: Path, new: Path) -> None:
+    """After a column has moved within its table, its indexes do, and its name in the table's list."""
+    table = _table_of(edit.volume, old)
+    if table is None or old[-1] not in (names := column_names(table) or []):
+        return
+    indexes = column_parts(table, f"{old[-1]}_index")
+    _set_columns(edit, table, [new[-1] if name == old[-1] else name for name in names])
+    for index in indexes:
+        links.move(edit, index.path, (*new[:-1], new[-1] + index.path[-1].removeprefix(old[-1])))
+
+
+def _renew_identities(edit: Transaction, copy: Path) -> None:
+    """pynwb opens no file in which two objects have the same."""
+    for node in list(walk_hard_links(resolve(edit.volume, copy))):
+        if node.attribute(_OBJECT_ID):
+            update_attributes(edit, node, attribute_elements({_OBJECT_ID: str(uuid.uuid4())}))
 
 
 def _drop_column(edit: Transaction, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 from collections.abc import Iterator
 from contextlib import suppress
@@ -20,7 +21,8 @@ from h5lite._structures.volume import Volume
 from h5lite._values.edits import child_of, existing
 
 TYPE = "neurodata_type"
-_TEXT = ("text", "utf", "utf8", "utf-8", "ascii", "bytes", "isodatetime", "datetime")
+_TIMES = ("isodatetime", "datetime")
+_TEXT = ("text", "utf", "utf8", "utf-8", "ascii", "bytes", *_TIMES)
 _ALIASES = {
     "float": "float32",
     "double": "float64",
@@ -147,12 +149,22 @@ def _node_faults(node: Node, rule: Rule) -> Iterator[str]:
 def _value_faults(source: Source, rule: Rule, place: str) -> Iterator[str]:
     if rule.dtype and source.space.size and not _is_of_dtype(source.type, rule.dtype):
         yield f"{place} must hold {rule.dtype if isinstance(rule.dtype, str) else 'references or records'}"
+    elif rule.dtype in _TIMES and not all(map(_is_time, read_plain(source).flat)):
+        yield f"{place} must hold times in ISO 8601"
     if isinstance(rule.shapes, list) and rule.shapes:
         shapes = rule.shapes if isinstance(rule.shapes[0], list) else [rule.shapes]
         if not any(_is_of_shape(source.shape, shape) for shape in shapes):
             yield f"{place} must have the shape {' or '.join(map(str, shapes)).replace('None', 'any')}"
     elif rule.dtype and not rule.base and source.space.size > 1:
         yield f"{place} must be a single value"
+
+
+def _is_time(text: Any) -> bool:
+    try:
+        dt.datetime.fromisoformat(text.decode() if isinstance(text, bytes) else text)
+    except (ValueError, TypeError):
+        return False
+    return True
 
 
 def _is_of_shape(shape: tuple[int, ...], wanted: Any) -> bool:

@@ -12,6 +12,7 @@ from h5lite._errors import About
 from h5lite._objects.nodes.node import Node
 
 LIBRARY = "pandas"
+OWN_CLASS = "h5lite"  # in the `info` of an axis that h5lite wrote: the class of its labels, which pandas forgets
 
 
 def expect(value: Any, kind: Any, what: str) -> Any:

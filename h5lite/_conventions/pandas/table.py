@@ -16,7 +16,7 @@ from h5lite._conventions.errors import malformed
 from h5lite._conventions.frames import FrameView, Rows, as_text, take_rows
 from h5lite._conventions.pandas import columns
 from h5lite._conventions.pandas.columns import Encoding, judged_by_pandas
-from h5lite._conventions.pandas.notes import LIBRARY, as_label, as_zone, expect, note
+from h5lite._conventions.pandas.notes import LIBRARY, OWN_CLASS, as_label, as_zone, expect, note
 from h5lite._conventions.parts import dataset_in, member_of
 from h5lite._conventions.pytables.types import Leaf
 from h5lite._format import datatypes as types
@@ -49,6 +49,18 @@ class Column:
     block: Block
     number: int = 0
     label: Any = None
+
+
+def _as_given(index: Any, info: dict[str, Any]) -> Any:
+    """What pandas would lose of labels that h5lite wrote: that they are a range, and a frequency in a time zone."""
+    if OWN_CLASS not in info:
+        return index
+    if info[OWN_CLASS] not in ("RangeIndex",) or index.dtype != np.int64:
+        return columns.with_frequency(index, info.get("freq"))
+    start = int(index[0]) if len(index) else 0
+    step = (int(index[1]) - start if len(index) > 1 else 0) or 1
+    counted = pd.RangeIndex(start, start + step * len(index), step, name=index.name)
+    return counted if counted.equals(index) else index
 
 
 class Layout:
@@ -114,7 +126,7 @@ class Layout:
         labels = list(map(as_label, labels))
         with judged_by_pandas():
             index = pd.MultiIndex.from_tuples(labels) if info.get("type") in ("MultiIndex",) else pd.Index(labels)
-            return index.set_names(info["names"]) if "names" in info else index
+            return _as_given(index.set_names(info["names"]) if "names" in info else index, info)
 
     def _in_order(self, stored: list[Column], info: dict[str, Any]) -> list[Column]:
         """As in pandas, columns that share a label come together, since nothing says which of them was where."""
@@ -185,7 +197,9 @@ class TableView(FrameView):
         is_time = not block.is_categorical and columns.time_dtype(block.dtype) is not None
         values = columns.typed(values, block.dtype) if is_time else self._decode(column, values)
         index = columns.with_frequency(columns.as_index(values, as_label(info.get("index_name"))), info.get("freq"))
-        return index.tz_localize("UTC").tz_convert(block.zone) if block.zone and index.dtype.kind == "M" else index
+        if block.zone and index.dtype.kind == "M":
+            index = index.tz_localize("UTC").tz_convert(block.zone)
+        return _as_given(index, info)
 
     def _multi_index(self, stored: list[Array]) -> Any:
         levels = [columns.as_index(self._decode(*pair), pair[0].label) for pair in zip(self.levels, stored)]

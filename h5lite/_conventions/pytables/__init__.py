@@ -9,4 +9,11 @@ def _load() -> Convention:
     return PyTables()
 
 
-LIBRARY = Library(_load, marks=("TITLE",), heeded=("CLASS",), file_marks=("PYTABLES_FORMAT_VERSION",))
+LIBRARY = Library(
+    _load,
+    marks=("TITLE",),
+    heeded=("CLASS",),
+    file_marks=("PYTABLES_FORMAT_VERSION",),
+    name="PyTables",
+    codecs=("gzip", "bzip2", "blosc1"),
+)

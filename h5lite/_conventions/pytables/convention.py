@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from types import MappingProxyType
 
 import numpy as np
@@ -20,7 +21,7 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.node import Attribute, Node, Path, resolve, root
-from h5lite._objects.nodes.plan import Plan
+from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import Scope, exactly
@@ -94,12 +95,22 @@ class PyTables(Convention):
         if change.verb in ("append", "assign", "resize", "alter") and node and _class_of(node) not in (None, "GROUP"):
             _change_rows(edit, node, change, proceed)
             return
-        proceed(change)
+        proceed(change.with_plans(edit.volume, partial(_growable, edit.volume)))
         for part in parts:
             if part.verb in ("write", "delete", "move", "copy") and _index_of(edit.volume, part.path):
                 links.delete(edit, _index_path(part.path))
             if part.verb == "move" and _index_of(edit.volume, part.origin):
                 links.move(edit, _index_path(part.origin), _index_path(part.path))
+
+
+def _growable(volume: Volume, change: Change) -> Plan | None:
+    """PyTables appends to any table, and to an array that takes the place of an EArray."""
+    plan = change.plan
+    if not isinstance(plan, DataPlan) or not plan.elements.shape:
+        return plan
+    stored = plan.elements.type
+    is_table = isinstance(stored, types.CompoundType) and not types.complex_part(stored)
+    return plan._replace(growable=True) if is_table or _class_of(existing(volume, change.path)) == "EARRAY" else plan
 
 
 def _check_bookkeeping(volume: Volume, change: Change) -> None:
@@ -125,6 +136,9 @@ def _check_rows(dataset: StoredDataset, change: Change) -> None:
 def _change_rows(edit: Transaction, node: Node, change: Change, proceed: Proceed) -> None:
     before = StoredDataset(node)
     _check_rows(before, change)
+    members = before.type.members if isinstance(before.type, types.CompoundType) else ()
+    if isinstance(change.index, str) and any(member.name == change.index for member in members):
+        change = replace(change, index=(slice(None), change.index))  # the column keeps its type
     proceed(change)
     after = StoredDataset(resolve(edit.volume, change.path))
     is_widened = meant_type(before.type) == before.type and not types.has_addresses(after.type)  # plain numbers

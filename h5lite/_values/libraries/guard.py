@@ -76,10 +76,7 @@ def guarded(edit: Transaction, change: Change, proceed: Proceed, chosen: Sequenc
 
 
 def scope_for(conventions: list[Convention], as_: Any, growing: bool = False) -> Scope:
-    """The caller's `as_`, and where that is silent the types that the library expects.
-
-    With `growing`, text gets whatever type holds it, and may widen later.
-    """
+    """The caller's `as_`, and where that is silent the types that the library expects."""
     types = next((convention.types for convention in conventions if convention.types), None)
     if types is None or (isinstance(as_, str) and as_ == "skip"):
         return Scope.of(as_, is_reading=False)
@@ -87,6 +84,6 @@ def scope_for(conventions: list[Convention], as_: Any, growing: bool = False) ->
     given = as_ if isinstance(as_, Mapping) else {".": as_}
     given = {key: own for key, own in given.items() if not (key in (".", "@.") and str(own) in ("auto", "keep"))}
     kept = {key: own for key, own in types.items() if ("@." if key.startswith("@") else ".") not in given}
-    kept = {key: own for key, own in kept.items() if key not in given and not (growing and key == ".str")}
+    kept = {key: own for key, own in kept.items() if key not in given}
     strict = {key: own for key, own in kept.items() if isinstance(own, Choice)}
     return scope_of(strict, {key: own for key, own in kept.items() if key not in strict} | given)

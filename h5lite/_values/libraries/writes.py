@@ -83,10 +83,14 @@ class PlannedWrite:
     def _change(self, path: Path) -> Change:
         write = self.write
         verb: Verb = "write" if write.attribute is None else "set_attribute"
-        return Change(verb, path, write.attribute, write.value, self.plan, if_exists=write.if_exists, into=write.into)
+        return Change(
+            verb, path, write.attribute, write.value, self.plan, if_exists=write.if_exists, into=write.into, call=write
+        )
 
     def _make(self, edit: Transaction) -> None:
         write, change = self.write, self._change(self.write.context.path)
+        if write.attribute is None and write.format != "hdf5":
+            recognition.check_codec(edit.volume, write.context.compression)
         if self._action:
             self._action(edit)
         elif write.attribute is not None:
