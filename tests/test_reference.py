@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 
 import h5lite
@@ -33,7 +34,7 @@ def signature(function):
         if name != "self"
     ]
     text = str(inspect.Signature(parameters))
-    return text.replace(repr(h5lite.Access()), "Access()").replace("'", '"')
+    return re.sub("<object object at .+?>", "...", text).replace(repr(h5lite.Access()), "Access()").replace("'", '"')
 
 
 def spelled(name, thing):
@@ -61,7 +62,7 @@ def members(kind):
     return {
         name: thing
         for name, thing in sorted(own.items())
-        if not name.startswith("_") and name not in inherited and name not in verbs and inspect.getdoc(thing)
+        if not name.startswith("_") and name not in inherited and name not in verbs and thing.__doc__
     }
 
 
