@@ -11,6 +11,7 @@ import numpy as np
 from h5lite._errors import About, UnsupportedError
 from h5lite._format.dataspace import Shape
 from h5lite._interop.lazy.grids import grown
+from h5lite._interop.lazy.scheduler import READ_TASK
 from h5lite._values.cells import is_pandas
 
 _OBJECT_BYTES = 64  # an object takes far more than its pointer
@@ -45,7 +46,7 @@ def to_dask(dataset: Any, origin: Origin) -> Any:
     is_own_class = np.ma.isMaskedArray(sample) or _is_sparse(sample)
     meta = dataset[(slice(0),) * len(shape)] if is_own_class else np.empty((0,) * len(shape), dtype)
     # A name of its own each time, or a cluster would answer from what it read before the file changed.
-    name = f"h5lite-read-{uuid4().hex}"
+    name = f"{READ_TASK}-{uuid4().hex}"
     return dask.array.from_array(_Blocks(origin, shape, dtype), block, name, asarray=False, fancy=False, meta=meta)
 
 
@@ -121,5 +122,5 @@ def _frame(origin: Origin, sample: Any, index: Any, rows: int, step: int) -> Any
     can_project = sample.ndim == 2 and sample.columns.is_unique and sample.columns.nlevels == 1
     with dask.config.set({"dataframe.convert-string": False}):  # it would turn dates and lists into text
         return dask.dataframe.from_map(
-            reader.frame if can_project else reader.series, parts, meta=sample, divisions=divisions, label="h5lite-read"
+            reader.frame if can_project else reader.series, parts, meta=sample, divisions=divisions, label=READ_TASK
         )

@@ -32,6 +32,11 @@ def open_transaction(location: Location) -> OpenTransaction | None:
     return None
 
 
+def is_in_transaction() -> bool:
+    """Whether this thread has one open on any file."""
+    return any(transaction.process == os.getpid() for transaction in _open.transactions)
+
+
 class OpenTransaction:
     def __init__(self, edit: Transaction) -> None:
         self.edit, self.process = edit, os.getpid()

@@ -248,3 +248,12 @@ def test_a_gap_in_one_part_of_rs_logicals_masks_the_whole_copy(file, monkeypatch
         oracle["l"] = np.array([1, 0, 1, 0, -(2**31)], "i4")
         oracle["l"].attrs["storage.mode"] = np.bytes_("logical")
     assert_same(round_trip(h5.h5_open(file)["l"]), np.ma.array([True, False, True, False, False], mask=[0, 0, 0, 0, 1]))
+
+
+@pytest.mark.parametrize("value", [GRID, pd.DataFrame({"v": [1, 2]})])
+def test_in_a_transaction_a_graph_can_read_the_file_that_it_goes_to(file, value):
+    handle = h5.h5_open(file, access=h5.Access(lock_timeout=1))
+    with handle.transaction():
+        handle["x"] = value
+        handle["y"] = handle["x"].to_dask() + 1
+    assert_same(h5.h5_read(file, "y"), value + 1)

@@ -12,6 +12,8 @@ import dask
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 
+from h5lite._interop.lazy.scheduler import scheduler_for
+
 Work = Callable[[Any], Any]  # runs on a worker
 Take = Callable[[int, Any], None]  # runs on the calling thread, with a block's number, in any order
 
@@ -49,7 +51,7 @@ def _tasks(work: Work, gate: str | None, blocks: Sequence[Any]) -> list[Any]:
 
 def compute_each(collection: Any, blocks: Sequence[Any], work: Work, take: Take) -> None:
     """All blocks are in one graph, so what they share is computed once. Workers wait while `take` is behind."""
-    schedule = get_scheduler(collections=[collection])
+    schedule = get_scheduler(scheduler=scheduler_for(collection), collections=[collection])
     client = getattr(schedule, "__self__", None)
     if hasattr(client, "nthreads"):
         _on_cluster(client, blocks, work, take)

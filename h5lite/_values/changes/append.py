@@ -39,6 +39,7 @@ from h5lite._values.libraries.guard import guarded, owners_of, scope_for
 from h5lite._values.libraries.writes import put
 from h5lite._values.lookup import is_leaf, with_view
 from h5lite._values.picks import Pick
+from h5lite._values.recognition import check_codec
 from h5lite._values.view import View
 
 
@@ -89,7 +90,8 @@ def _append(edit: Transaction, data: Any, call: Append) -> None:
 
 
 def _scope_of(edit: Transaction, call: Append) -> Scope:
-    return scope_for(owners_of(edit.volume, call.context.path), call.as_, growing=True)
+    check_codec(edit.volume, call.context.compression)
+    return scope_for(owners_of(edit.volume, call.context.path), call.as_)
 
 
 def _first_plan(data: Any, scope: Scope, context: Context, notes: Notes = NO_NOTES) -> Plan | None:

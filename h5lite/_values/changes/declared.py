@@ -38,6 +38,7 @@ from h5lite._values.edits import Change
 from h5lite._values.groups.writer import plan_value
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.python_types import registry
+from h5lite._values.recognition import check_codec
 from h5lite._values.stored_types import text
 
 _OWN_TYPE_NAME = re.compile(r"(utf8|ascii)(\[\d+\])?|bfloat16")
@@ -195,6 +196,7 @@ def _as_null(element: Elements) -> Elements:
 
 
 def create_declared(edit: Transaction, path: Path, plan: DataPlan) -> None:
+    check_codec(edit.volume, plan.compression)
     guarded(edit, Change("write", path, plan=plan, if_exists="error"), partial(_create, edit))
 
 

@@ -2,6 +2,8 @@
 
 import datetime as dt
 import io
+import shutil
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -267,3 +269,11 @@ def test_rows_that_h5py_has_read_can_be_assigned(file):
         h5_open(file)["x"][0, "s"] = b"a\0"
     with pytest.raises(ConversionError, match="'zz' is no column"):
         h5_open(file)["x"][0] = {"zz": 1}
+
+
+def test_rows_bring_their_labels_to_a_range_that_release_1_0_kept_in_the_hint(file):
+    shutil.copy(Path(__file__).parents[2] / "releases" / "1.0.0.h5", file)
+    table = h5_open(file)["values/labels"]
+    rows = (table[:] + 1).set_axis([9])
+    table[:] = rows
+    assert_same(table[:], rows)
