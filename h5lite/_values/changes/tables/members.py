@@ -21,12 +21,12 @@ from h5lite._objects.datasets.parts import fitted_type, raw_bytes
 from h5lite._objects.datasets.runs import release_elements
 from h5lite._objects.hierarchy.create import create_label
 from h5lite._objects.hierarchy.group_edit import GroupEdit
-from h5lite._objects.hierarchy.merge import place
+from h5lite._objects.hierarchy.merge import take_over
 from h5lite._objects.hierarchy.removal import Removal, change_attributes
 from h5lite._objects.nodes import labels as scales
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, resolve
-from h5lite._objects.nodes.plan import Elements, Label
+from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Label
 from h5lite._objects.nodes.source import field_view
 from h5lite._values import names
 from h5lite._values.arrays.writer import finish_column
@@ -191,5 +191,5 @@ def _write_anew(
     read = iter(arrays)
     frame = build_frame(index, [next(read) if isinstance(source, int) else source.values for source in sources], labels)
     plan = plan_value(frame, NO_CHOICES, context._replace(by_column=False), Notes(read_attributes(node, NO_CHOICES)))
-    assert plan is not None
-    place(edit, context.path, plan, "replace")
+    assert isinstance(plan, DataPlan | GroupPlan)
+    take_over(edit, node, plan)

@@ -185,6 +185,14 @@ def test_a_frame_in_several_compounds_is_edited(file):
     assert_holds(file, want.drop(index=1).reset_index(drop=True).assign(new=["a", "b"]), None)
 
 
+def test_a_hard_link_sees_a_frames_first_column(file):
+    h5_write(pd.DataFrame(index=range(2)), file, "x")
+    h5lite.h5_link(file, "y", "x", kind="hard")
+    h5_open(file)["x"]["n"] = [1, 2]
+    assert h5_read(file, "y")["n"].tolist() == [1, 2]
+    audit(file)
+
+
 def test_another_programs_compound_keeps_its_types_and_links(file):
     with h5py.File(file, "w") as judge:
         members = [("n", ">i2"), ("s", h5py.string_dtype()), ("pair", "f4", 2)]
