@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from h5lite._errors import ConversionError
+from h5lite._format.cursor import to_text
+from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import BOXING_HOLDERS, Spec
 from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
@@ -147,12 +149,17 @@ def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
         return Cells(ours, Text(digits.with_missing(data.missing), data.missing))
     if not may_change and theirs.type == "text" and ours.type == "datetime" and ours.zone is None:
         return Cells(Spec("datetime"), data)  # numpy and pandas parse what is assigned
-    if theirs.cell == "bytes" and (ours.type == "bytes" or (ours.type == "text" and not may_change)):
-        return _as_numpy_bytes(cells)  # h5py gives text as bytes
-    return cells
+    return _from_bytes(ours, cells, may_change)
 
 
-def _as_numpy_bytes(cells: Cells) -> Cells:
+def _from_bytes(ours: Spec, cells: Cells, may_change: bool) -> Cells:
+    """h5py gives text as bytes. An append takes only numpy's for text, since Python's would change their class."""
+    is_pythons = cells.spec.cell == "bytes"
+    if ours.type == "text" and (cells.spec.type == "bytes" or (is_pythons and not may_change)):
+        texts = [to_text(item) if isinstance(item, bytes) else None for item in as_objects(cells).flat]
+        return registry.unpack(object_array(texts, cells.data.values.shape))
+    if not (is_pythons and ours.type == "bytes"):
+        return cells
     objects = as_objects(cells)
     if cells.data.missing is not None or any(item.endswith(b"\0") for item in objects.flat):
         raise ConversionError("these bytes can neither be missing nor end in a NUL", "Convert them first")
@@ -169,8 +176,6 @@ def _is_same_class(ours: Spec, cells: Cells, may_change: bool) -> bool:
         return not may_change or (family_of(ours) == "bool") == (family_of(theirs) == "bool")
     if ours.type == "foreign":  # another program's type, which only storing can judge
         return isinstance(cells.data, Whole | Runs)
-    if theirs.type == "bytes" and ours.type == "text":
-        return True
     if (ours.type, ours.freq, ours.closed) != (theirs.type, theirs.freq, theirs.closed):
         return False
     if not may_change:

@@ -265,6 +265,8 @@ def test_minus_zero_is_not_whole(dtype):
         (column([np.nan, 0.5]), column(["a"]), "text values can't be appended to these float64"),
         (np.array(["a"], object), 1, "int64 values can't be appended to these text"),
         (np.array(["a"], object), b"b", "bytes values can't be appended to these text"),
+        (np.array([b"a"]), b"b\0", "end in a NUL"),
+        (np.array(["a", None], object), np.array([b"a\0b"]), "NUL"),
         (column([1]), (1, 2), "1 columns, and a tuple 2"),
         (pd.Series([1]), "n/a", "text values can't be appended to these int64"),
         (column([1]).rename_axis("id").set_axis(pd.Index([5], name="id")), column([2]).rename_axis("k"), "named"),

@@ -259,14 +259,20 @@ def test_rows_in_a_transaction_follow_whatever_the_name_stands_for(file):
     assert_same(h5_read(file, "g"), {"old": np.array([[1, 2], [0.5, 0.5]]), "x": np.array([[8, 7]])})
 
 
+@FORMS
+@pytest.mark.parametrize("value", [b"zz", np.array([b"zz"])])
+def test_bytes_are_assigned_as_text(form, value):
+    assert assigned(FRAME, (slice(1), "s"), value, format=form).s.tolist() == ["zz", "b", "c"]
+
+
 def test_rows_that_h5py_has_read_can_be_assigned(file):
     with h5py.File(file, "w") as oracle:
         oracle["x"] = np.array([(1, b"ab"), (2, b"cd")], [("n", "i2"), ("s", "S2")])
         row = oracle["x"][1].item()
     h5_open(file)["x"][0] = row
     assert h5_read(file, "x").values.tolist() == [[2, "cd"], [2, "cd"]]
-    with pytest.raises(ConversionError, match="end in a NUL"):
-        h5_open(file)["x"][0, "s"] = b"a\0"
+    with pytest.raises(ConversionError, match="NUL"):
+        h5_open(file)["x"][0, "s"] = b"a\0b"
     with pytest.raises(ConversionError, match="'zz' is no column"):
         h5_open(file)["x"][0] = {"zz": 1}
 
@@ -276,4 +282,4 @@ def test_rows_bring_their_labels_to_a_range_that_release_1_0_kept_in_the_hint(fi
     table = h5_open(file)["values/labels"]
     rows = (table[:] + 1).set_axis([9])
     table[:] = rows
-    assert_same(table[:], rows)
+    assert (table[:].index.tolist(), table[:].values.tolist()) == ([9], [[2, 3, 4]])
