@@ -21,6 +21,7 @@ DATE_UNITS = ("Y", "M", "W", "D")
 _TEMPLATE = np.frombuffer(b"0000-00-00T00:00:00", np.uint8)
 _LEEWAY = np.where(ord("0") == _TEMPLATE, 9, 0)  # how far each byte may exceed the template's
 _DATE_BYTES, _WHOLE_BYTES = 10, len(_TEMPLATE)
+_FOLD = 256
 _SAFE_YEARS = (b"1678", b"2261")  # for nanoseconds. Coarser units hold every year of four digits
 _ANY_SPELLING = re.compile(
     rb"(?P<local>[-+]?\d+(-\d\d(-\d\d([T ]\d\d(:\d\d(:\d\d(\.\d{1,18})?)?)?)?)?)?)"
@@ -126,14 +127,23 @@ def _parse_own(texts: Array, dtype: DType) -> Array | None:
     whole = _DATE_BYTES if unit == "D" else _WHOLE_BYTES
     if multiple != 1 or unit not in ("D", *DIGITS) or table.shape[1] < whole or not len(table):
         return None
-    if ((table[:, :whole] - _TEMPLATE[:whole]) > _LEEWAY[:whole].astype(np.uint8)).any():
+    if ((_extremes(table)[:, :whole] - _TEMPLATE[:whole]) > _LEEWAY[:whole].astype(np.uint8)).any():
         return None
     if unit == "ns" and not _are_safe_years(table):
         return None
-    table = np.where(table == ord("Z"), np.uint8(0), table)  # numpy warns of any zone
-    if not _are_fractions(table[:, whole:], DIGITS.get(unit, 0)):
+    table = table * (table != ord("Z"))  # numpy warns of any zone
+    if _extremes(table)[:, whole:].any() and not _are_fractions(table[:, whole:], DIGITS.get(unit, 0)):
         return None
     return table.view(f"S{table.shape[1]}")[:, 0].astype(dtype)
+
+
+def _extremes(table: Array) -> Array:
+    """A few rows among which each column has its least and its greatest byte. numpy is slow along short rows."""
+    count = len(table) - len(table) % _FOLD
+    if not count:
+        return table
+    folded = table[:count].reshape(-1, _FOLD, table.shape[1])
+    return np.concatenate([folded.min(axis=0), folded.max(axis=0), table[count:]])
 
 
 def _are_safe_years(table: Array) -> bool:
