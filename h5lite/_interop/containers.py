@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import ConversionError, H5Error
+from h5lite._interop.lazy.scheduler import scheduler_for
 from h5lite._values.cells import class_name, is_pandas
 
 _OWN_PACKAGES = ("builtins", "numpy", "pandas")
@@ -53,7 +54,7 @@ def to_own(value: Any) -> Any:
     kind: type = type(value)
     library = library_of(kind) if is_foreign(value) else None
     if library == "lazy":
-        return to_own(value.compute()) if hasattr(value, "__dask_graph__") else value[...]
+        return to_own(value.compute(scheduler=scheduler_for(value))) if hasattr(value, "__dask_graph__") else value[...]
     if library == "xarray":
         if isinstance(value, Mapping) or getattr(value, "coords", None):
             raise ConversionError("its coordinates have no place here. Use .values, .to_series() or .to_dataframe()")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from h5lite._errors import ConversionError
+from h5lite._errors import About, ConversionError
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import Widths
 from h5lite._format.datatypes import StoredType
@@ -54,7 +54,7 @@ def _reach_of(stored: StoredType) -> _Reach | None:
     if types.complex_part(stored):
         return _TO_COMPLEX
     if isinstance(stored, types.IntegerType | types.FloatType):
-        return _Reach(NUMBER_FAMILIES, {"sequence"})
+        return _Reach(NUMBER_FAMILIES, {"sequence", "mixed"})
     if isinstance(stored, types.StringType) or stored == types.VARIABLE_CHARS:
         return _TO_TEXT
     if isinstance(stored, types.EnumType):
@@ -127,10 +127,14 @@ def _named_type(name: str) -> StoredType | None:
 
 
 def _numpy_dtype(value: Any) -> DType | None:
+    if is_pandas(value, "StringDtype"):  # as in a frame's dtypes
+        return np.dtype(str)
     try:
-        return None if value is None else np.dtype(value)
+        dtype: DType = np.dtype(value)
     except (TypeError, ValueError, SyntaxError):
         return None
+    is_other_class = isinstance(value, type) and dtype.kind == "O" and value not in (object, np.object_)
+    return None if value is None or is_other_class else dtype  # numpy takes `dict` for object, and None for float
 
 
 def _not_a_type(value: Any, words: tuple[str, ...], others: str) -> ConversionError:
@@ -248,6 +252,10 @@ class Scope(NamedTuple):
         """What was read for this scope, as the caller's own class if `as_` names one."""
         if self.rules is None:
             return value
+        for at, label in enumerate(value.columns) if is_pandas(value, "DataFrame") else ():
+            if (own := self.member(label).named) and own.builds:
+                with About(part=f"column {label!r}"):
+                    value.isetitem(at, build_as(own.builds, value.iloc[:, at]))
         choice = self.overall if self.is_whole else self.named
         return build_as(choice.builds, value) if choice else value
 

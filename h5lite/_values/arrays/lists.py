@@ -69,8 +69,6 @@ def plan_list(value: Items, scope: Scope, context: Context) -> DataPlan | None:
     try:
         items, shape, nest = flatten(value)
         cells = _cells_of(items, shape, scope)
-        if cells.spec.type == "record":
-            raise MixedError("records in a list make no array", "Convert it with np.array")
     except MixedError:
         if len(value) < _MOST_MEMBERS or scope.rules is not None or any(map(_holds_array, value)):
             raise

@@ -18,7 +18,7 @@ from h5lite._values.python_types import registry
 from h5lite._values.python_types.composites.catalogue import build_composite
 from h5lite._values.python_types.mixed import put_together, take_apart
 from h5lite._values.python_types.numbers import dtype_named
-from h5lite._values.python_types.own_classes import is_own_class, plain_form
+from h5lite._values.python_types.own_classes import is_own_class, plain_key
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import from_strings
 
@@ -34,7 +34,7 @@ def to_literal(value: Any) -> Literal:
     if kind is tuple:
         return Tagged("tuple", tuple(map(to_literal, value)))
     if is_own_class(kind):
-        return to_literal(plain_form(value))
+        return to_literal(plain_key(value))
     spec, data = registry.unpack(object_array([value]))
     if spec.type == "mixed" or not isinstance(data, Numbers | Text):
         return take_apart(value)

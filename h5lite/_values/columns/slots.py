@@ -26,9 +26,8 @@ from h5lite._values.columns.natural import COLUMN, natural_spec
 from h5lite._values.columns.reader import fetch_cells, field_for, load_column
 from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.picks import Pick
-from h5lite._values.python_types import registry, strings, times
+from h5lite._values.python_types import mixed, registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
-from h5lite._values.python_types.mixed import MIXED
 from h5lite._values.stored_types import numbers, text
 
 
@@ -138,7 +137,7 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
             if choice.word == "stored":
                 return decode(source.volume, raw, slot.type, text=not isinstance(source, StoredDataset))
             if choice.dtype is not None:
-                return _load_as(slot, slot.stored(raw), choice.dtype, choice.is_nullable)
+                return _load_as(slot, slot.stored(raw), choice)
             return load_column(slot.stored(raw), specs[number], slot.place)
 
     if len(wanted) == 1:
@@ -146,24 +145,33 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
     return list(in_order(load, range(len(wanted)), len(wanted), raws[0].size // 2))
 
 
-def _load_as(slot: Slot, stored: Raw, dtype: DType, is_nullable: bool) -> Any:
-    """The column in a dtype that the caller chose."""
+def _load_as(slot: Slot, stored: Raw, choice: Choice) -> Any:
     spec = slot.spec
     try:
         data = fetch_cells(stored, spec)
     except StaleHintError:
         spec = natural_spec(slot.type, slot.place)
         data = fetch_cells(stored, spec)
-    return as_nullable(data, dtype) if is_nullable else as_dtype(spec, data, dtype, slot.place)
+    return as_chosen(spec, data, choice, slot.place)
 
 
-def _mixed_numbers(data: Data) -> Numbers:
-    """Such as 1 beside 1.0."""
-    items = registry.pack(MIXED, data)
-    missing = mask_of(np.asarray(np.equal(items, None)))  # type: ignore[call-overload]
-    if not {type(item) for item in items.flat} <= {int, float, type(None)}:
-        raise ConversionError("these mixed values are not all numbers", "Leave as_ out")
-    return Numbers(numbers.floats_of(numbers.zeroed(Numbers(items, missing))), missing)
+def as_chosen(spec: Spec, data: Data, choice: Choice, place: str) -> Any:
+    """Cells in the dtype that the caller chose, numpy's or nullable."""
+    assert choice.dtype is not None
+    if choice.is_nullable:
+        return as_nullable(_plain_cells(spec, data, choice.dtype), choice.dtype)
+    return as_dtype(spec, data, choice.dtype, place)
+
+
+def _plain_cells(spec: Spec, data: Data, dtype: DType) -> Data:
+    """What codes or mixed cells stand for, in the kind of this dtype."""
+    if isinstance(data, Codes):
+        return _without_codes(data, dtype)
+    if spec.type != "mixed" or not isinstance(data, Text) or dtype.kind == "O":
+        return data
+    if dtype.kind not in "iufcb":
+        raise ConversionError(f"mixed values can't be read as {dtype}", "Leave as_ out, or use 'stored' for their JSON")
+    return mixed.as_floats(data)
 
 
 def as_nullable(data: Data, dtype: DType) -> Any:
@@ -191,10 +199,7 @@ def as_dtype(spec: Spec, data: Data, dtype: DType, place: str) -> Any:
     """Cells in a dtype that the caller chose."""
     if isinstance(data, Codes) and dtype.kind == "O":
         return np.where(data.values < 0, np.array(None), np.asarray(registry.pack(spec, data), object))
-    if isinstance(data, Codes):
-        data = _without_codes(data, dtype)
-    elif spec.type == "mixed" and dtype.kind in "iufcb":
-        data = _mixed_numbers(data)
+    data = _plain_cells(spec, data, dtype)
     if dtype.kind == "M" and isinstance(data, Text):
         zone = spec.zone if place == COLUMN else None
         return times.pack_instants(Spec("datetime", unit=times.unit_of(dtype), zone=zone), data)

@@ -18,7 +18,7 @@ from h5lite._values.choices import KEEP, Choice, Traits
 from h5lite._values.columns import literals
 from h5lite._values.columns.natural import natural_spec
 from h5lite._values.columns.records import describe_record
-from h5lite._values.python_types import registry, strings, times
+from h5lite._values.python_types import mixed, registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
 from h5lite._values.stored_types import codes, numbers, runs, text
 
@@ -58,6 +58,8 @@ def converted(cells: Cells, choice: Choice) -> Cells:
     spec, data = cells
     if spec.has_ints:  # they come back in the chosen type
         return Cells(spec._replace(has_ints=choice.is_strict), data)
+    if isinstance(data, Text) and spec.type == "mixed" and isinstance(choice.type, types.IntegerType | types.FloatType):
+        return Cells(Spec("float64", "object"), mixed.as_floats(data))
     if (
         isinstance(data, Text)
         and spec.type == "text"

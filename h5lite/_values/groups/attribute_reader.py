@@ -37,8 +37,8 @@ def read_attributes(node: Node, scope: Scope, for_pandas: bool = False) -> dict[
         own = scope.attribute(key) if for_pandas else scope.member(key, f"@{key}")
         with About(part=f"attribute {record.name!r}"):
             value = _read(node, record, hints.of_attribute(record.name), own, for_pandas)
-        if value is not SKIPPED:
-            values[record.name if key in values else key] = value
+            if value is not SKIPPED:
+                values[record.name if key in values else key] = own.built(value)
     return values
 
 

@@ -203,7 +203,7 @@ def _size_of(value: Any, exactly: bool) -> int:
     if is_pandas(value, "Series", "Index") and exactly and value.dtype.kind == "O":
         return _size_of(value.tolist(), True)
     width = getattr(getattr(value, "dtype", None), "itemsize", 8)
-    return int(width * getattr(value, "size", 1)) if hasattr(value, "dtype") else 8
+    return int(width * getattr(value, "size", 1)) if hasattr(value, "dtype") and not isinstance(value, type) else 8
 
 
 def key_of(hint: Hint, name: str) -> Any:

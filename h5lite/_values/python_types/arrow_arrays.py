@@ -22,6 +22,18 @@ def _categorical(values: Any) -> Any:
     return pd.Categorical(values.to_pandas())
 
 
+def _python_items(values: Any) -> list[Any]:
+    import pyarrow as pa
+
+    items: list[Any] = values.to_pylist()
+    may_be_finer = any(name in str(values.type) for name in ("time64[ns]", "date64"))  # at any depth
+    if may_be_finer and not pa.chunked_array([pa.array(items, values.type)]).equals(values):
+        raise ConversionError(
+            f"this {values.type} column is finer than Python's own objects", "Cast it to a coarser type"
+        )
+    return items
+
+
 def unpack(array: Any, unpack_array: Callable[[Any], Cells]) -> Cells:
     import pyarrow as pa
 
@@ -42,9 +54,7 @@ def unpack(array: Any, unpack_array: Callable[[Any], Cells]) -> Cells:
     elif checks.is_dictionary(kind):
         spec, data = unpack_array(_categorical(values))
     else:
-        spec, data = unpack_array(object_array(values.to_pylist()))
-        if checks.is_temporal(kind) and not pa.chunked_array([pa.array(values.to_pylist(), kind)]).equals(values):
-            raise ConversionError(f"this {kind} column is finer than Python's own objects. Cast it to a coarser type")
+        spec, data = unpack_array(object_array(_python_items(values)))
     return Cells(spec._replace(holder="arrow", arrow=stored), data)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
-from h5lite._values.cells import Cells, Text, mask_of
+from h5lite._values.cells import Cells, Text, mask_of, spread
 from h5lite._values.python_types import numbers, times
 from h5lite._values.stored_types.text import from_strings
 
@@ -54,4 +55,6 @@ def pack(spec: Spec, data: Text) -> Any:
     if data.missing is None:
         return array
     is_missing = data.missing.reshape(-1)
+    if spec.holder == "pandas":  # an IntervalArray with a gap would make integers floats
+        return spread(object_array(list(array)), is_missing).reshape(data.values.shape)
     return array.take(np.where(is_missing, -1, np.cumsum(~is_missing) - 1), allow_fill=True)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping, MappingView
+from collections.abc import Iterator, Mapping, MappingView, Sequence
 from typing import Any
+
+import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array
@@ -15,9 +17,10 @@ from h5lite._hints.encoder import encode_literal
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.parser import parse_literal
 from h5lite._hints.specs import InlineCells, Literal, Spec, Tagged
-from h5lite._values.cells import Cells, Mask, Text, class_name
+from h5lite._values.cells import Cells, Mask, Numbers, Text, class_name, mask_of
 from h5lite._values.python_types.composites.catalogue import build_composite, composite_for
 from h5lite._values.python_types.own_classes import is_own_class, plain_form
+from h5lite._values.stored_types.numbers import floats_of, zeroed
 from h5lite._values.stored_types.text import from_strings
 
 MIXED = Spec("mixed", "object")
@@ -81,9 +84,11 @@ def _way_out(value: Any) -> str:
     for base in (str, bytes, int, float, list, tuple, set):
         if isinstance(value, base):
             return f"Store {base.__name__}(value)"
-    if isinstance(value, Iterator | MappingView):
+    if isinstance(value, memoryview):
+        return "Store bytes(value)"
+    if isinstance(value, Iterator | Sequence | MappingView):
         return "Store list(value)"
-    return "Store the numbers, text, arrays or frames that it holds, in a dict"
+    return "Store the numbers, text, arrays or frames that it holds, in a dict, or else str(value)"
 
 
 def as_mixed(items: Array, missing: Mask = None) -> Cells:
@@ -98,3 +103,12 @@ def pack(spec: Spec, data: Text) -> Array:
     if data.missing is not None:
         texts = [text or "null" for text in texts]
     return object_array([put_together(parse_literal(text)) for text in texts], data.values.shape)
+
+
+def as_floats(data: Text) -> Numbers:
+    """For mixed cells that are all numbers, such as 1 beside 1.0."""
+    items = pack(MIXED, data)
+    missing = mask_of(np.asarray(np.equal(items, None)))  # type: ignore[call-overload]
+    if not {type(item) for item in items.flat} <= {int, float, type(None)}:
+        raise ConversionError("these mixed values are not all numbers", "Leave as_ out")
+    return Numbers(floats_of(zeroed(Numbers(items, missing))), missing)

@@ -54,16 +54,16 @@ def held_in(holder: str, cells: Cells) -> Cells:
     """Cells of something that tells a missing value from a NaN."""
     spec, data = cells
     spec = spec._replace(holder=holder)
-    if (
-        isinstance(data, Numbers)
-        and data.values.dtype.kind in "fc"
-        and data.values.real.itemsize <= 8
-        and is_na(zeroed(data)).any()
-    ):
-        if data.missing is not None:
-            raise MixedError("this has both missing values and NaNs with the bits of R's NA. Make them all missing")
-        spec = spec._replace(na=OWN_NAN)
-    return Cells(spec, data)
+    if not isinstance(data, Numbers) or data.values.dtype.kind not in "fc":
+        return Cells(spec, data)
+    is_long = data.values.real.itemsize > 8
+    if is_long and data.missing is not None:
+        raise MixedError("a long double has no mark for a missing value", "Use NaN")
+    if is_long or not is_na(zeroed(data)).any():
+        return Cells(spec, data)
+    if data.missing is not None:
+        raise MixedError("this has both missing values and NaNs with the bits of R's NA", "Make them all missing")
+    return Cells(spec._replace(na=OWN_NAN), data)
 
 
 def unpack_nullable(array: Any) -> Cells:

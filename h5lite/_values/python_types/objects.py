@@ -126,11 +126,7 @@ def _unpack_class(kind: type, items: list[Any], unpack_array: Unpack) -> Cells:
     elif kind in (dt.datetime, dt.date, dt.timedelta):
         cells = _unpack_times(kind, items)
     elif issubclass(kind, np.generic):
-        if kind not in (np.str_, np.bytes_) and len({item.dtype for item in items}) > 1:
-            raise MixedError("these numpy scalars differ in their dtype")
-        if kind in (np.str_, np.bytes_) and any(item[-1:] in ("\0", b"\0") for item in items):
-            raise MixedError("one of these ends in a NUL, which an array drops")
-        cells, holder = unpack_array(np.array(items)), "scalars"
+        cells, holder = unpack_array(_numpy_array(items)), "scalars"
     elif kind in (bytes, bytearray, list, tuple, np.ndarray):
         cells = sequences.unpack(kind, items)
     elif kind.__module__.startswith("pandas") and kind.__name__ in ("Timestamp", "Timedelta", "Period", "Interval"):
@@ -138,6 +134,17 @@ def _unpack_class(kind: type, items: list[Any], unpack_array: Unpack) -> Cells:
     else:
         cells = spelled.unpack(kind, items)
     return Cells(cells.spec._replace(holder=holder), cells.data)
+
+
+def _numpy_array(items: list[Any]) -> Array:
+    if isinstance(items[0], str | bytes):
+        if any(item[-1:] in ("\0", b"\0") for item in items):
+            raise MixedError("one of these ends in a NUL, which an array drops")
+    elif len({item.dtype for item in items}) > 1:
+        raise MixedError("these numpy scalars differ in their dtype")
+    elif items[0].dtype.names is not None:
+        raise MixedError("separate records make no array", "Convert them with np.array")
+    return np.array(items)
 
 
 def _pandas_array(items: list[Any]) -> Any:
@@ -191,7 +198,7 @@ def _follows_from_its_instant(item: dt.datetime) -> bool:
     if item.tzinfo is None:
         return not item.fold
     try:
-        again = item.astimezone(dt.UTC).astimezone(item.tzinfo)
+        again = (_EPOCH + (item - _EPOCH)).astimezone(item.tzinfo)
     except OverflowError:
         return False
     return (again.replace(tzinfo=None), again.fold) == (item.replace(tzinfo=None), item.fold)

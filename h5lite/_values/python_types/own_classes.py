@@ -5,14 +5,17 @@ from __future__ import annotations
 import dataclasses
 import enum
 import typing
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from types import UnionType
 from typing import Any
 
+import numpy as np
+
 from h5lite._errors import ConversionError
-from h5lite._values.cells import class_name
+from h5lite._format.ragged import object_array
+from h5lite._values.cells import brief, class_name, is_pandas, values_of
 
 
 @lru_cache(512)
@@ -34,6 +37,41 @@ def plain_form(value: Any) -> Any:
     return {name: getattr(value, name) for name in (*kind._fields, *extra)} if extra else tuple(value)  # type: ignore[attr-defined]
 
 
+def plain_key(key: Any) -> Any:
+    """The plain form of a key, a label or a set's member. A dict can't be one, so a dataclass is a tuple here."""
+    plain = plain_form(key)
+    if isinstance(plain, dict) and plain is not key:
+        plain = tuple(plain.values())
+    if type(plain) is not tuple:
+        return plain
+    parts = tuple(map(plain_key, plain))
+    if is_own_class(type(key)) and not all(isinstance(part, Hashable) for part in parts):
+        raise ConversionError(f"the fields of {brief(key)} can't be a key or a label", "Use its name or a number")
+    return parts
+
+
+def _may_hold_own(keys: Collection[Any]) -> bool:
+    return any(kind is tuple or is_own_class(kind) for kind in set(map(type, keys)))
+
+
+def plain_keys(keys: Collection[Any]) -> Collection[Any]:
+    """Of keys that are distinct, and must stay so."""
+    if not _may_hold_own(keys):
+        return keys
+    originals: dict[Any, Any] = {}
+    for key in keys:
+        if (first := originals.setdefault(plain_key(key), key)) is not key:
+            cause = f"{brief(first)} and {brief(key)} have the same plain value, so they would come back as one"
+            raise ConversionError(cause, "Use their names")
+    return originals.keys()
+
+
+def label_values(index: Any) -> Any:
+    """The array inside an Index of one level, with labels of the caller's own classes made plain."""
+    values = values_of(index)
+    return object_array(list(map(plain_key, values))) if values.dtype == object and _may_hold_own(values) else values
+
+
 def is_buildable(annotation: Any) -> bool:
     """Whether it is such a class, or a container of one such as `list[Stage]`."""
     if typing.get_origin(annotation) is not None:
@@ -45,6 +83,10 @@ def build_as(annotation: Any, value: Any) -> Any:
     """The value as the caller's class. Its fields follow their own annotations."""
     if value is None or not is_buildable(annotation):
         return value
+    if typing.get_origin(annotation) in (typing.Union, UnionType):
+        return _build_first(typing.get_args(annotation), value)
+    if is_pandas(value, "Series") or (isinstance(value, np.ndarray) and value.dtype.names is None):
+        return _build_cells(annotation, value)
     if typing.get_origin(annotation) is not None:
         return _build_container(typing.get_origin(annotation), typing.get_args(annotation), value)
     try:
@@ -57,9 +99,16 @@ def build_as(annotation: Any, value: Any) -> Any:
         ) from error
 
 
+def _build_cells(annotation: Any, cells: Any) -> Any:
+    if isinstance(cells, np.ndarray):
+        return object_array([build_as(annotation, item) for item in cells.ravel().tolist()], cells.shape)
+    built = [item if is_gap else build_as(annotation, item) for item, is_gap in zip(cells, cells.isna())]
+    series = type(cells)(object_array(built), cells.index, object, cells.name)
+    series.attrs = cells.attrs
+    return series
+
+
 def _build_container(origin: Any, arguments: tuple[Any, ...], value: Any) -> Any:
-    if origin in (typing.Union, UnionType):
-        return _build_first(arguments, value)
     if origin is typing.Annotated:
         return build_as(arguments[0], value)
     if isinstance(value, dict) and len(arguments) == 2:
@@ -84,16 +133,14 @@ def _build_instance(kind: Any, value: Any) -> Any:
     if issubclass(kind, enum.Enum):
         is_many = isinstance(value, list) and not any(isinstance(member.value, list) for member in kind)
         return [build_as(kind, item) for item in value] if is_many else kind(value)
-    fields = (
-        dict(zip(kind._fields, value, strict=True)) if isinstance(value, tuple) and issubclass(kind, tuple) else value
-    )
+    declared = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    names = getattr(kind, "_fields", [field.name for field in declared])
+    fields = dict(zip(names, value, strict=True)) if isinstance(value, tuple) else value
     if not isinstance(fields, Mapping):
         raise TypeError(f"it is a {class_name(type(value))}")
     annotations = _annotations_of(kind)
     built = {name: build_as(annotations.get(name), item) for name, item in fields.items()}
-    derived = (
-        [field.name for field in dataclasses.fields(kind) if not field.init] if dataclasses.is_dataclass(kind) else []
-    )
+    derived = [field.name for field in declared if not field.init]
     instance = kind(**{name: item for name, item in built.items() if name not in derived})
     for name in built.keys() & derived:
         object.__setattr__(instance, name, built[name])  # it may be frozen

@@ -26,6 +26,7 @@ from h5lite._values.python_types import (
     times,
 )
 from h5lite._values.python_types.composites.catalogue import build_composite
+from h5lite._values.python_types.own_classes import is_own_class, plain_keys
 
 TEXT_FAMILIES = ("str", "datetime", "spelled", "mixed")  # whose cells are Text
 _ONLY_VECTORS = ("str", "string", "nullable", "sparse", "arrow", "extension")  # pandas' holders
@@ -80,9 +81,17 @@ def _unpack_masked(array: Any) -> Cells:
         data = Text(data.runs.with_missing(missing), missing)
     else:
         data = Numbers(np.asarray(data.values), missing)
-    if array.dtype.kind in "iuf" and array.fill_value != np.ma.array([], array.dtype).fill_value:
+    if array.dtype.kind in "iufcU" and array.fill_value != np.ma.array([], array.dtype).fill_value:
         spec = spec._replace(fill=str(array.fill_value))
     return numbers.held_in("masked", Cells(spec, data))
+
+
+def _plain(categories: Any) -> Any:
+    import pandas as pd
+
+    if categories.dtype != object or not any(map(is_own_class, set(map(type, categories)))):
+        return categories
+    return pd.Index(object_array(list(plain_keys(categories))), object, name=categories.name, tupleize_cols=False)
 
 
 def _unpack_pandas(array: Any) -> Cells:
@@ -92,7 +101,7 @@ def _unpack_pandas(array: Any) -> Cells:
     if isinstance(dtype, pd.StringDtype):
         return strings.unpack_pandas(array)
     if isinstance(dtype, pd.CategoricalDtype):
-        return Cells(Spec("category", ordered=bool(dtype.ordered)), Codes(array.codes, dtype.categories))
+        return Cells(Spec("category", ordered=bool(dtype.ordered)), Codes(array.codes, _plain(dtype.categories)))
     if isinstance(dtype, pd.ArrowDtype):
         return arrow_arrays.unpack(array, unpack)
     if isinstance(dtype, np.dtype) or type(array) is pd.arrays.NumpyExtensionArray:

@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from h5lite import ConversionError, h5_class, h5_ls, h5_read, h5_typeof, h5_write
+from h5lite import ConversionError, h5_attrs, h5_class, h5_ls, h5_read, h5_typeof, h5_write
 from tests.support import assert_same, round_trip
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -34,6 +34,10 @@ VALUES = [
     range(0, 10**30, 2),
     slice(None, "b", -1),
     ...,
+    np.float32,
+    dt.datetime(2000, 1, 1, fold=1, tzinfo=dt.UTC),
+    [pd.Interval(2**53 + 1, 2**60), None],
+    [np.longdouble(1) / 3, None],
     collections.deque([1, 2.5, "a"], 5),
     collections.Counter("aab"),
     collections.OrderedDict(b=1, a={2: 3}),
@@ -217,6 +221,78 @@ def test_a_callers_classes_come_back_plain_or_as_asked(file):
     assert h5_read(file, as_={"plan": Plan, "losses": Loss}) == {"plan": plan, "losses": [Loss.L1, Loss.L1]}
     with pytest.raises(ConversionError, match="/plan: this is no Stage"):
         h5_read(file, "plan", as_=Stage)
+
+
+def test_a_dataclass_that_is_a_key_or_a_label_comes_back_as_a_tuple(file):
+    stage, plain = Stage(4, Point(1, Loss.L1)), (4, (1, "l1"))
+    for make in (lambda key: {key: 1}, lambda key: {key}):
+        assert round_trip(make(stage)) == make(plain)
+        assert round_trip(pd.Series([make(stage), "other"])).tolist() == [make(plain), "other"]
+    assert round_trip(pd.Series([1], name=stage)).name == plain
+    assert round_trip(pd.DataFrame({stage: [1]})).columns.tolist() == [plain]
+    assert round_trip(pd.Categorical([stage])).tolist() == [plain]
+    h5_write({"scores": {stage: 0.5}, "seen": {stage}}, file)
+    got = h5_read(file, as_={"scores": dict[Stage, float], "seen": set[Stage]})
+    assert got == {"scores": {stage: 0.5}, "seen": {stage}}
+
+
+@pytest.mark.parametrize("value", [{Loss.L2, 2}, pd.Series([{Loss.L2: "a", 2: "b"}]), pd.Categorical([Loss.L2, 2])])
+def test_keys_that_would_come_back_as_one_are_refused(value):
+    with pytest.raises(ConversionError, match="same plain value"):
+        round_trip(value)
+
+
+def test_a_callers_class_is_built_in_columns_arrays_and_attributes(file):
+    frame = pd.DataFrame({"loss": [Loss.L1, None, Loss.L2], "stage": [Stage(1), Stage(2), Stage(3)]})
+    h5_write({"frame": frame, "series": frame.stage, "array": frame.loss.to_numpy()}, file, "x", attrs={"k": Loss.L1})
+    got = h5_read(file, "x", as_={"loss": Loss, "stage": Stage, "series": Stage, "array": Loss})
+    assert_same(got["frame"], frame)
+    assert_same(got["series"], frame.stage)
+    assert got["array"].tolist() == frame.loss.tolist()
+    assert h5_attrs(file, "x", as_={"k": Loss}) == {"k": Loss.L1}
+
+
+@pytest.mark.parametrize("format", [None, "columns"])
+def test_records_in_an_object_column_stay_records(format):
+    record = np.array([(1, 2.5)], "i4,f8")[0]
+    cells = np.array([None, None])
+    cells[0] = cells[1] = record
+    got = round_trip(pd.DataFrame({"v": cells}), format=format).v.tolist()
+    assert [(type(cell), cell.dtype, cell.item()) for cell in got] == [(np.void, record.dtype, (1, 2.5))] * 2
+
+
+def test_mixed_numbers_take_a_chosen_type():
+    assert round_trip(pd.Series([1, 2.0, None], dtype=object), as_="float32").tolist() == [1.0, 2.0, None]
+
+
+@pytest.mark.parametrize("as_", [str, "string"])
+def test_mixed_cells_are_never_handed_out_as_json_unasked(file, as_):
+    h5_write(pd.Series([1, "a"]), file, "x")
+    with pytest.raises(ConversionError, match="mixed values can't be read as"):
+        h5_read(file, "x", as_=as_)
+
+
+@pytest.mark.parametrize("as_", [dict, list, np.ndarray])
+def test_a_class_that_is_not_built_is_no_type(file, as_):
+    h5_write([1, 2], file, "x")
+    with pytest.raises(ConversionError, match="is not a type"):
+        h5_read(file, "x", as_=as_)
+
+
+def test_a_frames_dtypes_serve_as_a_choice(file):
+    h5_write(TRIPS, file, "x", as_=TRIPS.dtypes)
+    assert_same(h5_read(file, "x", as_=TRIPS.dtypes), TRIPS)
+
+
+def test_nanoseconds_of_the_day_inside_an_arrow_list_are_not_cut():
+    pa = pytest.importorskip("pyarrow")
+    with pytest.raises(ConversionError, match="finer than Python's"):
+        round_trip(pd.array([[1]], pd.ArrowDtype(pa.list_(pa.time64("ns")))))
+
+
+@pytest.mark.parametrize(("values", "fill"), [([1j, 2], 3), (["a", "b"], "z")])
+def test_a_masked_array_keeps_its_fill_value(values, fill):
+    assert round_trip(np.ma.array(values, mask=[True, False], fill_value=fill)).filled()[0] == fill
 
 
 def test_a_test_result_keeps_what_it_does_not_unpack_to():

@@ -13,6 +13,7 @@ from h5lite._hints.specs import Spec
 from h5lite._values.cells import brief, values_of
 from h5lite._values.python_types.arrow_types import build_arrow_type, describe_arrow_type
 from h5lite._values.python_types.composites.composite import Composite, constant
+from h5lite._values.python_types.own_classes import label_values, plain_key
 from h5lite._values.python_types.strings import pandas_text_dtype
 
 
@@ -69,7 +70,8 @@ def _build_index(values: Any, name: Any, freq: Any) -> Any:
 
 
 def _split_index(index: Any) -> tuple[Any, ...]:
-    return values_of(index), index.name, index.freq if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) else None
+    freq = index.freq if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex) else None
+    return label_values(index), plain_key(index.name), freq
 
 
 def _build_series(values: Any, index: Any, name: Any, attrs: dict[Any, Any]) -> Any:
@@ -159,7 +161,7 @@ COMPOSITES = (
     Composite(
         "pandas.Series",
         pd.Series,
-        lambda series: (values_of(series), series.index, series.name, series.attrs),
+        lambda series: (values_of(series), series.index, plain_key(series.name), series.attrs),
         _build_series,
     ),
     Composite("pandas.DataFrame", pd.DataFrame, _split_frame, _build_frame),

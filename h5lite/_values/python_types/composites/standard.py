@@ -19,6 +19,7 @@ from h5lite._hints.specs import Zone
 from h5lite._values.cells import class_name
 from h5lite._values.python_types import spelled
 from h5lite._values.python_types.composites.composite import Composite, constant
+from h5lite._values.python_types.own_classes import plain_keys
 from h5lite._values.python_types.zones import build_zone, describe_zone
 
 _BUILT_INS = ("bool", "int", "float", "complex", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "object")
@@ -36,8 +37,9 @@ def _split_class(kind: type) -> tuple[str]:
     return (_CLASS_NAMES[kind],)
 
 
-def _split_set(items: set[Any] | frozenset[Any]) -> tuple[list[Any]]:
+def _split_set(members: set[Any] | frozenset[Any]) -> tuple[list[Any]]:
     """Sorted, so that the same set gives the same bytes."""
+    items = plain_keys(members)
     kinds = set(map(type, items))
     is_comparable = kinds in ({int}, {float}, {str}, {bytes})
     return (sorted(items) if is_comparable else sorted(items, key=repr),)
@@ -99,7 +101,7 @@ COMPOSITES = (
     Composite(
         "dict",
         dict,
-        lambda value: chain.from_iterable(value.items()),
+        lambda value: chain.from_iterable(zip(plain_keys(value), value.values())),
         lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
     ),
     Composite("set", set, _split_set, set, has_body=True),
