@@ -70,7 +70,7 @@ def _find_chunks(dataset: Description, layout: Chunked, selection: Selection) ->
     numbers = [chunk_numbers(axis, step) for axis, step in zip(selection, layout.shape)]
     wanted, index, held = prod(map(len, numbers)), dataset.index, dataset.held
     written: dict[Shape, Chunk | Array | None]
-    if wanted > _MOST_LOOKUPS or 4 * wanted >= prod(grid(dataset.shape, layout.shape)) > 16:
+    if wanted > _MOST_LOOKUPS or 4 * wanted >= prod(grid(dataset.shape, layout.shape)) > 4:
         written = {**dict(index.items()), **held}
     else:
         written = {at: held[at] if at in held else index.find(at) for at in product(*numbers)}

@@ -86,8 +86,9 @@ class ChunkWriter:
             self._put_copies(selection, elements)
             return
         values = self._values(elements, shape)
-        # While appending, the last chunk isn't whole until its last row has come.
-        extent = self.shape if self._appending_at is None else (_ENDLESS, *self.shape[1:])
+        # In a log, and under a lossy codec, the last chunk isn't whole until its last row has come.
+        awaits_rows = self._appending_at is not None and (self._is_logging or rounds(self.pipeline))
+        extent = (_ENDLESS, *self.shape[1:]) if awaits_rows else self.shape
         cuts = Cuts(selection, self._spec.shape, extent)
         if self._may_stream(values, prod(shape)):
             self._stream(*cuts.whole(), values)
