@@ -9,8 +9,9 @@ import numpy as np
 
 from h5lite._format.dtypes import Array
 from h5lite._hints.specs import IndexHint
-from h5lite._values.cells import is_pandas, values_of
+from h5lite._values.cells import is_pandas
 from h5lite._values.columns import literals
+from h5lite._values.python_types.own_classes import label_values
 
 
 def is_default_index(index: Any, growing: bool = False) -> bool:
@@ -24,7 +25,7 @@ def is_default_index(index: Any, growing: bool = False) -> bool:
 
 
 def index_levels(index: Any) -> list[Any]:
-    return [values_of(index.get_level_values(number)) for number in range(index.nlevels)]
+    return [label_values(index.get_level_values(number)) for number in range(index.nlevels)]
 
 
 def level_labels(index: Any) -> list[Any]:

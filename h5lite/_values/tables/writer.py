@@ -131,6 +131,8 @@ def plan_pandas(value: Any, scope: Scope, context: Context) -> DataPlan | GroupP
         raise ConversionError(
             f"a {class_name(type(value))} would come back as its base class. Convert it with pd.DataFrame or pd.Series"
         )
+    if type(value).__name__.endswith("GroupBy"):
+        raise ConversionError("a GroupBy is a computation, and no data yet", "Aggregate it, or store dict(list(value))")
     if isinstance(value, pd.DataFrame) and context.by_column:
         return _plan_by_column(value, scope, context)
     if isinstance(value, pd.DataFrame):

@@ -55,14 +55,16 @@ def set_column(edit: Transaction, context: Context, node: Node, view: View, labe
 
 
 def _as_column(view: ColumnsView, values: Any) -> Any:
-    """A Series is lined up with the index, and a single value goes into every row."""
+    """A Series or a dict is lined up with the index, and a single value goes into every row."""
     import pandas as pd
 
     rows = view.rows[0]
     if is_pandas(values, "DataFrame") or (getattr(values, "ndim", 1) > 1 and view.container == "frame"):
         raise ConversionError("a column has one axis, and these values have more", "Assign one column at a time")
-    if is_pandas(values, "Series"):
-        return values_of(_lined_up(view, values))
+    if isinstance(values, set | frozenset):
+        raise ConversionError("a set has no order, so it makes no column", "Assign a list")
+    if isinstance(values, dict) or is_pandas(values, "Series"):
+        return values_of(_lined_up(view, pd.Series(values)))
     if not pd.api.types.is_list_like(values):
         frame = pd.DataFrame(index=range(rows))
         frame[0] = values

@@ -26,7 +26,7 @@ from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.columns.natural import COLUMN, natural_spec
 from h5lite._values.columns.reader import text_index
-from h5lite._values.columns.slots import as_dtype, as_nullable, read_labels
+from h5lite._values.columns.slots import as_chosen, read_labels
 from h5lite._values.python_types import registry, strings
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
@@ -145,7 +145,7 @@ class DatasetColumn:
             return _as_vector(decode(self.node.volume, raw, self.type))
         if choice.dtype is not None:
             spec, data = self._common(form, raw)
-            return as_nullable(data, choice.dtype) if choice.is_nullable else as_dtype(spec, data, choice.dtype, COLUMN)
+            return as_chosen(spec, data, choice, COLUMN)
         if choice.word == "keep" and self._keeps_its_type(raw):
             form = replace(form, spec=form.spec._replace(type=value_dtype(self.type).name))
         return self._loaded(form, raw)
@@ -173,6 +173,8 @@ class DatasetColumn:
     def _packed(self, form: Form, raw: Array) -> Any:
         data = fetch(form, self.node.volume, raw)
         if isinstance(data, Codes) and form.spec.type != "category":
+            if form.spec.arrow == "string_view":  # Arrow can't take from these
+                return registry.pack(form.spec, as_text(data))
             return values_of(self.distinct).take(data.values)
         return counts.pack(Cells(form.spec, data))
 
