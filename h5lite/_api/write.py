@@ -16,7 +16,7 @@ from h5lite._filters.compression import Compression, as_compression
 from h5lite._interop.adapter import LibraryAdapter
 from h5lite._interop.containers import is_handle, library_of
 from h5lite._interop.lazy.spool import Spool
-from h5lite._objects.nodes.node import Path
+from h5lite._objects.nodes.node import Path, join_path
 from h5lite._objects.nodes.plan import Plan
 from h5lite._session.session import Session
 from h5lite._values import names, recognition
@@ -75,7 +75,7 @@ def h5_write(
     path = target.new_path(name)
     check_option("if_exists", if_exists, ("replace", "merge", "error"))
     check_option("format", format, (None, "hdf5", "columns", *recognition.formats()))
-    if not isinstance(attrs, Mapping | None):
+    if attrs is not None and not isinstance(attrs, Mapping):
         raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")
     if start is not None:
         if (attr, format, if_exists, str(as_)) != (None, None, "replace", "auto") or dimnames is not None:
@@ -85,9 +85,10 @@ def h5_write(
         write_at(target, path, start, data, attrs)
         return
     session, part = target.session, "" if attr is None else f"attribute {checked_text(attr, 'attr', target.session)!r}"
-    if format is None and attr is None and session.is_yet_to_be_created:
-        format = recognition.format_of_new_file(session.location.label)
-    with target.about(path), About(part=part), closing(Spool(session.location)) as spool:
+    if format is None and attr is None:
+        by_suffix = recognition.format_of_new_file(session.location.label)
+        format = by_suffix if by_suffix and session.is_yet_to_be_created else None
+    with About(join_path(path), part, session.location.label), closing(Spool(session.location)) as spool:
         context = Context(as_compression(compress), path, adapter=_Adapter(spool), by_column=format == "columns")
         into = attr is None and (not path or (isinstance(name, str) and (name == "." or name.endswith("/"))))
         write = Write(data, as_, context, Notes(attrs, dimnames), attr, if_exists, into, format)

@@ -41,13 +41,13 @@ def write_index(
     Chunks that were copied from the layout `like` stay as readable to old programs as they were.
     """
     layout = _bare_layout(edit, shape, element_size, like)
-    slots = grid(space.limits, shape)
     if layout.indexing == Index.OLD_TREE or space.maximum is not None:
         return _write_tree(edit, layout, filtered, chunks)
     if len(chunks) == 1 and shape == space.shape:
         (chunk,) = chunks.values()
         single = chunk[1:] if filtered else None
         return Chunked(shape, element_size, Index.SINGLE, chunk.address, b"", single, False, layout.version)
+    slots = grid(space.limits, shape)
     if not 0 < prod(slots) <= 4 * len(chunks):
         return _write_tree(edit, layout, filtered, chunks)
     entries = ChunkEntries.of(layout, filtered, edit.widths)

@@ -77,4 +77,4 @@ def _change_indexes(
                 by_order.put(Search(new.message.order, form.order_in), order_record)
         elif old:
             by_name.remove(search)
-    return dense.info._replace(by_name=by_name.write(), by_order=by_order.write() if by_order else None)
+    return dense.next_info._replace(by_name=by_name.write(), by_order=by_order.write() if by_order else None)

@@ -6,13 +6,25 @@ Changes to a dense list are held in memory, where lookups see them, and are writ
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from h5lite._edit.dense_lists import build_dense, change_dense
 from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Helper, Transaction
 from h5lite._errors import ConversionError
-from h5lite._format.header import CONSTANT, DONT_SHARE, INDEXES_ORDER, LARGEST_MESSAGE, TRACKS_ORDER, Kind, Style
+from h5lite._format.attribute import AttributeRecord
+from h5lite._format.cursor import Widths
+from h5lite._format.header import (
+    CONSTANT,
+    DONT_SHARE,
+    INDEXES_ORDER,
+    LARGEST_MESSAGE,
+    TRACKS_ORDER,
+    Kind,
+    Message,
+    Style,
+)
 from h5lite._format.heap import LARGEST_MANAGED
 from h5lite._format.links import GROUP_INFO, ListInfo
 from h5lite._structures.dense_list import DenseList, Unwritten
@@ -22,6 +34,7 @@ from h5lite._structures.lists import NamedList
 _MOST_COMPACT = 8  # libhdf5's default
 _MOST_IN_OLD_HEADER = 64  # attributes. More need a version 2 header, which costs the file its oldest readers
 _MOST_ORDERED_ATTRIBUTES = 65535
+_LARGEST_COMMON = 512  # bytes of attributes: well within what a header takes
 _MOST_HELD_BYTES = 1 << 24
 _RECORD_BYTES = 500  # roughly what an entry's records cost beyond their bytes
 _FORMS: dict[int, ListForm[Any]] = {Kind.LINK: LINKS, Kind.ATTRIBUTE: ATTRIBUTES}
@@ -36,9 +49,10 @@ def change_list(
     """
     current = NamedList(draft.edit.volume, draft.header, form)
     info = current.info or _first_info(draft, form.kind, current.table is not None)
+    info = info if current.dense is None else current.dense.next_info
     is_out_of_numbers = form.kind == Kind.ATTRIBUTE and info.next_order + len(changes) > _MOST_ORDERED_ATTRIBUTES
     if current.dense is not None and draft.old and not (rebuild or is_out_of_numbers):
-        draft.edit.helper(_HeldLists).hold(draft, current.dense, changes)
+        draft.edit.helper(_HeldLists).hold(current.dense, changes)
         return
     entries, next_order = _changed_entries(draft, current, info, changes)
     if is_out_of_numbers and info.tracked:
@@ -46,6 +60,23 @@ def change_list(
     if current.table is not None and draft.link_count == 1:  # other parents may cache the table
         draft.edit.free(current.table.blocks())
     _write_whole(draft, form, ListInfo(info.tracked, info.indexed, next_order), entries, current.dense)
+
+
+def start_attributes(draft: Draft, records: tuple[AttributeRecord, ...]) -> None:
+    """Give a new header its attributes."""
+    size = sum([len(record.name) + len(record.datatype) + len(record.data) for record in records])
+    if len(records) > _MOST_COMPACT or size > _LARGEST_COMMON:
+        change_list(draft, ATTRIBUTES, {record.name: record for record in records})
+    elif records:
+        draft.messages += _compact_attributes(records, draft.edit.widths)
+
+
+@lru_cache(256)
+def _compact_attributes(records: tuple[AttributeRecord, ...], widths: Widths) -> tuple[Message, ...]:
+    """Like objects come in thousands, and often have the same."""
+    info = ListInfo(next_order=len(records)).encode(widths, ATTRIBUTES.order_bytes)
+    messages = [Message(Kind.ATTRIBUTE, record.encode(), 0, order) for order, record in enumerate(records)]
+    return Message(Kind.ATTRIBUTE_INFO, info, DONT_SHARE), *messages
 
 
 def _first_info(draft: Draft, kind: int, has_table: bool) -> ListInfo:
@@ -124,9 +155,9 @@ class _HeldLists(Helper):
         self._lists: dict[tuple[int, int], Unwritten] = edit.volume.unwritten_lists
         self._held_bytes = 0
 
-    def hold(self, draft: Draft, dense: DenseList[Item], changes: Mapping[str, Item | None]) -> None:
+    def hold(self, dense: DenseList[Item], changes: Mapping[str, Item | None]) -> None:
         edit, form, info = self.edit, dense.form, dense.info
-        (_, entries, growth), next_order = dense.unwritten, info.next_order
+        _, entries, growth, next_order, stored_names = dense.unwritten
         for name, item in changes.items():
             old, new = dense.find(name), None
             if item is not None:
@@ -137,9 +168,9 @@ class _HeldLists(Helper):
             edit.undo.put(entries, name, new)
             growth += (new is not None) - (old is not None)
         self._held_bytes += _RECORD_BYTES * len(changes)
-        edit.undo.put(self._lists, dense.key, Unwritten(info.heap, entries, growth))
-        if next_order != info.next_order:
-            _put_info(draft, form, info._replace(next_order=next_order))
+        if stored_names is None and len(entries) > len(dense.by_name):  # listing them now costs less than searching
+            stored_names = dense.stored_names()
+        edit.undo.put(self._lists, dense.key, Unwritten(info.heap, entries, growth, next_order, stored_names))
 
     def forget(self, address: int) -> None:
         for kind in _FORMS:
@@ -160,7 +191,8 @@ class _HeldLists(Helper):
                 if info := change_dense(self.edit, current.dense, is_last):
                     _put_info(draft, form, info)
                 else:
-                    _write_whole(draft, form, ListInfo(*current.dense.info[:3]), current.entries(), current.dense)
+                    info = ListInfo(*current.dense.next_info[:3])
+                    _write_whole(draft, form, info, current.entries(), current.dense)
                 draft.publish()
             self.edit.undo.pop(self._lists, (address, kind))
         self._held_bytes = 0

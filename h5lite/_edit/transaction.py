@@ -74,7 +74,7 @@ class Transaction:
         self.space = FreeSpace(self.old_list, end, page_size, reuse=not file.access.swmr)  # its readers lag behind
         self.staging = Staging(file.store, file.base + end, len(self.old_list))
         self.volume = Volume(self.staging, file.base, file.superblock, file.location, file.access, file.others)
-        self.volume.end = end
+        self.volume.end, self.volume.latest_groups = end, {}
         self.undo = Undo()
         self.freed: list[Extent] = []
         self.interim: list[Patch] = []  # states that the file passes through during the commit. Only `finish` adds any

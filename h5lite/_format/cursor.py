@@ -37,7 +37,7 @@ def bytes_for(value: int) -> int:
 
 def size_code(value: int) -> int:
     """0, 1, 2 or 3: the flag bits for a field of 1, 2, 4 or 8 bytes that holds `value`."""
-    return (bytes_for(value) - 1).bit_length()
+    return 0 if value < 256 else (bytes_for(value) - 1).bit_length()
 
 
 def round_up(value: int, step: int) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from h5lite._format.cursor import Cursor, Widths, from_text, size_code, to_text,
 HARD, SOFT, EXTERNAL = 0, 1, 64
 GROUP_INFO = b"\0\0"  # all defaults. Without this message libhdf5 can't add a link
 LONGEST_NAME = 60_000  # in bytes, with the target: a link or an attribute's name must fit one message
+_USUAL_HEAD = struct.Struct("<BBQB")
 _USUAL_HARD = (b"\1\0", b"\1\4")  # how a hard link with a short ASCII name starts, without and with an order
 
 
@@ -77,6 +79,8 @@ def link_names(bodies: list[bytes], widths: Widths, is_tracked: bool) -> list[st
 
 def encode_link(link: Link, widths: Widths) -> bytes:
     name = from_text(link.name)
+    if link.kind == HARD and link.order is not None and len(name) < 256 and name.isascii():  # the usual form
+        return _USUAL_HEAD.pack(1, 4, link.order, len(name)) + name + widths.address(link.address)
     width = size_code(len(name))
     kind = b"" if link.kind == HARD else bytes([link.kind])
     order = b"" if link.order is None else uint(link.order, 8)

@@ -51,6 +51,8 @@ class Hint(NamedTuple):
 
     def with_attrs(self, changes: Mapping[str, Hint]) -> Hint:
         """With these attributes' hints replaced. NO_HINT removes one."""
+        if not self.attrs and not any(changes.values()):
+            return self
         return self._replace(attrs={name: own for name, own in {**self.attrs, **changes}.items() if own})
 
 

@@ -27,6 +27,8 @@ class Unwritten(NamedTuple):
     heap: int | None  # of the stored list that they apply to
     entries: dict[str, Entry[Any] | None]  # None for one that is removed
     growth: int
+    next_order: int
+    stored_names: frozenset[str] | None = None  # if they have been listed
 
 
 class DenseList(Generic[Item]):
@@ -52,7 +54,12 @@ class DenseList(Generic[Item]):
     @property
     def unwritten(self) -> Unwritten:
         held: Unwritten | None = self.volume.unwritten_lists.get(self.key)
-        return held if held and held.heap == self.info.heap else Unwritten(self.info.heap, {}, 0)
+        return held if held and held.heap == self.info.heap else Unwritten(self.info.heap, {}, 0, self.info.next_order)
+
+    @property
+    def next_info(self) -> ListInfo:
+        """With the numbers in the creation order that unwritten entries have taken."""
+        return self.info._replace(next_order=self.unwritten.next_order)
 
     def __len__(self) -> int:
         return len(self.by_name) + self.unwritten.growth
@@ -98,8 +105,13 @@ class DenseList(Generic[Item]):
         return entry
 
     def find(self, name: str) -> Entry[Item] | None:
-        changes = self.unwritten.entries
-        return changes[name] if name in changes else self.find_stored(name)
+        held = self.unwritten
+        if name in held.entries:
+            return held.entries[name]
+        return self.find_stored(name) if held.stored_names is None or name in held.stored_names else None
+
+    def stored_names(self) -> frozenset[str]:
+        return frozenset([entry.item.name for entry in self._entries(self.by_name.records())])
 
     def entries(self) -> list[Entry[Item]]:
         """In no useful order."""

@@ -22,6 +22,7 @@ class NamedList(Generic[Item]):
         message = header.find(form.info_kind)
         self.info = decode_list_info(message.body, volume.widths, form.order_bytes) if message else None
         self.dense: DenseList[Item] | None = None
+        self._latest: Entry[Item] | None = None
         if self.info and self.info.heap is not None:
             self.dense = DenseList(volume, form, self.info, header.address)
         table = header.find(Kind.SYMBOL_TABLE) if form.kind == Kind.LINK and not message else None
@@ -96,6 +97,12 @@ class NamedList(Generic[Item]):
             return self._from_table(link) if link else None
         if self.dense is not None:
             return self.dense.find(name)
+        entry = self._latest
+        if entry is None or entry.item.name != name:  # an edit asks for one name several times
+            entry = self._latest = self._find_compact(name)
+        return entry
+
+    def _find_compact(self, name: str) -> Entry[Item] | None:
         wanted, kind = from_text(name), self.form.kind
         for message in self.header.messages:
             if message.kind == kind and (wanted in message.body or message.flags & SHARED):

@@ -74,9 +74,12 @@ class Volume:
         self.unwritten_headers: dict[int, Header] = {}
         self.unwritten_lists: dict[tuple[int, int], Any] = {}  # by the owner's address and the kind of message
         self.helpers: dict[object, Any] = {}
+        self.latest_groups: dict[int, Any] | None = None  # by depth. They refer to the volume, so only an edit has them
 
     def empty_cache(self) -> None:
         self.cache, self.found_entries = Cache(self.access.metadata_cache), {}
+        if self.latest_groups:
+            self.latest_groups = {}
 
     def check_range(self, address: int, size: int, what: str) -> None:
         if address + size > self.end and self.access.swmr:

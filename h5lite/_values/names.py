@@ -21,6 +21,8 @@ def _percent(match: re.Match[str]) -> str:
 
 
 def _text(key: Any) -> str:
+    if type(key) is str:
+        return key
     if isinstance(key, tuple):
         return "_".join(map(_text, key))
     return hex(key) if isinstance(key, int) and key.bit_length() > 1000 else str(key)

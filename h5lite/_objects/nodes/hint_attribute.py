@@ -12,6 +12,7 @@ from h5lite._hints.encoder import encode_hint
 from h5lite._hints.fingerprint import if_current
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._hints.parser import parse_hint
+from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plain_values import read_text
 from h5lite._objects.nodes.source import Source
@@ -34,6 +35,8 @@ def attribute_text(attribute: Attribute | None) -> bytes | None:
 
 def read_hint(node: Node) -> Hint:
     """NO_HINT if there is none that this version understands."""
+    if node.compact_attributes == b"":
+        return NO_HINT
     try:
         text = attribute_text(node.attribute(HINT))
     except H5Error:
@@ -54,5 +57,22 @@ def hint_record(hint: Hint) -> AttributeRecord | None:
     """None if the hint says nothing."""
     if not hint:
         return None
+    return _common_record(hint.stored, hint.container, hint.values) if _is_common(hint) else _record(hint)
+
+
+def _is_common(hint: Hint) -> bool:
+    """Whether it only describes plain elements. It then holds no literal, of which 1, 1.0 and True compare equal."""
+    spec = hint.values
+    if spec is None or spec.of or spec.fields or spec.categories or spec.dtype is not None or spec.arrow is not None:
+        return False
+    return hint == Hint(hint.stored, hint.container, spec)
+
+
+@lru_cache(256)
+def _common_record(stored: str | None, container: str | None, values: Spec) -> AttributeRecord:
+    return _record(Hint(stored, container, values))
+
+
+def _record(hint: Hint) -> AttributeRecord:
     text = encode_hint(hint).encode()
     return AttributeRecord(HINT, encode_datatype(StringType(len(text))), _SCALAR, text)

@@ -186,7 +186,7 @@ class Node:
         path = (*self.path, link.name)
         try:
             if link.kind == HARD:
-                return Node(self.volume, link.address, path, link)
+                return _node(self.volume, link.address, path, link)
             target = self._follow_symbolic(link, count(1))
         except H5Error as error:
             About(join_path(path)).tell(error)
@@ -232,15 +232,31 @@ class Node:
 
 
 def root(volume: Volume) -> Node:
-    return Node(volume, volume.superblock.root)
+    return _node(volume, volume.superblock.root, (), None)
+
+
+def _node(volume: Volume, address: int, path: Path, link: Link | None) -> Node:
+    """An edit walks one path several times, so its volume keeps the groups on it for as long as they are unchanged."""
+    latest = volume.latest_groups
+    if latest is None:
+        return Node(volume, address, path, link)
+    node: Node | None = latest.get(len(path))
+    if node is None or (node.path, node.link) != (path, link) or node.header is not read_header(volume, address):
+        node = Node(volume, address, path, link)
+        if node.kind == "group":
+            latest[len(path)] = node
+    return node
 
 
 def descend(volume: Volume, path: Path) -> tuple[Node, Path]:
     """The last object on the path that exists, and the rest of the path."""
     node = root(volume)
     for depth, name in enumerate(path):
-        with node.about:
+        try:
             child = node.child(name)
+        except H5Error as error:
+            node.about.tell(error)
+            raise
         if child is None:
             return node, path[depth:]
         node = child

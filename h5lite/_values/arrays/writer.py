@@ -23,6 +23,7 @@ from h5lite._values.context import Context
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.strings import OBJECTS, PANDAS_DEFAULT
 
+_BYTE = types.OpaqueType(1)
 _SUFFIXES = {1: ("names",), 2: ("rownames", "colnames")}  # R's, by rank
 
 
@@ -65,7 +66,7 @@ def natural_class(stored: types.StoredType, rank: int, spec: Spec) -> str:
     """What an unlabelled dataset with no hint is read as."""
     if rank == 0 and not isinstance(stored, types.ArrayType):
         return "scalar"
-    if rank == 1 and stored == types.OpaqueType(1):
+    if rank == 1 and stored == _BYTE:
         return "bytes"
     return "array" if rank == 1 and spec.type == "category" and isinstance(stored, types.EnumType) else "ndarray"
 
@@ -86,7 +87,7 @@ def plan_cells(
         container = "array" if spec.type == "category" and rank == 1 else "ndarray"
         more = NO_HINT
     natural, hint = natural_spec(elements.type, place), NO_HINT
-    if more or spec != natural or container not in ("labels", natural_class(elements.type, rank, natural)):
+    if spec != natural or more or container not in ("labels", natural_class(elements.type, rank, natural)):
         hint = more._replace(stored=fingerprint(elements.type, rank), container=container, values=spec)
     return DataPlan(elements, context.compression, hint, {}, tuple(levels), context.growing)
 

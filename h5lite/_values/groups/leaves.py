@@ -28,6 +28,8 @@ from h5lite._values.tables.compounds import plan_records
 from h5lite._values.tables.writer import plan_pandas
 
 _NULL = Elements(types.integer(4, signed=True), None, np.empty(0, np.int32))  # R's type for NULL
+_PLAIN_SCALARS = frozenset({str, int, float, bool})
+_NUMPY_VALUES, _TEXTS = np.ndarray | np.generic, str | bytes
 _NUMPY_CONTAINERS: dict[type, str] = {np.matrix: "matrix", np.recarray: "recarray"}
 
 
@@ -39,7 +41,9 @@ def is_mapping(value: Any) -> bool:
 def plan_leaf(value: Any, wrapper: Tagged | None, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     """Raises MixedError if it takes a group, or a mixed cell, to hold the value."""
     kind = type(value)
-    if isinstance(value, np.ndarray | np.generic):
+    if kind in _PLAIN_SCALARS:
+        return _plan_scalar(value, scope, context)
+    if isinstance(value, _NUMPY_VALUES):
         return _plan_numpy(value, scope, context)
     if kind in (list, tuple) or is_mapping(value):
         return _plan_container(value, wrapper, scope, context)
@@ -51,6 +55,10 @@ def plan_leaf(value: Any, wrapper: Tagged | None, scope: Scope, context: Context
         return plan_pandas(value, scope, context)
     if kind.__module__.startswith("scipy.sparse"):
         return _plan_sparse(value, scope, context)
+    return _plan_scalar(value, scope, context)
+
+
+def _plan_scalar(value: Any, scope: Scope, context: Context) -> DataPlan | None:
     return plan_cells(objects.unpack([value], (), registry.unpack), "scalar", SCALAR, scope, context)
 
 
@@ -63,9 +71,9 @@ def plan_one_cell(value: Any, scope: Scope, context: Context) -> DataPlan | None
 
 def _plan_numpy(value: Array | np.generic, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
     check_limits(value)
-    if isinstance(value, str | bytes) and value[-1:] in ("\0", b"\0"):
+    if isinstance(value, _TEXTS) and value[-1:] in ("\0", b"\0"):
         raise MixedError("this ends in a NUL, which an array drops")
-    if context.keeps_numpy:
+    if context.keeps_numpy and context.narrows:
         context = context._replace(narrows=False)
     container = "scalar" if isinstance(value, np.generic) else _NUMPY_CONTAINERS.get(type(value), "ndarray")
     if value.dtype.names is None:

@@ -38,7 +38,7 @@ def plan_value(value: Any, scope: Scope, context: Context, notes: Notes = NO_NOT
         context = context._replace(like_h5py=scope.overall.word == "keep")
     if notes.attrs and recognition.fixes_stored_type(notes.attrs):
         context = context._replace(narrows=False)
-    if type(value) is not np.ndarray and context.adapter and context.adapter.takes(value):
+    if type(value) not in _NEVER_WRAPPED and context.adapter and context.adapter.takes(value):
         return context.adapter.plan(value, scope, context, notes)
     return plan_own_value(value, scope, context, notes)
 
@@ -83,7 +83,7 @@ def _with_notes(
 ) -> DataPlan | GroupPlan | None:
     if notes.dimnames is not None:
         plan = with_dimnames(plan, value, notes.dimnames, context)
-    own = value.attrs if type(value) is not np.ndarray and is_pandas(value, "DataFrame", "Series") else {}
+    own = value.attrs if type(value) not in _NEVER_WRAPPED and is_pandas(value, "DataFrame", "Series") else {}
     if context.in_attribute and (own or isinstance(plan, GroupPlan) or plan.labels):  # an attribute is one object
         return plan_one_cell(value, scope, context)
     if not (own or notes.attrs):
@@ -153,9 +153,12 @@ def plan_attributes(
 ) -> tuple[dict[str, Elements], dict[str, Hint]]:
     keys, attributes, hints = list(attrs), {}, dict[str, Hint]()
     for key, name in zip(keys, names.unique(keys, list(map(names.attribute_name, keys)), taken)):
-        with About(part=f"attribute {brief(key)}"):
+        try:
             check_attribute_name(name)
             planned = plan_attribute(attrs[key], scope.attribute(key), context, key in own)
             if planned is not None:
                 attributes[name], hints[name] = planned[0], attribute_hint(key, name, *planned)
+        except H5Error as error:
+            About(part=f"attribute {brief(key)}").tell(error)
+            raise
     return attributes, hints
