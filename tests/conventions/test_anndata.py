@@ -204,3 +204,15 @@ def test_any_missing_or_garbled_part_is_an_error_that_names_the_way_out(cells, w
 def test_merging_back_what_was_read_changes_nothing(cells, written):
     h5.h5_write(h5.h5_read(cells), cells, if_exists="merge")
     assert cells.read_bytes() == written.read_bytes()
+
+
+def test_appended_records_with_text_are_read_by_anndata(cells):
+    for note in ("a", "longer"):
+        h5.h5_append({"n": 1, "note": note}, cells, "uns/log")
+    assert anndata.read_h5ad(cells).uns["log"]["note"].tolist() == ["a", "longer"]
+
+
+def test_a_file_is_no_anndata_for_holding_a_copy_of_obs(written, file):
+    h5.h5_copy(written, "obs", "obs", to_file=file)
+    h5.h5_write([1, 2], file, "mine")
+    assert_same(h5.h5_read(file), {"obs": h5.h5_read(written, "obs"), "mine": [1, 2]})

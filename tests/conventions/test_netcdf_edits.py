@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import h5lite as h5
+from tests.conventions.support import assert_refused
 from tests.support import assert_same
 
 netCDF4, xarray = pytest.importorskip("netCDF4"), pytest.importorskip("xarray")
@@ -281,3 +282,30 @@ def test_an_edit_that_netcdf_would_misread_is_refused(nc):
         with pytest.raises(h5.ConversionError):
             edit(nc)
         assert nc.read_bytes() == before, name
+
+
+def test_an_assigned_float_rounds_to_the_variables_type(nc):
+    h5.h5_open(nc)["inner/g"][0] = [0.1, None]
+    assert_same(h5.h5_read(nc, "inner/g", start=0), np.array([0.1, np.nan], "f4"))
+
+
+def test_a_variable_that_is_copied_out_keeps_its_values(nc, tmp_path):
+    other = tmp_path / "plain.h5"
+    for name in ("heat", "code"):
+        h5.h5_copy(nc, name, name, to_file=other)
+        assert_same(h5.h5_read(other, name), h5.h5_read(nc, name))
+    with netCDF4.Dataset(other) as judge:
+        np.testing.assert_allclose(judge["heat"][:], GRID)
+
+
+def test_what_netcdf_could_not_open_is_refused(nc):
+    assert_refused(nc, lambda: h5.h5_write(GRID, nc, "heat", "matrix"), "one axis")
+    assert_refused(nc, lambda: h5.h5_write({}, nc, attrs={"matrix": GRID}), "one axis")
+    assert_refused(nc, lambda: h5.h5_repack(nc, compress="zfp-rev"), "netCDF")
+
+
+def test_a_dimension_is_read_as_stored_where_a_variable_has_its_name(nc):
+    with netCDF4.Dataset(nc, "a") as dataset:
+        dataset.createVariable("letters", "i4", "x")[:] = 7
+    assert (h5.h5_read(nc, "letters").shape, h5.h5_read(nc, "letters", as_="stored").shape) == ((3,), (4,))
+    assert h5.h5_read(nc, "letters", "CLASS") == "DIMENSION_SCALE"

@@ -133,3 +133,13 @@ def test_new_values_take_its_types(indexed):
         new = theirs.root.new
         assert [new[name].read().dtype for name in ("mask", "n", "s")] == [bool, np.int64, "S500"]
         assert (new._v_attrs.ok.dtype, new._v_attrs.x.dtype) == (bool, float)
+
+
+def test_a_column_is_assigned_and_a_replaced_table_still_grows(indexed):
+    h5.h5_open(indexed)["t"]["n"] = [5, 6]
+    with tables.open_file(indexed) as theirs:
+        assert theirs.root.t.read_where("n > 5")["x"].tolist() == [1.5]
+    h5.h5_write(pd.DataFrame({"n": [1]}), indexed, "t")
+    with tables.open_file(indexed, "a") as theirs:
+        theirs.root.t.append([(2,)])
+        assert theirs.root.t.read()["n"].tolist() == [1, 2]

@@ -13,6 +13,7 @@ def _load() -> Convention:
 LIBRARY = Library(
     _load,
     marks=(marks.NUMBER, marks.AXES),
+    heeded=("DIMENSION_LABELS",),
     file_marks=marks.OF_THE_FILE,
     claims=marks.is_old_netcdf,
     name=marks.LIBRARY,

@@ -124,6 +124,7 @@ def for_netcdf(plan: Plan, value: Any) -> Plan:
     for name in plan.attributes:
         check_attribute(name, isinstance(plan, DataPlan))
     hints = {name: _attribute_hint(plan.hint.of_attribute(name), own) for name, own in plan.attributes.items()}
+    hints.pop(AXIS_NAMES, None)  # which is no caller's, unless it has a hint already
     plan = plan._replace(hint=plan.hint.with_attrs(hints))
     if isinstance(plan, DataPlan):
         return _for_dataset(plan, value)

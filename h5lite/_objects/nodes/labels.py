@@ -19,6 +19,7 @@ from h5lite._format.layout import Chunked, Contiguous, decode_layout
 from h5lite._format.links import HARD, Link
 from h5lite._format.ragged import Ragged
 from h5lite._objects.nodes.hint_attribute import HINT, attribute_text
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, resolve
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.references import object_addresses
@@ -163,7 +164,17 @@ def is_bookkeeping(node: Node) -> bool:
 
 
 def hidden_attributes(node: Node) -> set[str]:
-    return RESERVED_ATTRIBUTES | {"DIMENSION_LABELS"} | ({"CLASS", "NAME"} if is_scale(node) else set())
+    hidden = set(RESERVED_ATTRIBUTES)
+    if not _is_a_callers(node, "DIMENSION_LABELS"):
+        hidden.add("DIMENSION_LABELS")
+    if is_scale(node) and not _is_a_callers(node, "CLASS"):
+        hidden |= {"CLASS", "NAME"}
+    return hidden
+
+
+def _is_a_callers(node: Node, name: str) -> bool:
+    """An attribute with a hint was given to `h5_write`, and means no more than its value."""
+    return node.attribute(name) is not None and bool(read_hint(node).of_attribute(name))
 
 
 def _label_addresses(node: Node) -> list[int]:
@@ -239,4 +250,5 @@ def unnumbered(name: str) -> str:
 
 
 def is_column_table(node: Node) -> bool:
-    return node.kind == "group" and (attribute_text(node.attribute("CLASS")) or b"").rstrip() == b"COLUMN_TABLE"
+    is_marked = node.kind == "group" and (attribute_text(node.attribute("CLASS")) or b"").rstrip() == b"COLUMN_TABLE"
+    return is_marked and not _is_a_callers(node, "CLASS")
