@@ -309,3 +309,13 @@ def test_a_dimension_is_read_as_stored_where_a_variable_has_its_name(nc):
         dataset.createVariable("letters", "i4", "x")[:] = 7
     assert (h5.h5_read(nc, "letters").shape, h5.h5_read(nc, "letters", as_="stored").shape) == ((3,), (4,))
     assert h5.h5_read(nc, "letters", "CLASS") == "DIMENSION_SCALE"
+
+
+@pytest.mark.parametrize("units", ["days since 2020-01-01", "hours since 1900-1-1 00:00:0.0"])
+def test_an_xarray_value_with_the_files_times_is_on_its_time_dimension(nc, units):
+    h5.h5_write(units, nc, "time", "units")
+    heat = xarray.load_dataset(nc, engine="netcdf4")["heat"].drop_attrs()
+    h5.h5_write(heat + 1, nc, "warmer")
+    h5.h5_write(heat.assign_coords(time=heat.time + np.timedelta64(1, "s")), nc, "later")
+    found = judged(nc)
+    assert found["warmer"][0] == ("time", "x") != found["later"][0]

@@ -70,3 +70,21 @@ def test_what_would_change_the_meaning_of_na_is_refused(file):
     store(file, np.array([1, -(2**31)], "i4"), RHDF5)
     assert_refused(file, lambda: h5.h5_append([2**40], file, "x"))
     assert_refused(file, lambda: h5.h5_append([-(2**31)], file, "x"))
+
+
+def test_gaps_that_are_written_back_or_appended_are_rs_na(file):
+    least, logical = -(2**31), h5py.enum_dtype({"FALSE": 0, "TRUE": 1, "NA": 2}, "u1")
+    with h5py.File(file, "w") as raw:
+        raw["l"], raw["n"] = np.array([[0, 1, least], [4, 5, least]], "i4")
+        raw["l"].attrs["storage.mode"], raw["n"].attrs["rhdf5-NA.OK"] = np.bytes_("logical"), 1
+        raw["e"], raw["s"] = np.array([0, 1, 2], logical), np.array([b"a", b"NA"])
+        raw["s"].attrs["as.na"] = 1
+    for name in "lne":
+        value = h5.h5_read(file, name)[::-1]
+        h5.h5_write(value, file, name)
+        assert h5.h5_read(file, name).tolist() == value.tolist()
+    h5.h5_append([None, "z"], file, "s")
+    with h5py.File(file) as raw:
+        assert [raw[name][:].tolist() for name in "lne"] == [[least, 1, 0], [least, 5, 4], [2, 1, 0]]
+        assert (raw["l"].attrs["storage.mode"], raw["e"].dtype.metadata) == (b"logical", logical.metadata)
+        assert raw["s"][:].tolist() == [b"a", b"NA", b"NA", b"z"]

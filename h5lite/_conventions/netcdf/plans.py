@@ -9,6 +9,7 @@ import numpy as np
 from h5lite._conventions.netcdf import marks
 from h5lite._conventions.netcdf.dimensions import Dimension, named
 from h5lite._conventions.netcdf.packing import APPLIED, FILL, default_fill
+from h5lite._conventions.netcdf.times import are_these_times
 from h5lite._conventions.netcdf.variables import Numbers, own_view
 from h5lite._errors import ConversionError
 from h5lite._format import datatypes as types
@@ -105,7 +106,10 @@ def _has_coordinates(dimension: Dimension, label: Label) -> bool:
     view, given = own_view(dimension.scale.node), label.plan.elements.values
     if dimension.is_placeholder or not isinstance(view, Numbers) or not isinstance(given, np.ndarray):
         return False
-    return given.dtype.kind in "iuf" and np.array_equal(view.read(None, NO_CHOICES), given)
+    stored = view.read(None, NO_CHOICES)
+    if given.dtype.kind == "S" and given.shape == stored.shape:
+        return are_these_times(dimension.scale.node, np.asarray(stored), given)
+    return given.dtype.kind in "iuf" and np.array_equal(stored, given)
 
 
 def on_dimensions(plan: DataPlan, volume: Volume, path: Path) -> DataPlan:

@@ -121,6 +121,11 @@ def _index_member(index: Any) -> _Member:
     return _Member(values, {"kind": _INDEX_KINDS.get(kind, kind)}, info)
 
 
+def _zone_note(zone: dt.tzinfo) -> Any:
+    """The name that zoneinfo or pytz has for it, or else itself."""
+    return getattr(zone, "key", None) or getattr(zone, "zone", zone)
+
+
 def _block_member(block: Any, is_data_column: bool) -> _Member:
     """`block` is a frame whose columns have one dtype."""
     arrays, kinds = zip(*(_stored(column) for _, column in block.items()))
@@ -132,7 +137,7 @@ def _block_member(block: Any, is_data_column: bool) -> _Member:
         _require(not isinstance(dtype.categories, pd.RangeIndex) and not getattr(dtype.categories, "freq", None))
         return _Member(values, notes | {"meta": "category"}, {"ordered": dtype.ordered}, dtype.categories)
     zone: dt.tzinfo | None = getattr(dtype, "tz", None)
-    return _Member(values, notes, {"tz": getattr(zone, "key", zone)} if zone else {})
+    return _Member(values, notes, {"tz": _zone_note(zone)} if zone else {})
 
 
 def _can_name_a_member(label: Any) -> bool:

@@ -15,5 +15,5 @@ LIBRARY = Library(
     heeded=("CLASS",),
     file_marks=("PYTABLES_FORMAT_VERSION",),
     name="PyTables",
-    codecs=("gzip", "bzip2", "blosc1"),
+    codecs=("gzip", "bzip2", "blosc"),
 )

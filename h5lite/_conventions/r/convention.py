@@ -13,6 +13,8 @@ from h5lite._conventions.parts import is_ours, text_of
 from h5lite._conventions.retyped import Retyped
 from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
+from h5lite._format.dtypes import raw_dtype
+from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
@@ -129,9 +131,9 @@ class R(Convention):
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         node = existing(edit.volume, change.path)
         view = self.view(node) if node and change.verb in ("append", "assign", "resize", "alter") else None
-        if isinstance(view, _Text) and "NA" in np.asarray(change.value, object).reshape(-1).tolist():
-            raise refusal("R", 'the text "NA" stands for a missing value here', "Write the whole value anew")
-        proceed(change.with_plans(edit.volume, lambda part: _still_logical(edit.volume, part)))
+        if isinstance(view, _Text) and change.verb in ("append", "assign"):
+            change = replace(change, value=_with_text_na(change.value))
+        proceed(change.with_plans(edit.volume, lambda part: _in_the_old_form(edit.volume, part)))
         if view and isinstance(view.source, Retyped) and not change.columns:
             _check_same_marks(view.source.stored, StoredDataset(resolve(edit.volume, change.path)))
 
@@ -146,13 +148,38 @@ def _check_same_marks(before: StoredDataset, after: StoredDataset) -> None:
         )
 
 
-def _still_logical(volume: Volume, change: Change) -> Plan | None:
-    """Booleans that replace a logical of rhdf5's, in its type, keep the attribute that makes them one."""
+def _with_text_na(value: Any) -> Any:
+    import pandas as pd
+
+    items = np.array(value, object)
+    is_gap = np.asarray(pd.isna(items))
+    if "NA" in items[~is_gap].tolist():
+        raise refusal("R", 'the text "NA" stands for a missing value here', "Write the whole value anew")
+    if not is_gap.any():
+        return value
+    return value.fillna("NA") if is_pandas(value, "Series") else np.where(is_gap, "NA", items)[()]
+
+
+def _in_the_old_form(volume: Volume, change: Change) -> Plan | None:
+    """Booleans that replace a logical, and integers that replace their kind, keep R's type and its mark for NA."""
     plan, old = change.plan, existing(volume, change.path)
-    if not isinstance(plan, DataPlan) or not plan.hint.values or plan.hint.values.type != "bool":
+    if not isinstance(plan, DataPlan) or old is None or old.kind != "dataset":
         return plan
-    if old is None or text_of(old, _MODE) != "logical" or not isinstance(plan.elements.type, types.IntegerType):
+    stored, spec, values = StoredDataset(old).type, plan.hint.values, plan.elements.values
+    theirs = _number_spec(old, stored)
+    if theirs is None or spec is None or spec.type != theirs.type or spec.mark is not None:
         return plan
-    if plan.hint.values.mark is not None:
+    if not isinstance(values, np.ndarray) or str(change.call.as_ if change.call else "auto") != "auto":
         return plan
-    return plan._replace(attributes={_MODE: kept_attributes(old)[_MODE]} | plan.attributes)
+    is_gap = np.isnan(values)
+    if (is_gap.any() and theirs.mark is None) or (values == theirs.mark).any():
+        return plan
+    raw = np.where(is_gap, 0, values).astype(raw_dtype(_without_enum(stored)))
+    if is_gap.any():
+        raw[is_gap], spec = theirs.mark, spec._replace(mark=theirs.mark)
+    marks = {name: own for name, own in kept_attributes(old).items() if name in (_MODE, _HAS_NA)}
+    return plan._replace(
+        elements=plan.elements._replace(type=stored, values=raw),
+        hint=plan.hint._replace(values=spec, stored=fingerprint(stored, len(plan.elements.shape or ()))),
+        attributes=marks | plan.attributes,
+    )

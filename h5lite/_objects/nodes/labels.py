@@ -18,8 +18,7 @@ from h5lite._format.header import Kind
 from h5lite._format.layout import Chunked, Contiguous, decode_layout
 from h5lite._format.links import HARD, Link
 from h5lite._format.ragged import Ragged
-from h5lite._objects.nodes.hint_attribute import HINT, attribute_text
-from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.hint_attribute import HINT, attribute_text, read_hint
 from h5lite._objects.nodes.node import Node, resolve
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.references import object_addresses

@@ -75,7 +75,7 @@ def guarded(edit: Transaction, change: Change, proceed: Proceed, chosen: Sequenc
         proceed(change)
 
 
-def scope_for(conventions: list[Convention], as_: Any, growing: bool = False) -> Scope:
+def scope_for(conventions: list[Convention], as_: Any) -> Scope:
     """The caller's `as_`, and where that is silent the types that the library expects."""
     types = next((convention.types for convention in conventions if convention.types), None)
     if types is None or (isinstance(as_, str) and as_ == "skip"):
