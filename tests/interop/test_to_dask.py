@@ -18,7 +18,8 @@ dd = pytest.importorskip("dask.dataframe")
 
 GRID = np.arange(60 * 8).reshape(60, 8)
 FRAME = pd.DataFrame({"a": np.arange(60), "b": ["x", None, "z"] * 20, 3: [datetime.date(2020, 1, 1)] * 60})
-WORKER_BYTES = 300 << 20
+ROWS = 2048 if os.name == "nt" else 1024  # of 1 MiB. Under Wine, a worker's imports alone take 267 MiB
+WORKER_BYTES = (ROWS << 20) * 300 // 1024
 
 
 @pytest.fixture
@@ -108,12 +109,12 @@ def cluster(client):
 
 def test_a_cluster_writes_and_reads_an_array_several_times_its_memory(file, cluster):
     workers = cluster.run(os.getpid)
-    rows = da.arange(1024, chunks=4, dtype="f8")
+    rows = da.arange(ROWS, chunks=4, dtype="f8")
     lazy = rows[:, None].map_blocks(lambda block: block + np.zeros(131072), chunks=(4, 131072))
     assert lazy.nbytes > 3 * WORKER_BYTES
     h5.h5_write(lazy, file, "x", compress="zstd-1")
     with dask.config.set({"array.chunk-size": "8MiB"}):
-        assert_same(h5.h5_open(file)["x"].to_dask().mean(axis=1).compute(), np.arange(1024.0))
+        assert_same(h5.h5_open(file)["x"].to_dask().mean(axis=1).compute(), np.arange(float(ROWS)))
     assert cluster.run(os.getpid) == workers
 
 
