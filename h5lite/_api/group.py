@@ -13,7 +13,7 @@ from h5lite._api.change import h5_append
 from h5lite._api.dataset import Dataset
 from h5lite._api.handle import Handle, refuse_pandas
 from h5lite._api.keys import is_plain_name, member_keys, name_of
-from h5lite._api.replacement import as_taken, replacing
+from h5lite._api.replacement import as_taken, holds_handle, replacing
 from h5lite._api.target import Name, Target
 from h5lite._errors import BadIndexError, NotFoundError
 from h5lite._objects.nodes.hint_attribute import read_hint
@@ -84,7 +84,7 @@ class Group(Handle, MutableMapping[Any, Any]):
             return
         name = self._below(key)
         is_into = isinstance(name, str) and name.endswith("/")
-        with replacing(self, [] if is_into else [self._target.path(name)], isinstance(value, Handle)):
+        with replacing(self, [] if is_into else [self._target.path(name)], holds_handle(value)):
             write.h5_write(as_taken(value), self._file, name)
 
     def update(self, other: Any = (), /, **more: Any) -> None:

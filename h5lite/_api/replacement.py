@@ -13,7 +13,7 @@ from h5lite._api.target import OpenFile
 from h5lite._api.write import h5_write
 from h5lite._errors import ConversionError
 from h5lite._interop.lazy.spool import Spool
-from h5lite._objects.nodes.node import Path, join_path
+from h5lite._objects.nodes.node import MAX_NESTING, Path, join_path
 from h5lite._session.session import Session
 from h5lite._storage.access import Access
 from h5lite._storage.location import Location
@@ -41,8 +41,22 @@ def _copy_aside(original: Any) -> OpenFile | None:
     return aside
 
 
-def as_taken(value: Any) -> Any:
-    """For a handle on something that an assignment has since replaced, one on what it was."""
+def _is_searched(value: Any, ancestors: tuple[int, ...]) -> bool:
+    """A dict that is too deep, or contains itself, is for the writer to refuse."""
+    return type(value) is dict and id(value) not in ancestors and len(ancestors) <= MAX_NESTING
+
+
+def holds_handle(value: Any, ancestors: tuple[int, ...] = ()) -> bool:
+    if _is_searched(value, ancestors):
+        inside = (*ancestors, id(value))
+        return any(holds_handle(item, inside) for item in value.values())
+    return isinstance(value, Handle)
+
+
+def as_taken(value: Any, ancestors: tuple[int, ...] = ()) -> Any:
+    """For a handle on something that an assignment has since replaced, one on what it was. Dicts are searched."""
+    if _is_searched(value, ancestors) and holds_handle(value):
+        return {key: as_taken(item, (*ancestors, id(value))) for key, item in value.items()}
     if not isinstance(value, Handle) or value._place is None:
         return value
     for height, place in enumerate(value._place.upwards(), 1):

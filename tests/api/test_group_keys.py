@@ -82,6 +82,13 @@ def test_an_assigned_group_keeps_its_class_and_keys(file, value):
     assert type(handle.read("b")) is type(value) and handle.read("b") == value
 
 
+def test_a_swap_works_for_handles_inside_dicts(file):
+    root = h5_open(file)
+    root.update(a=1, b=2)
+    root["a"], root["b"] = {"was": root["b"]}, {"was": root["a"]}
+    assert h5_read(file) == {"a": {"was": 2}, "b": {"was": 1}}
+
+
 def test_swaps_and_rotations_work(file, tmp_path):
     frame = pd.DataFrame({"n": [1, 2]}, ["p", "q"])
     h5_write({"a": frame, "b": {"x": [1]}, "c": "text"}, file)

@@ -16,7 +16,7 @@ from h5lite._hints.specs import IndexHint, InlineCells, InlineIndex, LevelHint, 
 from h5lite._values.cells import Codes, Data, Numbers, Text, is_pandas, mask_of, values_of
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.composites.catalogue import build_composite
-from h5lite._values.python_types.mixed import put_together, take_apart
+from h5lite._values.python_types.mixed import DEEPEST, put_together, take_apart
 from h5lite._values.python_types.numbers import dtype_named
 from h5lite._values.python_types.own_classes import is_own_class, plain_key
 from h5lite._values.stored_types.numbers import zeroed
@@ -25,19 +25,19 @@ from h5lite._values.stored_types.text import from_strings
 _MOST_LISTED_LABELS = 1000
 
 
-def to_literal(value: Any) -> Literal:
+def to_literal(value: Any, depth: int = 0) -> Literal:
     kind: type = type(value)
     is_plain = value is None or kind in (str, bool, bytes)
     if is_plain or (kind is int and abs(value) < 1 << 64) or (kind is float and math.isfinite(value)):
         plain: Literal = value
         return plain
-    if kind is tuple:
-        return Tagged("tuple", tuple(map(to_literal, value)))
+    if kind is tuple and depth <= DEEPEST:
+        return Tagged("tuple", tuple([to_literal(item, depth + 1) for item in value]))
     if is_own_class(kind):
-        return to_literal(plain_key(value))
+        return to_literal(plain_key(value), depth)
     spec, data = registry.unpack(object_array([value]))
     if spec.type == "mixed" or not isinstance(data, Numbers | Text):
-        return take_apart(value)
+        return take_apart(value, depth)
     return Tagged("scalar", (_inline_cells(spec, data),))
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Mapping, Set
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -198,6 +199,8 @@ def _size_of(value: Any, exactly: bool) -> int:
     if isinstance(value, list | tuple | np.ndarray):
         items = value.flat if isinstance(value, np.ndarray) else value
         return sum(_size_of(item, True) for item in items) if exactly else 8 * len(value)
+    if exactly and isinstance(value, Mapping | Set | deque):  # in a mixed cell
+        return _size_of(list(value.items() if isinstance(value, Mapping) else value), True)
     if is_pandas(value, "DataFrame"):
         return sum(_size_of(column, True) for _, column in value.items()) if exactly else 8 * int(value.size)
     if is_pandas(value, "Series", "Index") and exactly and value.dtype.kind == "O":

@@ -25,7 +25,7 @@ from h5lite._values.stored_types.text import from_strings
 
 MIXED = Spec("mixed", "object")
 
-_DEEPEST = 50
+DEEPEST = 50
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -44,8 +44,8 @@ def take_apart(value: Any, depth: int = 0) -> Literal:
     if _is_plain(value):
         plain: Literal = value
         return plain
-    if depth > _DEEPEST:
-        cause = f"this {class_name(type(value))} contains itself, or is nested over {_DEEPEST} deep"
+    if depth > DEEPEST:
+        cause = f"this {class_name(type(value))} contains itself, or is nested over {DEEPEST} deep"
         raise ConversionError(cause, "Remove the loop, or flatten it")
     kind: type = type(value)
     if is_own_class(kind):

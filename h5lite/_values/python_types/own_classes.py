@@ -1,4 +1,4 @@
-"""A caller's own dataclasses, named tuples and enums. They are stored plain, and built again only on request."""
+"""Dataclasses, named tuples, enums and scipy's test results. They are stored plain, and built only on request."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ from h5lite._values.cells import brief, class_name, is_pandas, values_of
 @lru_cache(512)
 def is_own_class(kind: type) -> bool:
     is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
-    return is_named_tuple or issubclass(kind, enum.Enum) or dataclasses.is_dataclass(kind)
+    is_result = kind.__module__.startswith("scipy.stats.") and kind.__name__.endswith("Result")
+    return is_named_tuple or is_result or issubclass(kind, enum.Enum) or dataclasses.is_dataclass(kind)
 
 
 def plain_form(value: Any) -> Any:
@@ -31,8 +32,10 @@ def plain_form(value: Any) -> Any:
         return value
     if isinstance(value, enum.Enum):
         return plain_form(value.value)
-    if not isinstance(value, tuple):
+    if dataclasses.is_dataclass(kind):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if not isinstance(value, tuple):
+        return {name: item for name, item in vars(value).items() if not (name.startswith("_") or callable(item))}
     extra = getattr(value, "_extra_fields", ())  # scipy's results hold more than they unpack to
     return {name: getattr(value, name) for name in (*kind._fields, *extra)} if extra else tuple(value)  # type: ignore[attr-defined]
 
@@ -45,7 +48,8 @@ def plain_key(key: Any) -> Any:
     if type(plain) is not tuple:
         return plain
     parts = tuple(map(plain_key, plain))
-    if is_own_class(type(key)) and not all(isinstance(part, Hashable) for part in parts):
+    is_own = type(key) is not tuple
+    if is_own and not all(isinstance(part, Hashable) for part in parts):
         raise ConversionError(f"the fields of {brief(key)} can't be a key or a label", "Use its name or a number")
     return parts
 

@@ -20,7 +20,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from h5lite import ConversionError, h5_attrs, h5_class, h5_ls, h5_read, h5_typeof, h5_write
+from h5lite import (
+    Access,
+    ConversionError,
+    UnsupportedError,
+    h5_attrs,
+    h5_class,
+    h5_ls,
+    h5_open,
+    h5_read,
+    h5_typeof,
+    h5_write,
+)
 from tests.support import assert_same, round_trip
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -293,6 +304,28 @@ def test_nanoseconds_of_the_day_inside_an_arrow_list_are_not_cut():
 @pytest.mark.parametrize(("values", "fill"), [([1j, 2], 3), (["a", "b"], "z")])
 def test_a_masked_array_keeps_its_fill_value(values, fill):
     assert round_trip(np.ma.array(values, mask=[True, False], fill_value=fill)).filled()[0] == fill
+
+
+def test_a_test_result_that_is_no_tuple_comes_back_as_a_dict():
+    stats = pytest.importorskip("scipy.stats")
+    assert round_trip(stats.binomtest(1, 4))["pvalue"] == stats.binomtest(1, 4).pvalue
+    assert round_trip(stats.tukey_hsd([1.0, 2, 4], [2.0, 3, 7]))["statistic"].shape == (2, 2)
+
+
+def test_what_a_cell_holds_counts_towards_the_limit_on_a_result(file):
+    h5_write({name: pd.Series([{"k": "x" * 4000}]) for name in "abc"}, file)
+    limited = h5_open(file, access=Access(max_read_bytes=10_000))
+    assert len(limited.read("a")[0]["k"]) == 4000
+    with pytest.raises(UnsupportedError, match="max_read_bytes"):
+        limited.read("/")
+
+
+def test_a_key_too_deep_for_the_hint_is_refused():
+    key = 1
+    for _ in range(70):
+        key = (key,)
+    with pytest.raises(ConversionError, match="nested over 50 deep"):
+        round_trip({key: 1})
 
 
 def test_a_test_result_keeps_what_it_does_not_unpack_to():
