@@ -20,7 +20,8 @@ from h5lite._values.python_types.zones import build_zone, describe_zone
 from h5lite._values.stored_types.text import from_strings
 
 Unpack = Callable[[Any], Cells]
-_DTYPES = {bool: np.bool_, float: np.float64, complex: np.complex128}
+_DTYPES: dict[type, str] = {bool: "bool", float: "float64", complex: "complex128"}
+_PLAIN = frozenset({str, int, float, bool})
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 
@@ -68,9 +69,10 @@ def unpack(items: list[Any] | Array, shape: tuple[int, ...], unpack_array: Unpac
     """`items` is flat. In a list, a NaN among ints is a number. Raises MixedError unless they share one type."""
     present = items if isinstance(items, list) else items.tolist()
     classes, marker, missing = classes_of(present), None, None
-    if any(map(is_own_class, classes)):
+    are_plain = classes <= _PLAIN
+    if not are_plain and any(map(is_own_class, classes)):
         return unpack(list(map(plain_form, present)), shape, unpack_array, is_list)
-    if len(classes) > 1 or not classes.isdisjoint(map(type, _markers().values())):
+    if len(classes) > 1 or not (are_plain or classes.isdisjoint(map(type, _markers().values()))):
         items = object_array(items) if isinstance(items, list) else items
         marker, missing = _find_missing(items, classes, is_list)
         present = present if missing is None else items[~missing].tolist()
@@ -101,7 +103,9 @@ def _placed(data: Data, missing: Mask, shape: tuple[int, ...]) -> Data:
     if isinstance(data, Text):
         values = data.values if missing is None else data.runs.spread(missing)
         return Text(values.reshape(shape), mask)
-    if isinstance(data, Numbers | Runs):
+    if isinstance(data, Numbers):
+        return Numbers(spread(data.values, missing).reshape(shape), mask)
+    if isinstance(data, Runs):
         return data._replace(values=spread(data.values, missing).reshape(shape), missing=mask)
     if missing is not None:
         raise MixedError("raw bytes and records can't be missing. Fill the gaps first")
@@ -109,21 +113,18 @@ def _placed(data: Data, missing: Mask, shape: tuple[int, ...]) -> Data:
 
 
 def _integer_dtype(least: int, greatest: int) -> str | None:
-    for name in ("int64", "uint64"):
-        if np.iinfo(name).min <= least and greatest <= np.iinfo(name).max:
-            return name
-    return None
+    if least >= -(1 << 63) and greatest < 1 << 63:
+        return "int64"
+    return "uint64" if least >= 0 and greatest < 1 << 64 else None
 
 
 def _unpack_class(kind: type, items: list[Any], unpack_array: Unpack) -> Cells:
     holder = "object"
     if kind is str:
         return Cells(strings.OBJECTS, from_strings(items))
-    if kind in _DTYPES:
-        cells = numbers.unpack_numpy(np.array(items, _DTYPES[kind]))
-    elif kind is int and (dtype := _integer_dtype(min(items), max(items))):
-        cells = numbers.unpack_numpy(np.array(items, dtype))
-    elif kind in (dt.datetime, dt.date, dt.timedelta):
+    if dtype := _integer_dtype(min(items), max(items)) if kind is int else _DTYPES.get(kind):
+        return Cells(Spec(dtype, holder), Numbers(np.array(items, dtype)))
+    if kind in (dt.datetime, dt.date, dt.timedelta):
         cells = _unpack_times(kind, items)
     elif issubclass(kind, np.generic):
         cells, holder = unpack_array(_numpy_array(items)), "scalars"
