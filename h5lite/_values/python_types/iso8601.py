@@ -134,7 +134,8 @@ def _parse_own(texts: Array, dtype: DType) -> Array | None:
     table = table * (table != ord("Z"))  # numpy warns of any zone
     if _extremes(table)[:, whole:].any() and not _are_fractions(table[:, whole:], DIGITS.get(unit, 0)):
         return None
-    return table.view(f"S{table.shape[1]}")[:, 0].astype(dtype)
+    values: Array = table.view(f"S{table.shape[1]}")[:, 0].astype(dtype)
+    return values
 
 
 def _extremes(table: Array) -> Array:
