@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from h5lite._errors import ConversionError
@@ -48,7 +48,8 @@ def _may_have_marks(node: Node) -> bool:
     search, attributes = _any_mark().search, node.compact_attributes
     if attributes is None or search(attributes):
         return True
-    return any(search(message.body) for message in node.header.messages if message.kind == Kind.DATATYPE)
+    datatype = node.header.find(Kind.DATATYPE)
+    return datatype is not None and search(datatype.body) is not None
 
 
 def has_mark(node: Node, name: str) -> bool:
@@ -103,8 +104,11 @@ def conventions_of_attribute(node: Node, attribute: Attribute) -> list[Conventio
 
 def stored_path(volume: Volume, path: Path) -> Path:
     """The path by the links' own names, where a library shows others."""
-    conventions = [_convention(library) for library in _claiming(volume)] if path else []
-    node, names = root(volume) if conventions else None, list(path)
+    conventions = list(map(_convention, _claiming(volume))) if path else []
+    if not conventions:
+        return path
+    node: Node | None = root(volume)
+    names = list(path)
     for depth in range(len(names)):
         if node is None or node.kind != "group":
             break
@@ -121,14 +125,18 @@ def check_codec(volume: Volume, compression: Compression) -> None:
             raise ConversionError(cause, f"Compress with {' or '.join(library.codecs)}")
 
 
-def formats() -> list[str]:
-    return [library.format for library in _libraries if library.format]
+@cache
+def formats() -> tuple[str, ...]:
+    return tuple(library.format for library in _libraries if library.format)
 
 
 def convention_named(format: str | None) -> Convention | None:
-    return next((_convention(library) for library in _libraries if format and library.format == format), None)
+    if format is None:
+        return None
+    return next((_convention(library) for library in _libraries if library.format == format), None)
 
 
+@lru_cache(16)
 def format_of_new_file(name: str) -> str | None:
     return next((library.format for library in _libraries if name.lower().endswith(library.suffixes)), None)
 
@@ -140,11 +148,21 @@ def user_block_of_new_file(name: str) -> bytes:
 
 def is_mark(name: str) -> bool:
     """Whether an attribute of this name needs a hint, lest it be taken for another library's."""
-    return any(name in library.marks + library.file_marks + library.heeded for library in _libraries)
+    return name in _mark_names()
+
+
+@cache
+def _mark_names() -> frozenset[str]:
+    return frozenset(name for library in _libraries for name in library.marks + library.file_marks + library.heeded)
+
+
+@cache
+def _typed_attributes() -> frozenset[str]:
+    return frozenset(name for library in _libraries for name in library.typed_attributes)
 
 
 def fixes_stored_type(attrs: Mapping[Any, Any]) -> bool:
-    return any(name in attrs for library in _libraries for name in library.typed_attributes)
+    return not _typed_attributes().isdisjoint(attrs)
 
 
 def is_local_attribute(name: str) -> bool:

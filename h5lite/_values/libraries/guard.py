@@ -10,6 +10,7 @@ from typing import Any
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About
 from h5lite._format.links import SOFT
+from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, join_path, split_path
 from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._objects.nodes.walk import path_of
@@ -35,8 +36,11 @@ def _real_path(nodes: list[Node], path: Path) -> Path:
 
 
 def _located(volume: Volume, path: Path, follows_last: bool) -> tuple[Path, list[Node]]:
-    path = keyed_path(volume, stored_path(volume, path))
+    path = stored_path(volume, path)
     nodes = lineage(volume, path)
+    if len(nodes) <= len(path) and any(read_hint(node).keys for node in nodes[: len(path) - 1]):
+        path = keyed_path(volume, path)
+        nodes = lineage(volume, path)
     real = _real_path(nodes if follows_last else nodes[: max(1, len(path))], path)
     return real, nodes if real == path else lineage(volume, real)
 
