@@ -17,6 +17,7 @@ from h5lite._api.read import column_list, h5_read, query_of
 from h5lite._api.subscript import is_table, row_labels, subscript_of
 from h5lite._api.target import OpenFile, Target
 from h5lite._errors import ConversionError
+from h5lite._format.ragged import object_array
 from h5lite._objects.nodes.heap_sizes import rows_within
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._session.session import Session
@@ -187,6 +188,10 @@ class Dataset(Handle):
         if self._view(lambda view: view.has_attrs or is_table(view)):
             refuse_pandas(f"the labels of {self._name}", "Read it first, with [...]")
         value = self[...]
+        if type(value).__module__.startswith("pandas") and hasattr(value, "dtype"):
+            refuse_pandas(f"the dtype of {self._name}", "Read it first, with [...]")
+        if isinstance(value, list | tuple) and len(kinds := set(map(type, value))) > 1 and kinds != {int, float}:
+            value = object_array(value)  # numpy would make 1 beside "a" text
         if np.ma.is_masked(value):
             with self._about():
                 value = _unmasked(value)

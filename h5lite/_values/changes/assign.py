@@ -96,7 +96,7 @@ def _assign(edit: Transaction, context: Context, node: Node, change: Change, vie
         assign_to_table(edit, context, view, where, value)
 
 
-def _brings_labels(view: View, where: Subscript, value: Any) -> bool:
+def _brings_labels(view: ArrayView | TableView, where: Subscript, value: Any) -> bool:
     is_like = view.container in ("frame", "series") and is_pandas(value, view.value_class())
     return is_like and where.columns is None and not is_default_index(value.index)
 

@@ -16,7 +16,7 @@ from h5lite._hints.specs import BOXING_HOLDERS, Spec
 from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
-from h5lite._values.changes.mixed_cells import as_objects, mixed, unmixed
+from h5lite._values.changes.mixed_cells import as_objects, checked_by_arrow, mixed, mixed_like, unmixed
 from h5lite._values.changes.promotion import as_durations, as_numbers, joined, promoted, with_ints_kept, working_dtype
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
@@ -51,7 +51,7 @@ def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
     An append may change what is read, as `pd.concat` does. An assignment may not, but rounds floats as numpy does.
     """
     if old.spec.type == "mixed":
-        return Cells(old.spec, mixed(cells).data)
+        return mixed_like(old.spec, cells)
     if _has_no_kind_yet(old, cells, may_change):
         return _first_values(old, cells, may_change)
     may_mix = may_change and old.may_mix and not old.spec.fixed
@@ -124,7 +124,8 @@ def _in_same_class(old: Kind, cells: Cells, may_change: bool) -> Cells:
     may_widen = may_change and not old.spec.fixed
     try:
         spec = joined(old.spec, cells.spec) if may_widen and old.joins else old.spec
-        return _with_gaps(old, _in_same_type(spec, cells, may_widen), may_widen)
+        conformed = _with_gaps(old, _in_same_type(spec, cells, may_widen), may_widen)
+        return conformed if cells.spec == old.spec else checked_by_arrow(conformed)
     except ConversionError as misfit:
         if old.spec.fixed:
             raise never_widened(misfit) from None

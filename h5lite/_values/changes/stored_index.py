@@ -33,8 +33,8 @@ from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.slots import Slot, scale_of
 from h5lite._values.context import Context
 from h5lite._values.groups.writer import plan_value
+from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.tables.reader import TableView
-from h5lite._values.view import View
 
 
 def row_numbers(hint: Hint, count: int) -> Any:
@@ -45,7 +45,7 @@ def row_numbers(hint: Hint, count: int) -> Any:
     return pd.RangeIndex(start, start + step * count, step, name=index_names(hint.row_index)[0])
 
 
-def is_only_in_hint(view: View) -> bool:
+def is_only_in_hint(view: ArrayView | ColumnsView) -> bool:
     """Whether its labels are a range that no dataset holds, as release 1.0.0 kept any."""
     described = view.hint.row_index
     if described.columns or (described.numbering is None and described.names is None):

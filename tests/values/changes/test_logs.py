@@ -218,3 +218,27 @@ def test_a_long_list_of_categories_takes_known_and_new_ones(file):
 
 def test_unsigned_rows_keep_a_column_unsigned(file):
     assert_same(logged(file, np.array([1], "u1"), np.array([300], "u2")), np.array([1, 300], "u4"))
+
+
+def test_an_arrow_list_takes_any_sequence_that_it_gives_back(file):
+    pyarrow = pytest.importorskip("pyarrow")
+    dtype = pd.ArrowDtype(pyarrow.list_(pyarrow.struct({"x": pyarrow.list_(pyarrow.float64())})))
+    first = pd.DataFrame({"k": [0], "v": pd.array([[{"x": [0.5]}]], dtype)})
+    got = logged(file, first, {"k": 1, "v": [{"x": np.array([1.5, np.nan])}]})
+    assert got.v.dtype == dtype and np.array_equal(got.v[1][0]["x"], [1.5, np.nan], equal_nan=True)
+
+
+@FORMS
+def test_an_arrow_column_refuses_what_its_type_would_cut(file, form):
+    pa = pytest.importorskip("pyarrow")
+    for kind, fits, misfit in [
+        (pa.list_(pa.int64()), [1], [0.5]),
+        (pa.list_(pa.int64(), 2), [1, 2], [1]),
+        (pa.binary(2), b"ab", b"abc"),
+        (pa.time32("s"), dt.time(1), dt.time(1, microsecond=5)),
+    ]:
+        frame = pd.DataFrame({"k": 0, "v": pd.array([fits, fits, None], pd.ArrowDtype(kind))})
+        h5_write(frame[:1], file, "x", format=form)
+        with pytest.raises(ConversionError, match="don't fit the column's dtype"):
+            h5_append({"k": 0, "v": misfit}, file, "x")
+        assert_same(logged(file, [{"k": 0, "v": fits}, {"k": 0, "v": None}]), frame)
