@@ -32,10 +32,12 @@ class Draft:
     def __init__(self, edit: Transaction, address: int | None = None) -> None:
         self.edit = edit
         self.old: Header | None = None
-        self.style, self.link_count, self.messages = _OUR_STYLE, 1, list[Message]()
+        self.style, self.link_count = _OUR_STYLE, 1
+        self.messages: list[Message] = []
         if address is not None:
             self.old = old = read_header(edit.volume, address)
-            self.style, self.link_count, self.messages = old.style, old.link_count, list(map(_carried, old.messages))
+            self.style, self.link_count = old.style, old.link_count
+            self.messages = [own if own.kind <= Kind.CACHE_IMAGE else _carried(own) for own in old.messages]
 
     @classmethod
     def over(cls, edit: Transaction, address: int | None) -> Draft:
@@ -92,8 +94,7 @@ class Draft:
 
 
 def _carried(message: Message) -> Message:
-    if message.kind <= Kind.CACHE_IMAGE:
-        return message
+    """A message of an unknown type."""
     if message.flags & codec.NEEDED_TO_WRITE:
         raise UnsupportedError(
             f"this object has a message of the unknown type {message.kind} that forbids changes by programs that "

@@ -15,7 +15,7 @@ from h5lite._format.links import Link
 from h5lite._objects.datasets.creation import store_dataset
 from h5lite._objects.datasets.parts import fitted_type, raw_bytes
 from h5lite._objects.hierarchy.copy import Copier
-from h5lite._objects.hierarchy.removal import change_attributes
+from h5lite._objects.hierarchy.removal import give_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, Path, join_path, root
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Label, Plan, Pointer, fixed_text
@@ -68,7 +68,7 @@ def _create_group(edit: Transaction, plan: GroupPlan, path: Path, header: int | 
             links[label] = Link(label, address)
     draft = Draft.over(edit, header)
     change_list(draft, LINKS, links)
-    change_attributes(draft, None, {**plan.attributes, **_references(edit, links, pointers.get(None, []))}, plan.hint)
+    give_attributes(draft, {**plan.attributes, **_references(edit, links, pointers.get(None, []))}, plan.hint)
     return draft.create()
 
 
@@ -109,7 +109,7 @@ def _create_dataset(edit: Transaction, plan: DataPlan, header: int | None = None
     fill = b"" if plan.fill is None else raw_bytes(edit, plan.fill, fitted_type(edit, elements.type))
     store_dataset(draft, elements, plan.compression, plan.growable, fill, plan.chunks)
     if not plan.labels:
-        change_attributes(draft, None, plan.attributes, plan.hint)
+        give_attributes(draft, plan.attributes, plan.hint)
         return draft.create(header), []
     address = header or reserve_header(edit)
     made = [(label, create_label(edit, label, address)) for label in plan.labels]
@@ -119,5 +119,5 @@ def _create_dataset(edit: Transaction, plan: DataPlan, header: int | None = None
         labels.SCALES: labels.scales_elements(axes, edit.widths),
         labels.LEVELS: labels.reference_elements(levels, edit.widths) if levels else None,
     }
-    change_attributes(draft, None, pointers | plan.attributes, plan.hint)
+    give_attributes(draft, pointers | plan.attributes, plan.hint)
     return draft.create(address), [(label.suffix, at) for label, at in made]

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from h5lite._edit.draft import Draft, change_link_count
 from h5lite._edit.headers import ChangedHeaders
-from h5lite._edit.lists import change_list
+from h5lite._edit.lists import change_list, start_attributes
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError
 from h5lite._format.attribute import AttributeRecord
@@ -155,6 +155,13 @@ class Removal:
         for address, lost in self._lost_links.items():
             if address not in self._gone and Node(self._edit.volume, address).header.link_count > lost:
                 change_link_count(self._edit, address, -lost)
+
+
+def give_attributes(draft: Draft, attributes: Mapping[str, Elements | None], hint: Hint) -> None:
+    """For a new object."""
+    records = [attribute_record(draft.edit, name, own) for name, own in attributes.items() if own is not None]
+    hinted = hint_record(hint)
+    start_attributes(draft, (hinted, *records) if hinted else tuple(records))
 
 
 def change_attributes(
