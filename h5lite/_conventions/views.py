@@ -11,8 +11,9 @@ from h5lite._errors import ConversionError
 from h5lite._format.dtypes import DType
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Choice, Scope, Traits
+from h5lite._values.columns import slots
 from h5lite._values.columns.indexes import as_series
-from h5lite._values.columns.slots import as_nullable
+from h5lite._values.columns.natural import COLUMN
 from h5lite._values.picks import Pick
 from h5lite._values.python_types import registry
 from h5lite._values.stored_types.numbers import cast, with_na
@@ -77,7 +78,7 @@ def as_chosen(values: Any, choice: Choice) -> Any:
     """A column as `as_` wants it."""
     if not choice.is_nullable or choice.dtype is None:
         return converted(values, choice.dtype)
-    return as_nullable(registry.unpack(values).data, choice.dtype)
+    return slots.as_chosen(*registry.unpack(values), choice, COLUMN)
 
 
 class DecodedView(View):

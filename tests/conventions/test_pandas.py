@@ -220,3 +220,8 @@ def test_a_codec_that_pandas_lacks_is_refused(file):
     MIXED.to_hdf(file, key="x")
     assert_refused(file, lambda: h5.h5_repack(file, compress="zstd"), "PyTables")
     assert_refused(file, lambda: h5.h5_write(MIXED, file, "y", compress="zstd"), "PyTables")
+
+
+def test_categories_read_as_nullable_text_are_their_labels(file):
+    pd.DataFrame({"c": pd.Categorical(["b", None])}).to_hdf(file, key="x", format="table")
+    assert h5.h5_read(file, "x", as_={"c": "string"})["c"].tolist() == ["b", pd.NA]
