@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import prod
 
+from h5lite._edit.chunk_index import write_index
 from h5lite._edit.draft import Draft
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, SettingError
 from h5lite._filters.compression import Compression, choose_pipeline, needs_chunks
 from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.datatypes import StoredType
-from h5lite._format.layout import Chunked, Compact, Contiguous
+from h5lite._format.layout import Chunk, Chunked, Compact, Contiguous
 from h5lite._objects.datasets.chunk_codec import encode_chunk
 from h5lite._objects.datasets.chunk_shapes import (
     checked_chunk_shape,
@@ -58,10 +59,12 @@ def _store_chunked(draft: Draft, elements: Elements, stored: StoredType, compres
     edit, space, shape = draft.edit, Dataspace(elements.shape), elements.shape or ()
     if space.size * stored.size <= compression.chunk_size:  # these come in thousands, and need no cutting
         pipeline = pipeline_for(compression, elements, stored, shape)
-        store = ChunkStore(edit, pipeline)
-        store.add((0,) * len(shape), encode_chunk(pipeline, lay_out(edit, elements, stored)))
+        data, mask = encode_chunk(pipeline, lay_out(edit, elements, stored))
+        data = bytes(data)
+        chunks = {(0,) * len(shape): Chunk(edit.add(data), len(data), mask)}
         meter.get().advance(pipeline.chunk_bytes)
-        finish_dataset(draft, stored, space, store)
+        layout = write_index(edit, space, shape, stored.size, bool(pipeline.filters), chunks)
+        describe_dataset(draft, stored, space, layout, pipeline.filters)
         return
     pipeline = pipeline_for(compression, elements, stored, slab_shape(shape, stored.size, compression.chunk_size))
     writer = ChunkWriter(edit, stored, pipeline, space)

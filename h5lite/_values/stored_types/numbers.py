@@ -24,11 +24,14 @@ from h5lite._values.choices import BOOLEAN, Choice
 # A NaN that means "missing". In 64 bits it is R's NA, whose low word is 1954. R's own is a signalling NaN, which makes
 # np.nanmax and np.fmax wrong, so ours is the quiet one that R also takes as NA.
 _NA_BITS = {2: 0x7FA2, 4: 0x7FC007A2, 8: 0x7FF80000000007A2}
+_QUIET_BITS = {2: 1 << 9, 4: 1 << 22, 8: 1 << 51}
 _SIGNALLING_NA = 0x7FF00000000007A2
+_SIGNALLING_BYTES = np.uint64(_SIGNALLING_NA).tobytes()
 OWN_NAN = "never"  # a spec's `na`: the caller's NaNs happen to have those bits, and keep them
 PLAIN_NAN = "plain"  # likewise: NA is handed out as a NaN, even where the holder has missing values
 _LARGEST_EXACT = 1 << 53
 _BLOCK = 1 << 16  # elements that stay in the cache
+_FEW = 1024  # elements, whose bytes are searched in less time than numpy takes to start
 _NARROW = [
     (np.dtype(name), int(np.iinfo(name).min), int(np.iinfo(name).max)) for name in ("u1", "i1", "u2", "i2", "u4", "i4")
 ]
@@ -66,6 +69,8 @@ def _whole_range(values: Array) -> tuple[int, int] | None:
 
 
 def whole_range(values: Array) -> tuple[int, int] | None:
+    if values.size == 1 and values.dtype.kind in "iu":
+        return values.item(), values.item()
     if values.size <= 16 * _BLOCK:
         return _whole_range(values) if values.size else None
     pieces, ranges = list(_blocks(values, 8 * _BLOCK)), list[int]()
@@ -157,7 +162,7 @@ def _float_bits(values: Array) -> Array:
 def is_na(values: Array) -> Array:
     """Arithmetic may flip the sign or quiet the NaN, so those bits don't count."""
     bits = _float_bits(values)
-    sign_bit, quiet_bit = 1 << (8 * bits.itemsize - 1), 1 << (np.finfo(values.dtype).nmant - 1)
+    sign_bit, quiet_bit = 1 << (8 * bits.itemsize - 1), _QUIET_BITS[bits.itemsize]
     ignored = bits.dtype.type(sign_bit | quiet_bit)
     flags: Array = np.asarray((bits | ignored) == (bits.dtype.type(_NA_BITS[bits.itemsize]) | ignored))
     return flags
@@ -172,7 +177,9 @@ def _signalling_blocks(values: Array) -> list[Array]:
     """The bits of the blocks that hold R's NA as R and release 1.0.0 wrote it."""
     if values.dtype != np.float64 or not values.size:
         return []
-    if values.size <= 8 * _BLOCK:
+    if values.size <= _FEW:
+        suspects = [values] if _SIGNALLING_BYTES in values.tobytes() else []
+    elif values.size <= 8 * _BLOCK:
         suspects = [values] if _has_nan(values) else []
     else:
         blocks = list(_blocks(values, 8 * _BLOCK))
