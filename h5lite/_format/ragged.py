@@ -39,7 +39,7 @@ class Ragged(NamedTuple):
     def offsets(self) -> NDArray[np.int64]:
         """Where each run starts, and then the end."""
         if length := self._one_length():
-            return np.arange(0, len(self.data) + 1, length, np.int64)
+            return np.arange(0, len(self.data) + 1, length, dtype=np.int64)
         offsets = np.zeros(self.lengths.size + 1, np.int64)
         np.cumsum(self.lengths.reshape(-1), out=offsets[1:])
         return offsets
