@@ -33,7 +33,8 @@ BARS = {
     "5,000 small arrays": Bars("h5py", 3, 2.5),
     "100 small writes": Bars("h5py with fsync", 0.6),
     "a matrix, row by row": Bars("h5py", 2.5),
-    "2,000 datasets and attributes": Bars("h5py", 1),
+    "2,000 datasets with attributes": Bars("h5py", 1),
+    "2,000 datasets, then attributes": Bars("h5py", 1),
 }
 
 

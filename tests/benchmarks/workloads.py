@@ -150,17 +150,37 @@ def fill_with_h5py(value, path):
             dataset[number] = row
 
 
-def label_with_h5lite(value, path):
-    with h5lite.h5_open(path, "w") as file, file.transaction():
-        for number, (name, array) in enumerate(value.items()):
-            file[f"x/{name}"] = array
-            file[f"x/{name}"].attrs["number"] = number
+def write_labelled(file, name, array, number):
+    file.write(array, name, attrs={"number": number})
 
 
-def label_with_h5py(value, path):
-    with h5py.File(path, "w") as file:
-        for number, (name, array) in enumerate(value.items()):
-            file.create_dataset(f"x/{name}", data=array, **GZIP).attrs["number"] = number
+def create_labelled(file, name, array, number):
+    file.create_dataset(name, data=array, **GZIP).attrs["number"] = number
+
+
+def write_then_label(file, name, array, number):
+    file[name] = array
+    file[name].attrs["number"] = number
+
+
+def create_then_label(file, name, array, number):
+    file.create_dataset(name, data=array, **GZIP)
+    file[name].attrs["number"] = number
+
+
+def labelling_workload(our_step, their_step):
+    def with_h5lite(value, path):
+        with h5lite.h5_open(path, "w") as file, file.transaction():
+            for number, (name, array) in enumerate(value.items()):
+                our_step(file, f"x/{name}", array, number)
+
+    def with_h5py(value, path):
+        with h5py.File(path, "w") as file:
+            for number, (name, array) in enumerate(value.items()):
+                their_step(file, f"x/{name}", array, number)
+
+    contestants = {"h5lite": ours()._replace(write=with_h5lite), "h5py": Contestant(with_h5py, read_dict)}
+    return Workload(lambda scale: small_arrays(0.4 * scale), contestants)
 
 
 def fixed_texts(scale):
@@ -224,10 +244,8 @@ WORKLOADS = {
     "a matrix, row by row": Workload(
         matrix, {"h5lite": ours()._replace(write=fill_with_h5lite), "h5py": h5py_array()._replace(write=fill_with_h5py)}
     ),
-    "2,000 datasets and attributes": Workload(
-        lambda scale: small_arrays(0.4 * scale),
-        {"h5lite": ours()._replace(write=label_with_h5lite), "h5py": Contestant(label_with_h5py, read_dict)},
-    ),
+    "2,000 datasets with attributes": labelling_workload(write_labelled, create_labelled),
+    "2,000 datasets, then attributes": labelling_workload(write_then_label, create_then_label),
     "fixed texts": Workload(
         fixed_texts,
         {
