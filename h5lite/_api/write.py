@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._api.change import write_at
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
 from h5lite._display.progress import planned_bytes, showing
 from h5lite._errors import About, ConversionError, H5Error
@@ -82,6 +81,8 @@ def h5_write(
             raise ValueError(
                 "`start` overwrites part of what is there, so it takes no attr, as_, dimnames, if_exists or format"
             )
+        from h5lite._api.change import write_at
+
         write_at(target, path, start, data, attrs)
         return
     session, part = target.session, "" if attr is None else f"attribute {checked_text(attr, 'attr', target.session)!r}"

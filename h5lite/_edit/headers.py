@@ -78,8 +78,10 @@ class ChangedHeaders(Helper):
 
     def discard(self, address: int) -> None:
         """The object is deleted, so the committed file's header stays as it is."""
-        self.edit.undo.pop(self._unwritten, address)
-        if self.edit.undo.pop(self._courses, address):
+        if address in self._unwritten:
+            self.edit.undo.pop(self._unwritten, address)
+        if address in self._courses:
+            self.edit.undo.pop(self._courses, address)
             self.edit.freed.append((address, 0))  # drops its patches, even if the block itself can't be freed
 
     def is_changed(self, address: int) -> bool:

@@ -19,6 +19,7 @@ _FEWEST_LANES, _MOST_LANES = 3, 256
 # An edit reads what the last one wrote, so recent answers save half of its hashing.
 _recent: dict[bytes, int] = {}
 _MOST_RECENT, _LARGEST_RECENT = 2048, 1024
+_MOST_OF_ONE_EDIT = 64  # blocks. A larger batch would only crowd out the useful answers
 
 
 def lookup3(data: bytes) -> int:
@@ -71,7 +72,10 @@ def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
         for start in range(0, len(group), _MOST_LANES):
             lanes = group[start : start + _MOST_LANES]
             values = _hash_in_lanes(lanes) if len(lanes) >= _FEWEST_LANES and lanes[0] else map(_hash, lanes)
-            hashes.update(zip(lanes, map(_remembered, lanes, values)))
+            hashes.update(zip(lanes, values))
+    if len(blocks) <= _MOST_OF_ONE_EDIT:
+        for block, value in hashes.items():
+            _remembered(block, value)
     return [hashes[block] for block in blocks]
 
 

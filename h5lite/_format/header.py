@@ -84,18 +84,17 @@ def decode_prefix(block: bytes, address: int) -> tuple[Style, int, int, int]:
 
 _OLD_STYLE = Style(1, 0)
 _style = lru_cache(64)(partial(Style, 2))
-_message = partial(tuple.__new__, Message)  # a third of the cost of Message(...), and headers come in thousands
+_new = tuple.__new__  # a third of the cost of Message(...), and headers come in thousands
 
 
 def decode_messages(block: bytes, at: int, style: Style, address: int) -> list[Message]:
     messages, frame, end = [], style.frame, len(block)
     frame_size, unpack, has_order = frame.size, frame.unpack_from, frame is _ORDERED_FRAME
-    while at + frame_size <= end:
+    while (start := at + frame_size) <= end:
         fields = unpack(block, at)
-        start = at + frame_size
         at = start + fields[1]
         if fields[0]:
-            messages.append(_message((fields[0], block[start:at], fields[2], fields[3] if has_order else 0)))
+            messages.append(_new(Message, (fields[0], block[start:at], fields[2], fields[3] if has_order else 0)))
     if at > end:
         raise damaged("a message runs past the end of its object header", address)
     return messages

@@ -81,6 +81,8 @@ def decode_layout(body: bytes, widths: Widths) -> Layout:
             b"",
             (size, mask),
         )
+    if body[:2] == b"\3\0" and len(body) == 4 + int.from_bytes(body[2:4], "little"):  # and scalars, in their value
+        return Compact(body[4:])
     return _decode_layout(body, widths)
 
 

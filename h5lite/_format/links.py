@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from h5lite._format.cursor import Cursor, Widths, from_text, size_code, to_text, uint
@@ -12,6 +13,7 @@ HARD, SOFT, EXTERNAL = 0, 1, 64
 GROUP_INFO = b"\0\0"  # all defaults. Without this message libhdf5 can't add a link
 LONGEST_NAME = 60_000  # in bytes, with the target: a link or an attribute's name must fit one message
 _USUAL_HEAD = struct.Struct("<BBQB")
+_ORDER_BIG_ENDIAN = itemgetter(slice(9, 1, -1))  # of a link in the usual form
 _USUAL_HARD = (b"\1\0", b"\1\4")  # how a hard link with a short ASCII name starts, without and with an order
 
 
@@ -58,12 +60,9 @@ def decode_link(body: bytes, widths: Widths) -> Link:
 
 
 def hard_addresses(bodies: list[bytes], widths: Widths) -> list[int]:
-    """Where the hard ones among these links lead."""
-    return [
-        int.from_bytes(body[-widths.offsets :], "little")
-        for body in bodies
-        if body[:2] in _USUAL_HARD or decode_link(body, widths).kind == HARD
-    ]
+    """Where the hard ones among these links lead, in the file's order."""
+    hard = [body for body in bodies if body[:2] in _USUAL_HARD or decode_link(body, widths).kind == HARD]
+    return sorted([int.from_bytes(body[-widths.offsets :], "little") for body in hard])
 
 
 def link_names(bodies: list[bytes], widths: Widths, is_tracked: bool) -> list[str]:
@@ -72,7 +71,7 @@ def link_names(bodies: list[bytes], widths: Widths, is_tracked: bool) -> list[st
     if not is_tracked:
         return sorted([to_text(b[3:end]) if b[:2] == b"\1\0" else decode_link(b, widths).name for b in bodies])
     if all([body[:2] == b"\1\4" for body in bodies]):  # hard links with short ASCII names
-        return [to_text(body[11:end]) for body in sorted(bodies, key=lambda body: body[9:1:-1])]
+        return [to_text(body[11:end]) for body in sorted(bodies, key=_ORDER_BIG_ENDIAN)]
     links = [decode_link(body, widths) for body in bodies]
     return [link.name for link in sorted(links, key=lambda link: link.order or 0)]
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from operator import itemgetter
 
 from h5lite._errors import H5Error, UnsupportedError, damaged
 from h5lite._format.checksum import lookup3_many, verified
@@ -12,14 +13,16 @@ from h5lite._structures.volume import Volume
 
 _WHAT = "object header"
 _USUAL_SIZE = 512
+_WIDEST_GAP = 2048  # bytes from one header to the next, on average, that cost less to read than a second call
 _ORDINARY = frozenset(range(Kind.CACHE_IMAGE + 1)) - {Kind.CONTINUATION, Kind.LINK_COUNT}
+_kind_of = itemgetter(0)
 _PARSED_OVERHEAD = 900  # roughly what the records cost beyond their bytes
 
 
 def read_header(volume: Volume, address: int) -> Header:
     header: Header | None = volume.unwritten_headers.get(address) or volume.cache.get(address)
     if header is None:
-        block, start, style, link_count = _first_block(volume, address)
+        block, start, style, link_count = _first_block(volume, address, b"")
         if style.version == 2:
             verified(block, _WHAT, address)
         header = _assemble(volume, address, block, start, style, link_count)
@@ -33,10 +36,12 @@ def read_headers(volume: Volume, addresses: Iterable[int]) -> dict[int, Header]:
     wanted = dict.fromkeys(addresses)
     headers = {address: unwritten[address] for address in wanted if address in unwritten}
     volume.prefetch((address, _USUAL_SIZE) for address in wanted)
-    for address in wanted:
+    stored = [address for address in wanted if address not in headers]
+    origin, stretch = _stretch_holding(volume, stored)
+    for address in stored:
         try:
-            if address not in headers:
-                firsts.append((address, *_first_block(volume, address)))
+            known = stretch[address - origin : address - origin + _USUAL_SIZE]
+            firsts.append((address, *_first_block(volume, address, known)))
         except H5Error:
             continue
     checksums = iter(lookup3_many([first[1][:-4] for first in firsts if first[3].version == 2]))
@@ -56,15 +61,24 @@ def preload_headers(volume: Volume, addresses: Iterable[int]) -> None:
         remember_header(volume, header)
 
 
-def _first_block(volume: Volume, address: int) -> tuple[bytes, int, Style, int]:
-    block = volume.peek(address, _USUAL_SIZE, _WHAT)
+def _stretch_holding(volume: Volume, addresses: Collection[int]) -> tuple[int, bytes]:
+    """The address and the bytes of one read for all these headers. It is empty unless they lie close together."""
+    first, last = min(addresses, default=0), max(addresses, default=0)
+    if volume.location.url is not None or last >= volume.end or last - first >= _WIDEST_GAP * len(addresses):
+        return first, b""
+    return first, volume.peek(first, last - first + _USUAL_SIZE, _WHAT)
+
+
+def _first_block(volume: Volume, address: int, known: bytes) -> tuple[bytes, int, Style, int]:
+    """`known` is its start, if that has been read."""
+    block = known or volume.peek(address, _USUAL_SIZE, _WHAT)
     style, link_count, start, size = decode_prefix(block, address)
     return block[:size] if size <= len(block) else volume.read(address, size, _WHAT), start, style, link_count
 
 
 def _assemble(volume: Volume, address: int, first: bytes, start: int, style: Style, link_count: int) -> Header:
     found = decode_messages(first[:-4] if style.version == 2 else first, start, style, address)
-    if _ORDINARY.issuperset([message[0] for message in found]):
+    if _ORDINARY.issuperset(map(_kind_of, found)):
         return Header(address, style, link_count, tuple(found), ((address, len(first)),))
     blocks, total, messages = {address: len(first)}, len(first), []
     for message in found:  # the list grows as continuations are followed

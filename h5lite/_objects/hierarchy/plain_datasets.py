@@ -31,12 +31,14 @@ def plain_blocks(header: Header, widths: Widths) -> list[Extent] | None:
             layout = decode_layout(body, widths)
         elif kind not in _HOLD_NOTHING and not (len(body) <= _LARGEST_REMEMBERED and _is_plain(message, widths)):
             return None
+    if isinstance(layout, Compact):
+        return []
     if isinstance(layout, Chunked) and layout.indexing == Index.SINGLE:
         size = layout.single[0] if layout.single else layout.chunk_bytes
         return [] if layout.address is None else [(layout.address, size)]
     if isinstance(layout, Contiguous) and layout.size is not None:
         return [] if layout.address is None else [(layout.address, layout.size)]
-    return [] if isinstance(layout, Compact) else None
+    return None
 
 
 @lru_cache(256)

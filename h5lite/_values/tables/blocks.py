@@ -10,13 +10,16 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
 from h5lite._values.tables.compounds import block_name
 from h5lite._values.tables.frames import ColumnsView
-from h5lite._values.tables.h5col.view import ColumnTableView
 from h5lite._values.tables.reader import TableView
 
 
 def table_in(group: Node) -> ColumnsView | None:
     """The frame that a group stands for, if it stands for one."""
-    return ColumnTableView(group) if is_column_table(group) else _table_in_blocks(group)
+    if not is_column_table(group):
+        return _table_in_blocks(group)
+    from h5lite._values.tables.h5col.view import ColumnTableView
+
+    return ColumnTableView(group)
 
 
 def is_table(group: Node) -> bool:

@@ -22,7 +22,6 @@ from h5lite._values.columns.writer import traits_of
 from h5lite._values.context import Context
 from h5lite._values.python_types import registry
 from h5lite._values.tables.compounds import Input, plan_compounds, store_members
-from h5lite._values.tables.h5col import writer as h5col
 from h5lite._values.tables.indexes import describe_as_columns, index_levels, is_default_index, level_labels
 from h5lite._values.tables.labels import with_labels
 
@@ -78,6 +77,8 @@ def _plan_compound(
 
 
 def _plan_by_column(frame: Any, scope: Scope, context: Context) -> GroupPlan:
+    from h5lite._values.tables.h5col import writer as h5col
+
     with About(part="the index"):
         described = (
             DEFAULT_INDEX if is_default_index(frame.index, context.growing) else describe_as_columns(frame.index)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from h5lite._values.choices import AUTO, Scope
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.picks import Pick
 from h5lite._values.tables.h5col import attributes as h5col
-from h5lite._values.tables.h5col.view import ColumnTableView
 from h5lite._values.view import SKIPPED, View, refuse_columns
+
+if TYPE_CHECKING:
+    from h5lite._values.tables.h5col.view import ColumnTableView
 
 
 class MemberView(View):
@@ -54,6 +56,8 @@ def column_in_table(dataset: Node) -> MemberView | None:
     group = _parent(dataset) if dataset.path else None
     if group is None or not is_column_table(group):
         return None
+    from h5lite._values.tables.h5col.view import ColumnTableView
+
     table = ColumnTableView(group)
     return MemberView(table, table.members.index(dataset.path[-1])) if dataset.path[-1] in table.members else None
 
