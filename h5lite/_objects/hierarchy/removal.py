@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from h5lite._edit.draft import Draft, change_link_count
+from h5lite._edit.free_space import Extent
 from h5lite._edit.headers import ChangedHeaders
 from h5lite._edit.lists import change_list, start_attributes
 from h5lite._edit.transaction import Transaction
@@ -50,31 +51,37 @@ class Removal:
         while pending:
             batch, pending[-_BATCH:] = pending[-_BATCH:], []
             headers = read_headers(self._edit.volume, batch)
+            freed: list[Extent] = []
             for header in filter(None, map(headers.get, batch)):
-                self._lost_links[header.address] += 1
-                if self._lost_links[header.address] == header.link_count:
-                    pending += self._delete(header)
+                lost = self._lost_links[header.address] = self._lost_links[header.address] + 1
+                if lost == header.link_count:
+                    pending += self._delete(header, freed)
+            self._edit.free(freed)
 
-    def _delete(self, header: Header) -> list[int]:
-        """Returns the objects that it links to."""
+    def _delete(self, header: Header, freed: list[Extent]) -> list[int]:
+        """Returns the objects that it links to. Its header's blocks, and a plain dataset's, join `freed`."""
         edit, address = self._edit, header.address
         if address == edit.volume.superblock.root:
             return []
         try:
             if not self._has_shared_table:  # whose index may point into the header
-                edit.free(header.blocks)
+                freed += header.blocks
             blocks = plain_blocks(header, edit.widths)
             if blocks is None:
                 remember_header(edit.volume, header)
                 return self._release(Node(edit.volume, address))
-            edit.free(blocks)
+            freed += blocks
             edit.forget(address)
         except (FormatError, UnsupportedError):
             pass
         finally:
             self._gone.add(address)
-            edit.helper(ChangedHeaders).discard(address)
+            self._headers.discard(address)
         return []
+
+    @cached_property
+    def _headers(self) -> ChangedHeaders:
+        return self._edit.helper(ChangedHeaders)
 
     @cached_property
     def _has_shared_table(self) -> bool:
