@@ -27,7 +27,7 @@ from h5lite._objects.datasets.description import chunk_spec
 from h5lite._objects.datasets.parts import cut
 from h5lite._objects.datasets.planes import Part
 from h5lite._objects.hierarchy.merge import place
-from h5lite._objects.hierarchy.removal import change_attributes
+from h5lite._objects.hierarchy.removal import give_attributes
 from h5lite._objects.nodes.plan import CopyPlan, ExistingPlan
 from h5lite._objects.nodes.selection import boxes, shape_of
 from h5lite._runtime.progress import meter
@@ -91,7 +91,7 @@ def spool_blocks(source: LazySource, into: CopyPlan, scope: Scope, context: Cont
         source.each_block(block, partial(_encode, dtype, choice, pipeline), take)
         draft = Draft(edit)
         finish_dataset(draft, stored, Dataspace(shape), store)
-        change_attributes(draft, None, {}, template.hint)
+        give_attributes(draft, {}, template.hint)
         place(edit, (into.name,), ExistingPlan(Link(into.name, draft.create()), []), "replace")
 
     session_of(into).edit(fill)

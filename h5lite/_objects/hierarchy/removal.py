@@ -15,7 +15,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError
 from h5lite._format.attribute import AttributeRecord
 from h5lite._format.header import SHARED, Header, Kind
-from h5lite._hints.hint import NO_HINT, Hint
+from h5lite._hints.hint import Hint
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.description import has_runs
 from h5lite._objects.datasets.parts import attribute_record
@@ -172,15 +172,15 @@ def give_attributes(draft: Draft, attributes: Mapping[str, Elements | None], hin
 
 
 def change_attributes(
-    draft: Draft, node: Node | None, changes: Mapping[str, Elements | None], hint: Hint, removal: Removal | None = None
+    draft: Draft, node: Node, changes: Mapping[str, Elements | None], hint: Hint, removal: Removal | None = None
 ) -> None:
     """Set and remove attributes, and make `hint` the object's hint, all in the draft's one publish."""
     records: dict[str, AttributeRecord | None] = {}
-    if hint != (read_hint(node) if node else NO_HINT):
+    if hint != read_hint(node):
         records[HINT] = hint_record(hint)
     for name, elements in changes.items():
         records[name] = None if elements is None else attribute_record(draft.edit, name, elements)
-    if node and removal:
+    if removal:
         for name in records:
             removal.drop_attribute(node, name)
     if records:

@@ -22,7 +22,7 @@ from h5lite._format.ragged import Ragged, object_array
 from h5lite._hints.hint import Hint
 from h5lite._objects.datasets.creation import declare_dataset
 from h5lite._objects.hierarchy.merge import name_taken, place
-from h5lite._objects.hierarchy.removal import change_attributes, update_attributes
+from h5lite._objects.hierarchy.removal import give_attributes, update_attributes
 from h5lite._objects.nodes.node import Path, descend, resolve
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Elements, ExistingPlan
@@ -207,7 +207,7 @@ def _create(edit: Transaction, change: Change) -> None:
         raise name_taken(path, "Choose another, or delete what has it with h5_delete")
     draft, (stored, shape, _, exact) = Draft(edit), plan.elements
     declare_dataset(draft, stored, shape or (), plan.compression, plan.fill, plan.chunks, exact)
-    change_attributes(draft, None, plan.attributes, plan.hint)
+    give_attributes(draft, plan.attributes, plan.hint)
     place(edit, path, ExistingPlan(Link(path[-1], draft.create()), []), "error")
     if plan.labels:
         node = resolve(edit.volume, path)
