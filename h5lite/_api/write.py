@@ -12,14 +12,11 @@ from h5lite._api.target import FileLike, Name, Target, check_option, checked_tex
 from h5lite._display.progress import planned_bytes, showing
 from h5lite._errors import About, ConversionError, H5Error
 from h5lite._filters.compression import Compression, as_compression
-from h5lite._interop.adapter import LibraryAdapter
-from h5lite._interop.containers import is_handle, library_of
+from h5lite._interop.adapter import LibraryAdapter, is_lazy
 from h5lite._interop.lazy.spool import Spool
 from h5lite._objects.nodes.node import Path, join_path
-from h5lite._objects.nodes.plan import Plan
 from h5lite._session.session import Session
 from h5lite._values import names, recognition
-from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
 from h5lite._values.convention import Convention
 from h5lite._values.edits import Write
@@ -90,7 +87,7 @@ def h5_write(
         by_suffix = recognition.format_of_new_file(session.location.label)
         format = by_suffix if by_suffix and session.is_yet_to_be_created else None
     with About(join_path(path), part, session.location.label), closing(Spool(session.location)) as spool:
-        context = Context(as_compression(compress), path, adapter=_Adapter(spool), by_column=format == "columns")
+        context = Context(as_compression(compress), path, adapter=LibraryAdapter(spool), by_column=format == "columns")
         into = attr is None and (not path or (isinstance(name, str) and (name == "." or name.endswith("/"))))
         write = Write(data, as_, context, Notes(attrs, dimnames), attr, if_exists, into, format)
         _check(write)
@@ -105,7 +102,7 @@ def write_attributes(target: Target, path: Path, values: Mapping[str, Any]) -> N
     """`attrs.update(values)`, as one edit."""
     session, writes = target.session, []
     with target.about(path), closing(Spool(session.location)) as spool:
-        context = Context(as_compression("gzip"), path, adapter=_Adapter(spool))
+        context = Context(as_compression("gzip"), path, adapter=LibraryAdapter(spool))
         for name, value in values.items():
             with About(part=f"attribute {checked_text(name, 'attr', session)!r}"):
                 _check(write := Write(value, "auto", context, Notes(), name))
@@ -151,30 +148,7 @@ def _owners(session: Session, write: Write) -> tuple[list[Convention], Write | N
         return [], write
 
 
-def _is_lazy(value: Any) -> bool:
-    kind: type = type(value)
-    return library_of(kind) == "lazy" or is_handle(value)
-
-
 def _has_lazy(value: Any, depth: int = 0) -> bool:
     if not isinstance(value, dict):
-        return type(value) is not np.ndarray and _is_lazy(value)
+        return type(value) is not np.ndarray and is_lazy(value)
     return depth < _SEARCHED_DEPTH and any(_has_lazy(item, depth + 1) for item in value.values())
-
-
-class _Adapter(LibraryAdapter):
-    """Computes a lazy value once, however often the write is planned."""
-
-    def __init__(self, spool: Spool) -> None:
-        super().__init__(spool)
-        self._plans: dict[tuple[int, Path], tuple[Any, Plan | None]] = {}
-
-    def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
-        if not _is_lazy(value):
-            return super().plan(value, scope, context, notes)
-        key = id(value), context.path
-        if key not in self._plans:
-            self._plans[key] = value, super().plan(value, scope, context, notes)
-        elif scope.rules:
-            scope.rules.unused.clear()  # the first planning has checked the keys
-        return self._plans[key][1]

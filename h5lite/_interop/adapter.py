@@ -12,7 +12,7 @@ from h5lite._errors import ConversionError, H5Error
 from h5lite._interop.containers import is_foreign, is_handle, library_of, to_own
 from h5lite._interop.lazy.spool import Spool
 from h5lite._interop.lazy.streams import is_stream
-from h5lite._objects.nodes.node import MAX_NESTING
+from h5lite._objects.nodes.node import MAX_NESTING, Path
 from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
@@ -24,7 +24,7 @@ class LibraryAdapter:
     def __init__(self, spool: Spool | None) -> None:
         """Without a spool, lazy values are computed in memory."""
         self._spool = spool
-        self._streams: dict[int, tuple[Any, Plan | H5Error | None]] = {}
+        self._outcomes: dict[tuple[int, Path], tuple[Any, Plan | H5Error | None]] = {}  # the value keeps its id in use
 
     def in_memory(self, value: Any) -> Any:
         return to_own(value)
@@ -33,8 +33,32 @@ class LibraryAdapter:
         return is_foreign(value) or is_handle(value) or (self._spool is not None and is_stream(value))
 
     def plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
-        if is_stream(value):
-            return self._plan_stream(value, scope, context, notes)
+        """A write may be planned twice. A lazy value is computed once, and an iterator can't be run again."""
+        if is_stream(value) and (self._spool is None or context.in_attribute):
+            raise ConversionError("an attribute can't be an iterator", "Store it as a dataset")
+        if self._spool is None or not (is_lazy(value) or is_stream(value)):
+            return self._plan(value, scope, context, notes)
+        key = id(value), () if is_stream(value) else context.path
+        if key not in self._outcomes:
+            self._outcomes[key] = value, self._outcome(value, scope, context, notes, self._spool)
+        elif scope.rules:
+            scope.rules.unused.clear()  # the first planning has checked the keys
+        _, outcome = self._outcomes[key]
+        if isinstance(outcome, H5Error):
+            raise outcome
+        return outcome
+
+    def _outcome(self, value: Any, scope: Scope, context: Context, notes: Notes, spool: Spool) -> Plan | H5Error | None:
+        if not is_stream(value):
+            return self._plan(value, scope, context, notes)
+        from h5lite._interop.lazy.writer import plan_stream
+
+        try:
+            return plan_stream(value, scope, context, notes, spool)
+        except H5Error as error:
+            return error
+
+    def _plan(self, value: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
         if is_handle(value):
             notes = _with_stored_notes(value, notes)
         if not is_foreign(value):  # a group's handle
@@ -45,31 +69,19 @@ class LibraryAdapter:
 
             return plan_xarray(value, scope, context, notes.attrs, notes.dimnames)
         if library_of(kind) == "lazy":
-            from h5lite._interop.lazy.writer import plan_lazy
-
             context = context._replace(narrows=False)  # finding the range first would compute it twice
             if self._spool and not context.in_attribute:
+                from h5lite._interop.lazy.writer import plan_lazy
+
                 for plan in plan_lazy(value, scope, context, notes, self._spool):
                     return plan
         return plan_value(to_own(value), scope, context, notes)
 
-    def _plan_stream(self, stream: Any, scope: Scope, context: Context, notes: Notes) -> Plan | None:
-        """An iterator can be run once, and a write may be planned twice. The second time has the first's outcome."""
-        from h5lite._interop.lazy.writer import plan_stream
 
-        if self._spool is None or context.in_attribute:
-            raise ConversionError("an attribute can't be an iterator", "Store it as a dataset")
-        if id(stream) not in self._streams:
-            try:
-                self._streams[id(stream)] = stream, plan_stream(stream, scope, context, notes, self._spool)
-            except H5Error as error:
-                self._streams[id(stream)] = stream, error
-        elif scope.rules:
-            scope.rules.unused.clear()  # the first planning has checked the keys
-        outcome = self._streams[id(stream)][1]
-        if isinstance(outcome, H5Error):
-            raise outcome
-        return outcome
+def is_lazy(value: Any) -> bool:
+    """Whether it is a Dask collection or one of h5lite's handles."""
+    kind: type = type(value)
+    return library_of(kind) == "lazy" or is_handle(value)
 
 
 def _with_stored_notes(handle: Any, notes: Notes) -> Notes:
