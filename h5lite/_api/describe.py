@@ -16,7 +16,7 @@ from h5lite._structures.volume import NotHDF5Error, Volume
 from h5lite._values.datatype import Datatype
 from h5lite._values.groups import descriptions
 from h5lite._values.groups.attribute_reader import attribute_names
-from h5lite._values.lookup import is_leaf, member_count, with_view
+from h5lite._values.lookup import is_leaf, member_count, shown_names, with_view
 
 
 def h5_ls(
@@ -127,7 +127,7 @@ def h5_names(file: FileLike, name: Name = "/", attr: str | None = None) -> list[
 
     def names(node: Node) -> list[Any]:
         if descriptions.is_container(node, attr):
-            return descriptions.member_names(node)
+            return shown_names(node)
         return [None if label is None else str(label) for label in with_view(node, attr, lambda view: view.names())]
 
     return Target.of(file).look(name, attr, names)

@@ -23,7 +23,7 @@ from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns import literals
 from h5lite._values.groups import descriptions
 from h5lite._values.groups.reader import Reader, Request, container, keys_of, list_length
-from h5lite._values.lookup import is_leaf, member_count, members_of
+from h5lite._values.lookup import is_leaf, member_count, members_of, shown_names
 from h5lite._values.names import link_name
 from h5lite._values.picks import pick_of
 
@@ -61,9 +61,11 @@ class Group(Handle, MutableMapping[Any, Any]):
             return join_path((*self._path, key))
         if name := self._stored_name(key):
             return join_path((*self._path, name))
+        if key == ".":
+            return f"{self._name}/"
         if _is_name(key):
-            return str(key) if key.startswith("/") else f"{self._name}/{'' if key == '.' else key}"
-        known = self._look(descriptions.member_names)
+            return str(key) if key.startswith("/") else f"{self._name}/{key}"
+        known = self._look(shown_names)
         raise self._about().tell(not_found(f"key as {key!r}", str(key), known, "list() of the group"))
 
     def _handle(self, node: Node) -> Any:
@@ -193,7 +195,7 @@ class Group(Handle, MutableMapping[Any, Any]):
         """Delete every member, in one commit."""
         if len(self):
             with self._target.transaction():
-                for name in self._look(descriptions.member_names):
+                for name in self._look(shown_names):
                     organise.delete(self._target, name, None)
 
     def groups(self) -> dict[Any, Group]:

@@ -7,14 +7,14 @@ from typing import Any
 
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
-from h5lite._values.groups.descriptions import member_names
 from h5lite._values.groups.reader import key_of, keys_of
+from h5lite._values.lookup import shown_names
 from h5lite._values.names import link_name
 
 
 def member_keys(group: Node) -> list[Any]:
     """As `h5_read` gives them."""
-    return keys_of(read_hint(group), member_names(group))
+    return keys_of(read_hint(group), shown_names(group))
 
 
 def name_of(group: Node, key: Any) -> str | None:

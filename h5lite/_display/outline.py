@@ -89,11 +89,16 @@ class Outliner:
 
     def _children(self, group: Node, depth: int) -> list[Item]:
         room, children = self._room(), list[Item]()
-        for link, member in members_of(group, self._scales, room and 3 * room) if room != 0 else ():
-            if room is not None and (len(children) >= room or self._count >= 2 * (self._most or 0)):
+        if self._most is None or room is None:
+            return [self._member(link, member, depth) for link, member in members_of(group, self._scales)]
+        if room == 0:
+            return self._bounded(children, len(group.links))
+        surveyed = 3 * room  # some links may lead to bookkeeping
+        for link, member in members_of(group, self._scales, surveyed):
+            if len(children) >= room or self._count >= 2 * self._most:
                 return self._bounded(children, len(group.links))
             children.append(self._member(link, member, depth))
-        return self._bounded(children, len(group.links) if room is not None and len(group.links) > 3 * room else 0)
+        return self._bounded(children, len(group.links)) if len(group.links) > surveyed else children
 
     def _member(self, link: Link, member: Node | H5Error, depth: int) -> Item:
         if link.kind == HARD and isinstance(member, Node):

@@ -107,7 +107,9 @@ class Previewer:
         if not self._can_read(view, corner):
             corner = (range(0), *corner[1:])
         top = view.read(Pick(corner), NO_CHOICES)
-        frame = top.to_frame("" if top.name is None else top.name) if is_pandas(top, "Series") else top
+        frame = top
+        if is_pandas(top, "Series"):
+            frame = top.to_frame("" if top.name is None else top.name)
         stored, more = _member_types(view), (_MORE,) * (len(frame) < view.shape[0])
 
         def column(label: Any, values: Any, is_index: bool) -> Column:

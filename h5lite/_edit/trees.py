@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import damaged
-from h5lite._format.cursor import round_up
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.tree import Pointer, TreeHeader, encode_node, tree_header_size
 from h5lite._structures.tree import Search, Tree
 
@@ -30,7 +30,7 @@ def build_tree(edit: Transaction, kind: int, record_size: int, records: list[byt
     depth = 0
     while records:
         per_node = header.level(depth, edit.widths).capacity + 1  # with the record that goes up to its parent
-        count = round_up(len(records) + 1, per_node) // per_node
+        count = steps_to_cover(len(records) + 1, per_node)
         bounds = [(len(records) + 1) * number // count for number in range(count + 1)]
         children = [
             _write_node(edit, header, records[start : stop - 1], children[start:stop], depth)

@@ -40,8 +40,13 @@ def size_code(value: int) -> int:
     return 0 if value < 256 else (bytes_for(value) - 1).bit_length()
 
 
+def steps_to_cover(size: int, step: int) -> int:
+    """Division that rounds up."""
+    return -(-size // step)
+
+
 def round_up(value: int, step: int) -> int:
-    return -(-value // step) * step
+    return steps_to_cover(value, step) * step
 
 
 def to_text(data: bytes) -> str:

@@ -89,11 +89,9 @@ def decode_layout(body: bytes, widths: Widths) -> Layout:
 @lru_cache(256)
 def _single_chunk_form(head: bytes) -> Chunked | None:
     is_single = len(head) > 5 and len(head) == 6 + head[3] * head[4] and head[-1] == Index.SINGLE
-    return (
-        _decode_indexed(Cursor(head[2:] + bytes(_SINGLE_TAIL.size), STANDARD_WIDTHS, "data layout"), 4)
-        if is_single
-        else None
-    )
+    if not is_single:
+        return None
+    return _decode_indexed(Cursor(head[2:] + bytes(_SINGLE_TAIL.size), STANDARD_WIDTHS, "data layout"), 4)
 
 
 @lru_cache(64)

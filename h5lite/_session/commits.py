@@ -19,10 +19,10 @@ from h5lite._storage.location import Location
 from h5lite._storage.store import Store
 from h5lite._structures.volume import Volume, find_superblock
 
-Change = Callable[[Transaction], object]
+Work = Callable[[Transaction], object]
 
 
-def build(location: Location, access: Access, change: Change, user_block: bytes, replacing: Connection | None) -> None:
+def build(location: Location, access: Access, change: Work, user_block: bytes, replacing: Connection | None) -> None:
     """Make a file out of sight, and then name it. FileExistsError means that another writer was first."""
     assert location.path is not None
     draft = DraftStore(location.path, access)
@@ -50,7 +50,7 @@ def make_empty(connection: Connection, user_block: bytes) -> None:
     write_empty_file(connection.view, connection.barrier, user_block)
 
 
-def fill_blank(connection: Connection, change: Change, user_block: bytes = b"") -> None:
+def fill_blank(connection: Connection, change: Work, user_block: bytes = b"") -> None:
     """Make a file of no bytes an HDF5 file, and change that. If the change fails, it has no bytes again."""
     try:
         connection.note_change()
@@ -62,7 +62,7 @@ def fill_blank(connection: Connection, change: Change, user_block: bytes = b"") 
         raise
 
 
-def run_in_place(connection: Connection, change: Change) -> Commit:
+def run_in_place(connection: Connection, change: Work) -> Commit:
     commit = begin_commit(connection, spans_calls=False)
     _run(commit, change)
     connection.note_change()  # the change may have read the file through this connection
@@ -76,7 +76,7 @@ def begin_commit(connection: Connection, spans_calls: bool) -> Commit:
     return Commit(Transaction(volume, spans_calls), connection.barrier)
 
 
-def _run(commit: Commit, change: Change) -> None:
+def _run(commit: Commit, change: Work) -> None:
     try:
         change(commit.edit)
         commit.run()

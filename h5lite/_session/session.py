@@ -15,7 +15,7 @@ from typing import TypeVar
 from h5lite._edit.file_state import clear_dead_marks
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ExistsError, FormatError, SettingError, UnsupportedError
-from h5lite._session.commits import Change, build, fill_blank, make_empty, run_in_place
+from h5lite._session.commits import Work, build, fill_blank, make_empty, run_in_place
 from h5lite._session.connection import Connection
 from h5lite._session.connector import Connector
 from h5lite._session.open_transaction import open_transaction
@@ -77,7 +77,8 @@ class Session:
         return self._call(False, lambda connection: look(connection.own_volume()))
 
     def _patiently(self, use: Callable[[Connection], Result]) -> Result:
-        for attempt in range(_SWMR_ATTEMPTS - 1 if self.access.swmr and self.read_only else 0):
+        retries = _SWMR_ATTEMPTS - 1 if self.access.swmr and self.read_only else 0
+        for attempt in range(retries):
             with suppress(FormatError):
                 return self._call(False, use)
             time.sleep(0.001 * 2**attempt)
@@ -92,7 +93,7 @@ class Session:
 
     def edit(
         self,
-        change: Change,
+        change: Work,
         *,
         create: bool = True,
         user_block: bytes = b"",
@@ -140,7 +141,7 @@ class Session:
             is_missing=lambda: self.is_yet_to_be_created,
         )
 
-    def _create(self, change: Change, user_block: bytes = b"") -> bool:
+    def _create(self, change: Work, user_block: bytes = b"") -> bool:
         """False if the file exists."""
         if not self.is_yet_to_be_created:
             return False
@@ -152,7 +153,7 @@ class Session:
             self._call(True, Connection.raise_marks)
         return True
 
-    def _build(self, change: Change, user_block: bytes = b"", replacing: Connection | None = None) -> None:
+    def _build(self, change: Work, user_block: bytes = b"", replacing: Connection | None = None) -> None:
         with _Telling(file=self.location.label):
             self._begin_writing()
             build(self.location, self.access, change, user_block, replacing)
@@ -181,7 +182,7 @@ class Session:
         if is_in_place and self.is_in_block:
             self._call(True, lambda connection: None)  # lock the new file
 
-    def _create_new(self, change: Change, user_block: bytes = b"") -> bool:
+    def _create_new(self, change: Work, user_block: bytes = b"") -> bool:
         """False, without waiting for any lock, if the file exists. A file object counts as missing while empty."""
 
         def fill(connection: Connection) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from h5lite._format.cursor import Cursor
+from h5lite._format.cursor import Cursor, steps_to_cover
 from h5lite._format.layout import Chunk, ChunkEntries
 from h5lite._structures.volume import Volume
 
@@ -90,7 +90,7 @@ class FixedArray(SlotArray):
         self.header_size = 12 + volume.widths.lengths + volume.widths.offsets
         cursor = self._read_header(self.header_size, b"FAHD\0")
         self.page_slots, self.slots, self.data = 1 << cursor.uint(1), cursor.length(), cursor.optional_address()
-        self.page_count = -(-self.slots // self.page_slots) if self.slots > self.page_slots else 0
+        self.page_count = steps_to_cover(self.slots, self.page_slots) if self.slots > self.page_slots else 0
         self.head = 6 + volume.widths.offsets
         self.paged_head = self.head + (self.page_count + 7) // 8 + 4
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from math import prod
 
 from h5lite._errors import damaged
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.layout import Chunk, Chunked, ChunkEntries, Index
 from h5lite._structures.array_index import ExtensibleArray, FixedArray
@@ -19,7 +20,7 @@ from h5lite._structures.volume import Volume
 
 def grid(shape: Iterable[int | None], chunk_shape: Shape) -> Shape:
     """How many chunks cover each axis. An unlimited one counts as 0."""
-    return tuple([-(-(size or 0) // step) for size, step in zip(shape, chunk_shape)])
+    return tuple([steps_to_cover(size or 0, step) for size, step in zip(shape, chunk_shape)])
 
 
 class ChunkIndex:

@@ -39,9 +39,10 @@ def source_view(source: Source, hint: Hint = NO_HINT) -> View:
 
 def special_view(node: Node) -> View | None:
     """The view of a convention's value, or of a group that is read as one table."""
-    for convention in conventions_of(node) if node.kind != "datatype" else ():
-        if view := convention.view(node):
-            return view
+    if node.kind != "datatype":
+        for convention in conventions_of(node):
+            if view := convention.view(node):
+                return view
     return table_in(node) if node.kind == "group" else column_in_table(node)
 
 
@@ -58,9 +59,10 @@ def _use_source(source: Source, hint: Hint, use: Callable[[View], Result], as_st
 
 def use_attribute(node: Node, attribute: Attribute, use: Callable[[View], Result], as_stored: bool = False) -> Result:
     hint = current_hint(node, attribute)
-    for convention in () if as_stored or hint else conventions_of_attribute(node, attribute):
-        if view := convention.attribute_view(node, attribute):
-            return use(view)
+    if not (as_stored or hint):
+        for convention in conventions_of_attribute(node, attribute):
+            if view := convention.attribute_view(node, attribute):
+                return use(view)
     return _use_source(attribute, hint, use, as_stored)
 
 

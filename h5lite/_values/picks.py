@@ -98,7 +98,8 @@ class Window(NamedTuple):
     def of(cls, start: Any, count: Any) -> Window | None:
         if start is None and count is None:
             return None
-        starts = tuple(start) if isinstance(start, tuple | list) else (0 if start is None else start,)
+        start = 0 if start is None else start
+        starts = tuple(start) if isinstance(start, tuple | list) else (start,)
         if isinstance(count, tuple | list):
             raise TypeError("`count` is one number. For ranges on several axes, index h5_open(file)[name]")
         size = None if count is None else _whole_number(count, "count")
@@ -148,8 +149,9 @@ def _axis_pick(key: Any, size: int, axis: int) -> AxisPick:
         return np.flatnonzero(chosen)
     if chosen.ndim > 1 or (chosen.dtype.kind not in "iu" and chosen.size):
         raise BadIndexError(f"axis {axis} takes an int, a slice, a list of ints, or a mask of its {size} items")
-    for extreme in (chosen.min(), chosen.max()) if chosen.size else ():
-        _item(int(extreme), size, axis)
+    if chosen.size:
+        _item(int(chosen.min()), size, axis)
+        _item(int(chosen.max()), size, axis)
     if not chosen.ndim:
         return int(chosen) % size
     return chosen.astype(np.int64) % max(1, size)

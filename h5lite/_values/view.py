@@ -9,7 +9,7 @@ import numpy as np
 from h5lite._errors import NotADatasetError
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
-from h5lite._format.dtypes import DType
+from h5lite._format.dtypes import Array, DType
 from h5lite._format.layout import Chunked
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import not_found
@@ -92,6 +92,19 @@ def refuse_columns(columns: list[Any] | None) -> None:
         raise NotADatasetError("`columns` picks the columns of a frame, and this is not one. Use `start` and `count`")
 
 
+def read_picked(source: Source, pick: Pick | None) -> Array:
+    """The raw elements, in the order that was asked for. Axes that an int picks are kept."""
+    if pick is None:
+        return source.read_raw()
+    rank = len(source.shape)
+    return pick.in_order(source.read_raw(pick.selection(rank)), rank)
+
+
+def numpy_dtype(dtype: Any) -> DType:
+    """pandas' own dtypes are objects to numpy."""
+    return dtype if isinstance(dtype, np.dtype) else np.dtype(object)
+
+
 class StoredView(View):
     """No conventions: what h5py would read."""
 
@@ -100,8 +113,9 @@ class StoredView(View):
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
         source, rank = self.source, len(self.source.shape)
-        raw = pick.in_order(source.read_raw(pick.selection(rank)), rank) if pick else source.read_raw()
-        values = decode(source.volume, raw, source.type, text=not hasattr(source, "layout"))
+        values = decode(
+            source.volume, read_picked(source, pick), source.type, text=not isinstance(source, StoredDataset)
+        )
         if columns is not None:
             known = list(values.dtype.names or ())
             refuse_columns(None if known else columns)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.dataspace import Region, Shape, Stripe
 from h5lite._format.dtypes import Array
 
@@ -73,12 +74,14 @@ def chunk_numbers(axis: Axis, step: int) -> range | list[int]:
     return numbers
 
 
+def _count_below(axis: range, bound: int) -> int:
+    return len(range(axis.start, min(axis.stop, bound), axis.step))
+
+
 def piece(axis: Axis, number: int, step: int) -> Piece | None:
     origin = number * step
     if isinstance(axis, range):
-        start, stop = (
-            min(len(axis), max(0, -((axis.start - bound) // axis.step))) for bound in (origin, origin + step)
-        )
+        start, stop = _count_below(axis, origin), _count_below(axis, origin + step)
     else:
         start, stop = np.searchsorted(axis, [origin, min(origin + step, (1 << 63) - 1)]).tolist()
     return Piece(subscript(axis[start:stop], origin), slice(start, stop)) if start < stop else None
@@ -88,8 +91,8 @@ def slab_shape(shape: Shape, element_size: int, most_bytes: int) -> Shape:
     """A box of at most this size that is contiguous in C order. Its cut axis divides evenly, to need little padding."""
     room, box = max(1, most_bytes // element_size), []
     for size in reversed(shape):
-        pieces = -(-size // room) or 1
-        box.append(max(1, -(-size // pieces)))
+        pieces = steps_to_cover(size, room) or 1
+        box.append(max(1, steps_to_cover(size, pieces)))
         room = max(1, room // max(1, size))
     return tuple(box[::-1])
 
@@ -101,7 +104,7 @@ def box_at(position: Shape, box: Shape, shape: Shape) -> tuple[range, ...]:
 
 def boxes(shape: Shape, box: Shape) -> Iterator[tuple[Shape, tuple[range, ...]]]:
     if prod(shape):
-        for position in product(*[range(-(-size // step)) for size, step in zip(shape, box)]):
+        for position in product(*[range(steps_to_cover(size, step)) for size, step in zip(shape, box)]):
             yield position, box_at(position, box, shape)
 
 

@@ -23,11 +23,6 @@ def is_container(node: Node, attr: str | None = None) -> bool:
     return attr is None and node.kind == "group" and not is_leaf(node)
 
 
-def member_names(group: Node) -> list[str]:
-    """In the order in which `h5_read` gives them."""
-    return shown_names(group)
-
-
 def class_of(node: Node, attr: str | None) -> str:
     if is_container(node, attr):
         wrapper = read_hint(node).wrapper
