@@ -9,9 +9,10 @@ from h5lite._display.html import facts_to_html
 from h5lite._display.stdout import for_stdout
 from h5lite._errors import NotADatasetError, printable
 from h5lite._filters.pipeline import describe_filters
+from h5lite._format import datatypes as types
 from h5lite._format.layout import Chunked, Compact
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.heap_sizes import has_pointers, heap_sizes
+from h5lite._objects.nodes.heap_sizes import heap_sizes
 from h5lite._objects.nodes.node import Node
 from h5lite._values.groups.descriptions import stored_sources, type_name_of
 
@@ -75,7 +76,7 @@ def sizes_of(datasets: list[StoredDataset]) -> Sizes:
     """This reads the pointers to variable-length data, a piece at a time, but not that data."""
     on_disk, uncompressed = sum(map(_element_bytes, datasets)), sum(dataset.data_bytes for dataset in datasets)
     for dataset in datasets:
-        if has_pointers(dataset.type) and dataset.holds_its_elements:
+        if types.has_pointers(dataset.type) and dataset.holds_its_elements:
             for _, box in dataset.stored_boxes():
                 for sizes in heap_sizes(dataset, box):
                     padded = sizes + -sizes % _HEAP_ALIGNMENT

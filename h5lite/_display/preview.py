@@ -17,7 +17,7 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.layout import Chunked
 from h5lite._hints.hint import Hint
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.heap_sizes import has_pointers, heap_sizes
+from h5lite._objects.nodes.heap_sizes import heap_sizes
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
@@ -128,7 +128,7 @@ class Previewer:
         if not datasets:
             return ""
         size = sum(dataset.data_bytes for dataset in datasets)
-        pointer_bytes = sum(dataset.data_bytes for dataset in datasets if has_pointers(dataset.type))
+        pointer_bytes = sum(dataset.data_bytes for dataset in datasets if types.has_pointers(dataset.type))
         if sum(map(_chunk_count, datasets)) <= _MOST_CHUNKS_COUNTED and self._spend(pointer_bytes):
             with suppress(H5Error):  # the preview says what is wrong
                 return _compared(*sizes_of(datasets))

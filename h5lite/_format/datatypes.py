@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -135,6 +136,11 @@ def complex_part(stored: StoredType) -> FloatType | None:
     return part if isinstance(part, FloatType) else None
 
 
+def is_record(stored: StoredType) -> bool:
+    """Whether it is a compound of named fields, and not the pair that spells a complex number."""
+    return isinstance(stored, CompoundType) and not complex_part(stored)
+
+
 def complex_pair(part: StoredType) -> CompoundType:
     return packed([("r", part), ("i", part)])
 
@@ -161,6 +167,12 @@ def parts(stored: StoredType) -> Iterator[StoredType]:
 def has_addresses(stored: StoredType) -> bool:
     """Whether elements mean something only in their own file."""
     return any(is_variable(part) or isinstance(part, ReferenceType) for part in parts(stored))
+
+
+@lru_cache(256)
+def has_pointers(stored: StoredType) -> bool:
+    """Whether elements point to variable-length data."""
+    return any(map(is_variable, parts(stored)))
 
 
 def adapted(stored: StoredType, widths: Widths, native_complex: bool = True) -> StoredType:

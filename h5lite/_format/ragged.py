@@ -112,11 +112,9 @@ class Ragged(NamedTuple):
 
     def to_texts(self) -> list[str]:
         joined = self.joined() if self.lengths.size > 8 else None
-        return (
-            list(map(to_text, self.to_bytes()))
-            if joined is None
-            else str(joined, "utf-8", "surrogateescape").split("\0")
-        )
+        if joined is None:
+            return list(map(to_text, self.to_bytes()))
+        return str(joined, "utf-8", "surrogateescape").split("\0")
 
 
 def byte_table(array: NDArray[Any]) -> NDArray[np.uint8]:

@@ -22,6 +22,11 @@ class Pick(NamedTuple):
     def everything(cls, shape: Shape) -> Pick:
         return cls(tuple(map(range, shape)))
 
+    @classmethod
+    def nothing(cls, shape: Shape) -> Pick:
+        """Reading it tells a value's class and dtype."""
+        return cls((range(0),) * len(shape))
+
     @property
     def shape(self) -> Shape:
         """Of the result."""

@@ -15,20 +15,16 @@ from h5lite._structures.global_heap import as_pointers
 from h5lite._structures.volume import Volume
 
 
-def has_pointers(stored: types.StoredType) -> bool:
-    return any(map(types.is_variable, types.parts(stored)))
-
-
 def heap_sizes(source: Source, selection: Selection | None) -> Iterator[Array]:
     """The bytes that each pointer of the selected elements points to. Pointers within those are not followed."""
-    if has_pointers(source.type):
+    if types.has_pointers(source.type):
         yield from _pointed_to(source.volume, source.read_raw(selection), source.type)
 
 
 def _pointed_to(volume: Volume, raw: Array, stored: types.StoredType) -> Iterator[Array]:
     if isinstance(stored, types.CompoundType):
         for _, offset, member in stored.members:
-            if has_pointers(member):
+            if types.has_pointers(member):
                 yield from _pointed_to(volume, field_view(raw, offset, raw_dtype(member)), member)
     elif isinstance(stored, types.ArrayType):
         yield from _pointed_to(volume, viewed(raw, stored.base, (prod(stored.shape),)), stored.base)

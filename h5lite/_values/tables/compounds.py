@@ -122,10 +122,7 @@ def is_flat(stored: types.StoredType) -> bool:
     """Whether a compound with no hint is read as a frame, if it has one axis."""
     if not isinstance(stored, types.CompoundType) or types.complex_part(stored):
         return False
-    return not any(
-        isinstance(m.type, types.ArrayType | types.CompoundType) and not types.complex_part(m.type)
-        for m in stored.members
-    )
+    return not any(isinstance(own, types.ArrayType) or types.is_record(own) for _, _, own in stored.members)
 
 
 def plan_compounds(
@@ -173,8 +170,6 @@ def plan_compounds(
 
 
 def plan_records(values: Array, container: str, scope: Scope, context: Context) -> DataPlan | GroupPlan | None:
-    if np.ma.isMaskedArray(values):
-        raise ConversionError("a mask over a structured array can't be stored. Convert it to a DataFrame first")
     own, chosen, values = list(values.dtype.names or ()), scope.take_compound(), np.asarray(values)
     inputs = [
         Input(name, f"field {key!r}", values[key], scope.member(key)) for key, name in zip(own, names.member_names(own))
@@ -183,10 +178,8 @@ def plan_records(values: Array, container: str, scope: Scope, context: Context) 
     members = [member for member in stored if member]
     if not members:
         return None
-    kept = (
-        values.dtype
-        if len(members) == len(own)
-        else np.dtype([(key, values.dtype[key]) for key, member in zip(own, stored) if member])
-    )
+    kept = values.dtype
+    if len(members) < len(own):
+        kept = np.dtype([(key, values.dtype[key]) for key, member in zip(own, stored) if member])
     record = describe_record(kept, [member.name for member in members])
     return plan_compounds(members, values.shape, chosen, Hint(container=container, layout=record), (), context)

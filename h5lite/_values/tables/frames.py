@@ -23,7 +23,7 @@ from h5lite._values.python_types.registry import family_of
 from h5lite._values.python_types.strings import PANDAS_DEFAULT
 from h5lite._values.tables.indexes import as_picked
 from h5lite._values.tables.searchable import Bounds
-from h5lite._values.view import View
+from h5lite._values.view import View, numpy_dtype
 
 _MOST_BLOCKS = 100  # pandas calls a frame with more blocks fragmented, and warns at the next insert
 
@@ -87,7 +87,7 @@ class ColumnsView(View):
     def dtype(self) -> DType:
         numbers = range(self.levels, len(self.members))
         empty = self.read_columns([(number, AUTO) for number in numbers], Pick((range(0),)))
-        dtypes = [array.dtype if isinstance(array.dtype, np.dtype) else np.dtype(object) for array in empty]
+        dtypes = [numpy_dtype(array.dtype) for array in empty]
         return np.dtype(list(zip(self.members[self.levels :], dtypes)))
 
     @cached_property

@@ -75,10 +75,6 @@ class TableView(ColumnsView):
     def sources(self) -> list[Source]:
         return [block for block, _ in self.blocks]
 
-    @property
-    def data_slots(self) -> list[Slot]:
-        return self.slots[self.levels :]
-
     def spec_of(self, number: int) -> Spec:
         return self.slots[number].spec
 
@@ -101,7 +97,7 @@ class TableView(ColumnsView):
     def dtype(self) -> DType:
         if self.is_pandas:
             return super().dtype[0] if self.container == "series" else super().dtype
-        dtype: DType = self._read_records(Pick(tuple(range(0) for _ in self.rows)), NO_CHOICES, None).dtype
+        dtype: DType = self._read_records(Pick.nothing(self.rows), NO_CHOICES, None).dtype
         return dtype
 
     def names(self) -> list[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from h5lite._edit.transaction import Transaction
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
@@ -20,7 +21,7 @@ def refresh_index(
 ) -> None:
     """With no `changed_rows`, any row may have changed."""
     dataset, stored, step = StoredDataset(index), minmax.entry_type(form.type), new.indexed_rows
-    editor, count = DatasetEditor(edit, dataset), -(-new.rows // step)
+    editor, count = DatasetEditor(edit, dataset), steps_to_cover(new.rows, step)
     is_alike = (old.type, old.indexed_rows, dataset.type) == (new.type, step, stored)
     if changed_rows is not None and is_alike and old.entries_in(index) is not None:
         chunks = np.array(chunk_numbers(changed_rows, step), np.int64)

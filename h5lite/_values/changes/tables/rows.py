@@ -31,11 +31,8 @@ def _about(name: str) -> About:
     return About(part=f"column {name!r}")
 
 
-def append_by_column(
-    edit: Transaction, context: Context, view: ColumnTableView, arrays: list[Any], count: int | None = None
-) -> None:
-    """There is an array for each level of the index and each column. `count` is needed if that makes none."""
-    count = len(arrays[0]) if count is None else count
+def append_by_column(edit: Transaction, context: Context, view: ColumnTableView, arrays: list[Any], count: int) -> None:
+    """There is an array for each level of the index and each column. There may be none."""
     if not count:
         return
     change = TableEdit(edit, context, view, view.rows[0] + count)

@@ -8,6 +8,7 @@ import numpy as np
 
 from h5lite._filters.compression import h5_compression
 from h5lite._format import datatypes as types
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._hints.hint import NO_HINT
@@ -83,7 +84,7 @@ def is_current(index: Node, generation: int | None, rows: int) -> bool:
 
 def read_entries(index: Node, stored: StoredType, rows: int, chunk_rows: int) -> Array | None:
     """None unless it describes a column of this type in these chunks."""
-    dataset, chunks = StoredDataset(index), -(-rows // chunk_rows)
+    dataset, chunks = StoredDataset(index), steps_to_cover(rows, chunk_rows)
     wanted = raw_dtype(entry_type(stored))
     if len(dataset.shape) != 1 or dataset.shape[0] < chunks or raw_dtype(dataset.type).names != wanted.names:
         return None
@@ -91,6 +92,5 @@ def read_entries(index: Node, stored: StoredType, rows: int, chunk_rows: int) ->
     if any(entries.dtype[name].str[1:] != wanted[name].str[1:] for name in wanted.names or ()):
         return None
     entries = entries.astype(wanted)
-    return (
-        entries if np.array_equal(entries["n"], np.minimum(chunk_rows, rows - chunk_rows * np.arange(chunks))) else None
-    )
+    rows_in_each = np.minimum(chunk_rows, rows - chunk_rows * np.arange(chunks))
+    return entries if np.array_equal(entries["n"], rows_in_each) else None

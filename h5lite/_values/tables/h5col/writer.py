@@ -10,6 +10,7 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._filters.compression import Compression, choose_pipeline
 from h5lite._format import datatypes as types
+from h5lite._format.cursor import round_up, steps_to_cover
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array
 from h5lite._hints.fingerprint import fingerprint
@@ -51,8 +52,8 @@ def column_names(labels: list[Any], taken: list[str]) -> list[str]:
 def chunk_rows_for(rows: int, stored: StoredType, compression: Compression) -> int:
     """Chunks of one size that the rows just fill. An even number of them leaves no thread idle at the end."""
     most = max(1, min(_MOST_CHUNK_ROWS, compression.chunk_size // stored.size))
-    chunks = 1 if rows <= most else 2 * -(-rows // (2 * most))
-    return max(min(most, _LEAST_CHUNK_ROWS), -(-rows // chunks))
+    chunks = 1 if rows <= most else round_up(steps_to_cover(rows, most), 2)
+    return max(min(most, _LEAST_CHUNK_ROWS), steps_to_cover(rows, chunks))
 
 
 def column_hint(form: Form) -> Hint:
