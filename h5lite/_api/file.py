@@ -18,7 +18,7 @@ from h5lite._api.target import FileLike, Name, OpenFile, Target, check_option
 from h5lite._api.write import h5_write
 from h5lite._errors import About
 from h5lite._objects.nodes.node import Node, join_path
-from h5lite._runtime.interrupts import guarded
+from h5lite._runtime.interrupts import with_clean_up
 from h5lite._session.session import Session
 from h5lite._storage.access import DEFAULT_ACCESS, Access, check_combination
 from h5lite._values.recognition import user_block_of_new_file
@@ -150,7 +150,7 @@ class File(OpenFile, Group):
     def close(self) -> None:
         """Release the lock, if it is held. The file and the handles that came from it stop working."""
         self._is_closed = True
-        guarded(lambda: None, lambda: self._session.leave_block(every=True))
+        with_clean_up(lambda: None, lambda: self._session.leave_block(every=True))
 
     def __enter__(self) -> Self:
         Target.of(self).session.enter_block(will_write=self._mode not in (None, "r"))

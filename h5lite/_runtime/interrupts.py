@@ -8,7 +8,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-def guarded(work: Callable[[], Result], clean_up: Callable[[], None]) -> Result:
+def with_clean_up(work: Callable[[], Result], clean_up: Callable[[], None]) -> Result:
     """Do the work, then clean up. `clean_up` must cope with any half-done work, and with being run again.
 
     A context manager won't do: KeyboardInterrupt can strike on entering its `__exit__`, which then never runs.

@@ -10,7 +10,7 @@ from h5lite._edit.file_state import write_empty_file
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError
 from h5lite._format.superblock import SWMR_MARK
-from h5lite._runtime.interrupts import guarded
+from h5lite._runtime.interrupts import with_clean_up
 from h5lite._session.connection import Connection
 from h5lite._storage import platform
 from h5lite._storage.access import Access
@@ -37,7 +37,7 @@ def build(location: Location, access: Access, change: Work, user_block: bytes, r
             replacing.let_go()
         draft.publish()
 
-    guarded(work, draft.close)
+    with_clean_up(work, draft.close)
 
 
 def make_empty(connection: Connection, user_block: bytes) -> None:

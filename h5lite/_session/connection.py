@@ -11,7 +11,7 @@ from h5lite._edit.commit import finish_interrupted
 from h5lite._edit.file_state import set_marks
 from h5lite._errors import About, FileMarkedInUseError, FormatError, SettingError
 from h5lite._format.superblock import SWMR_MARK, WRITE_MARK
-from h5lite._runtime.interrupts import guarded
+from h5lite._runtime.interrupts import with_clean_up
 from h5lite._storage import platform
 from h5lite._storage.access import Access
 from h5lite._storage.buffers import Mirror, PageBuffer
@@ -56,7 +56,7 @@ class Connection:
             self.begin_call(exclusive)
             return use(self)
 
-        return guarded(work, self.end_call)
+        return with_clean_up(work, self.end_call)
 
     def check_idle(self) -> None:
         if self._is_in_call:

@@ -14,7 +14,7 @@ from types import TracebackType
 from h5lite._edit.commit import Commit
 from h5lite._edit.file_state import EMPTY_FILE_SIZE
 from h5lite._errors import About
-from h5lite._runtime.interrupts import guarded
+from h5lite._runtime.interrupts import with_clean_up
 from h5lite._session.commits import begin_commit, make_empty
 from h5lite._session.connection import Connection
 from h5lite._session.connector import Connector
@@ -100,7 +100,7 @@ class TransactionBlock:
         if self._open:
             self._open.close()
         if connection := self._connection:
-            guarded(lambda: self._drop_changes(connection), connection.end_call)
+            with_clean_up(lambda: self._drop_changes(connection), connection.end_call)
             self._connection = None
         self._connector.take_back(self)
 

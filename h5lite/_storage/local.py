@@ -11,7 +11,7 @@ from contextlib import suppress
 from io import FileIO
 
 from h5lite._errors import LockError
-from h5lite._runtime.interrupts import guarded
+from h5lite._runtime.interrupts import with_clean_up
 from h5lite._storage import permissions, platform
 from h5lite._storage.access import Access, locking_policy
 from h5lite._storage.locks import Claim, NoLocksError
@@ -238,7 +238,7 @@ class DraftStore(_DiskStore):
                 raise FileExistsError(self.path)
             os.replace(self._hidden, self.path)
 
-        guarded(replace, placeholder.close)
+        with_clean_up(replace, placeholder.close)
 
     def close(self) -> None:
         if self._is_open:

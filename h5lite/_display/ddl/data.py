@@ -20,7 +20,7 @@ from h5lite._format.datatypes import ReferenceType
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node, check_nesting
-from h5lite._objects.nodes.references import Target, decode_targets
+from h5lite._objects.nodes.references import Referent, decode_targets
 from h5lite._objects.nodes.selection import around, region_bounds, stripe_position
 from h5lite._objects.nodes.source import Source
 from h5lite._structures.volume import Volume
@@ -51,7 +51,7 @@ def print_data(context: Context, source: Source, subset: Stripes | None = None) 
         _print_values(context, source, slabs(source, stripes), sizes[-1] if sizes else 1, run, index)
 
 
-def _targets(source: Source, stored: ReferenceType, stripes: Stripes) -> Iterator[Target | None]:
+def _targets(source: Source, stored: ReferenceType, stripes: Stripes) -> Iterator[Referent | None]:
     for raw in slabs(source, stripes):
         for start in range(0, len(raw), _TARGETS_AT_ONCE):
             yield from decode_targets(source.volume, raw[start : start + _TARGETS_AT_ONCE], stored)
@@ -89,7 +89,7 @@ def _print_values(
             first += len(cells)
 
 
-def _print_reference(context: Context, volume: Volume, target: Target | None, number: int) -> None:
+def _print_reference(context: Context, volume: Volume, target: Referent | None, number: int) -> None:
     node = target and find_target(volume, target)
     context.out.line(full_name(context, volume, target, node) if target else "NULL")
     if not target or not node or (key := (node.identity, target)) in context.referrers:

@@ -16,7 +16,7 @@ from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype, viewed
 from h5lite._format.ragged import byte_table
 from h5lite._objects.nodes.plain_values import decode, read_text
-from h5lite._objects.nodes.references import Target, decode_targets
+from h5lite._objects.nodes.references import Referent, decode_targets
 from h5lite._objects.nodes.source import field_view
 from h5lite._structures.global_heap import as_pointers, read_runs
 from h5lite._structures.volume import Volume
@@ -65,7 +65,7 @@ def _heap_bytes(volume: Volume, raw: Array, stored: StoredType) -> Array:
 
 class Speller(NamedTuple):
     volume: Volume
-    name_target: Callable[[Target | None, types.ReferenceType], str]
+    name_target: Callable[[Referent | None, types.ReferenceType], str]
 
     def batches(self, raw: Array, stored: StoredType, level: int) -> Iterator[list[str]]:
         """The texts of a flat array, in lists of bounded size."""

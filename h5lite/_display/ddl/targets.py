@@ -10,13 +10,13 @@ from h5lite._display.ddl.spelling import quoted
 from h5lite._errors import FormatError, UnsupportedError, warn
 from h5lite._format.datatypes import OBJECT_REFERENCE, REGION_REFERENCE, ReferenceType
 from h5lite._objects.nodes.node import Node
-from h5lite._objects.nodes.references import Target
+from h5lite._objects.nodes.references import Referent
 from h5lite._structures.volume import Volume
 
 _KINDS = ("group", "dataset", "datatype")
 
 
-def find_target(volume: Volume, target: Target) -> Node | None:
+def find_target(volume: Volume, target: Referent) -> Node | None:
     """None if the object or its file is gone."""
     try:
         if target.file is not None:
@@ -30,7 +30,7 @@ def find_target(volume: Volume, target: Target) -> Node | None:
     return node if node.kind in _KINDS else None
 
 
-def full_name(context: Context, volume: Volume, target: Target, node: Node | None) -> str:
+def full_name(context: Context, volume: Volume, target: Referent, node: Node | None) -> str:
     """The keyword, then the file's name, the path and any attribute's name in one string."""
     file = target.file or (context.label if volume is context.volume else volume.location.label)
     path = (context.catalog(node.volume).path(node.address) if node else None) or ""
@@ -39,7 +39,7 @@ def full_name(context: Context, volume: Volume, target: Target, node: Node | Non
     return f"{node.kind.upper() if node else 'UNKNOWN'} {quoted(file + path)}"
 
 
-def _inner_name(context: Context, volume: Volume, target: Target | None, stored: ReferenceType) -> str:
+def _inner_name(context: Context, volume: Volume, target: Referent | None, stored: ReferenceType) -> str:
     """For a reference inside a compound, an array or a sequence."""
     if target is None:
         return "NULL"

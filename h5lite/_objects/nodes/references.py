@@ -39,7 +39,7 @@ class Reference:
     """
 
     path: str | None = None
-    _target: Target | None = field(default=None, repr=False)
+    _target: Referent | None = field(default=None, repr=False)
     _file: object = field(default=None, repr=False, compare=False)  # the key of the one that it was read from
 
     def __bool__(self) -> bool:
@@ -66,7 +66,7 @@ class Reference:
         return np.ix_(*box) if stripes or is_grid(region, points, box) else tuple(points.T)
 
 
-class Target(NamedTuple):
+class Referent(NamedTuple):
     address: int
     region: Region | None = None
     attribute: str | None = None
@@ -85,25 +85,25 @@ def heap_object(volume: Volume, element: bytes, stored: ReferenceType) -> tuple[
     return (address, cursor.uint(4)) if address else None
 
 
-def decode_target(volume: Volume, element: bytes, stored: ReferenceType) -> Target | None:
+def decode_target(volume: Volume, element: bytes, stored: ReferenceType) -> Referent | None:
     place = heap_object(volume, element, stored)
     if stored.kind == OBJECT_REFERENCE:
         address = Cursor(element, volume.widths, "reference").optional_address()
-        return Target(address) if address else None
+        return Referent(address) if address else None
     if place is None and (stored.kind == REGION_REFERENCE or element[0] != NEW_OBJECT):
         return None
     cursor = Cursor(read_object(volume, *place) if place else element[2:], volume.widths, "reference")
     if stored.kind == REGION_REFERENCE:
-        return Target(cursor.uint(volume.widths.offsets), decode_region(cursor))
+        return Referent(cursor.uint(volume.widths.offsets), decode_region(cursor))
     address = cursor.uint(cursor.uint(1))
     file = to_text(cursor.take(cursor.uint(2))) if element[1] & _IS_EXTERNAL else None
     if element[0] == NEW_REGION:
         cursor.take(8)  # the selection's size and rank
-        return Target(address, decode_region(cursor), file=file)
-    return Target(address, None, to_text(cursor.take(cursor.uint(2))) if element[0] == NEW_ATTRIBUTE else None, file)
+        return Referent(address, decode_region(cursor), file=file)
+    return Referent(address, None, to_text(cursor.take(cursor.uint(2))) if element[0] == NEW_ATTRIBUTE else None, file)
 
 
-def decode_targets(volume: Volume, raw: Array, stored: ReferenceType) -> list[Target | None]:
+def decode_targets(volume: Volume, raw: Array, stored: ReferenceType) -> list[Referent | None]:
     return [decode_target(volume, element, stored) for element in raw.reshape(-1).tolist()]
 
 

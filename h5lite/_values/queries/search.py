@@ -12,11 +12,11 @@ from h5lite._format.dtypes import Array
 from h5lite._runtime.workers import in_order
 from h5lite._values.choices import Scope
 from h5lite._values.picks import Pick
+from h5lite._values.queries.candidates import candidate_rows
 from h5lite._values.queries.columns import NamedColumns, pick_rows
 from h5lite._values.queries.condition import Expression, Membership, Name, names_in, walk
 from h5lite._values.queries.outcomes import Batch, is_true
 from h5lite._values.queries.parser import parse
-from h5lite._values.queries.skipping import candidate_rows
 from h5lite._values.view import View
 
 BATCH_ROWS = 1 << 18
