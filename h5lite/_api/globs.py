@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Node, Path
-from h5lite._values.edits import child_of
 from h5lite._values.groups.descriptions import is_container, list_paths
 
 _ANY_DEPTH = "**"

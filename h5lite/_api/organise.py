@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 from h5lite import _errors
+from h5lite._api.read import column_list
 from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
 from h5lite._api.write import Compress
 from h5lite._display.progress import showing, stored_bytes
@@ -23,12 +24,13 @@ from h5lite._objects.hierarchy.merge import name_taken
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import is_bookkeeping
+from h5lite._objects.nodes.lineage import existing
 from h5lite._objects.nodes.node import Path, descend, join_path, resolve, root
 from h5lite._objects.nodes.plan import GroupPlan
 from h5lite._storage.paths import portable_name
 from h5lite._structures.volume import Volume
 from h5lite._values.context import Context
-from h5lite._values.edits import Change, existing
+from h5lite._values.edits import Change
 from h5lite._values.groups.attribute_reader import attribute_names
 from h5lite._values.groups.descriptions import is_container
 from h5lite._values.libraries.guard import guarded, plain_path
@@ -201,8 +203,7 @@ def _delete_from_table(target: Target, name: Name, where: str | None, params: An
     from h5lite._values.queries.search import Query
 
     query, path = Query.of(where, params), target.path(name)
-    if columns is not None:
-        columns = [columns] if isinstance(columns, str) or not isinstance(columns, Iterable) else list(columns)
+    columns = column_list(columns)
 
     def delete(edit: Transaction, change: Change) -> None:
         context = Context(as_compression("gzip"), change.path)
@@ -232,12 +233,13 @@ def delete_attributes(target: Target, path: Path) -> None:
         plain = plain_path(edit.volume, path, follows_last=True)
         node = require_own_file(edit, resolve(edit.volume, plain or stored_path(edit.volume, path)))
         names = attribute_names(node)
-        if plain is not None and names:
+        if plain is None:
+            for name in names:
+                _delete_attribute(edit, path, name)
+        elif names:
             update_attributes(
                 edit, node, dict.fromkeys(names), read_hint(node).with_attrs(dict.fromkeys(names, NO_HINT))
             )
-        for name in names if plain is None else ():
-            _delete_attribute(edit, path, name)
 
     target.session.edit(clear, create=False)
 

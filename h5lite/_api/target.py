@@ -10,13 +10,13 @@ from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 
 from h5lite._errors import About, ConversionError, NotAGroupError, NotFoundError
 from h5lite._format.cursor import from_text
+from h5lite._objects.nodes.lineage import existing
 from h5lite._objects.nodes.node import MAX_NESTING, Node, Path, descend, join_path, split_path
 from h5lite._objects.nodes.references import Reference, unlinked_node
 from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._session.session import Session
 from h5lite._storage.location import ARGUMENT_ORDER, locate
 from h5lite._structures.volume import Volume
-from h5lite._values.edits import existing
 from h5lite._values.names import check_length
 from h5lite._values.recognition import stored_path, user_block_of_new_file
 

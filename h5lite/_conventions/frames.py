@@ -7,18 +7,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from h5lite._conventions.views import DecodedView, as_chosen, choose, converted, numpy_dtype
+from h5lite._conventions.views import DecodedView, as_chosen, choose, converted
 from h5lite._errors import About
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType, number_type
 from h5lite._objects.nodes.selection import positions
 from h5lite._objects.nodes.source import Source
+from h5lite._values.cells import values_of
 from h5lite._values.choices import BOOLEAN, Choice, Scope
 from h5lite._values.columns.indexes import as_list, as_series, column_positions
 from h5lite._values.picks import Pick
 from h5lite._values.tables.frames import build_frame
-from h5lite._values.view import View
+from h5lite._values.view import View, numpy_dtype
 
 Rows: TypeAlias = "range | Array"  # in the order that they are wanted
 
@@ -172,5 +173,4 @@ class SeriesView(DecodedView):
     def convert(self, value: Any, dtype: DType | None) -> Any:
         if dtype is None or not hasattr(value, "iloc"):
             return converted(value, dtype)
-        values = value.to_numpy() if isinstance(value.dtype, np.dtype) else value.array
-        return as_series(converted(values, dtype), value.index, value.name)
+        return as_series(converted(values_of(value), dtype), value.index, value.name)

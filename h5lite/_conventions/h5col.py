@@ -5,9 +5,10 @@ from __future__ import annotations
 from h5lite._conventions.errors import refusal
 from h5lite._edit.transaction import Transaction
 from h5lite._objects.nodes.labels import COLUMN_TABLE_ATTRIBUTES, is_column_table
+from h5lite._objects.nodes.lineage import lineage
 from h5lite._objects.nodes.node import Node
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.edits import Change, lineage
+from h5lite._values.edits import Change
 
 
 class H5Col(Convention):

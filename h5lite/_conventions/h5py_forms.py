@@ -45,7 +45,7 @@ def kept_attributes(node: Node) -> dict[str, Elements]:
         stored, raw = attribute.type, attribute.read_raw()
         if isinstance(stored, types.StringType) and stored.variable:
             kept[record.name] = Elements(stored, attribute.space.shape, read_text(node.volume, raw, stored))
-        elif not any(map(types.is_variable, types.parts(stored))):
+        elif not types.has_pointers(stored):
             kept[record.name] = Elements(stored, attribute.space.shape, raw)
     return {name: elements for name, elements in kept.items() if name not in hidden_attributes(node)}
 
@@ -66,7 +66,9 @@ def adds_missing_text(node: Node, value: Any) -> bool:
 
 def refuse_narrowed_copy(change: Change, library: str) -> None:
     """A copy keeps its stored types. Without h5lite's hints, booleans and whole floats would be small integers."""
-    for node in walk_hard_links(change.source) if change.verb == "copy" and change.source else ():
+    if change.verb != "copy" or change.source is None:
+        return
+    for node in walk_hard_links(change.source):
         spec = read_hint(node).values if node.kind == "dataset" else None
         if spec and spec.type.startswith(("bool", "float")) and isinstance(StoredDataset(node).type, types.IntegerType):
             cause = f"{join_path(node.path)} is {spec.type}, narrowed to integers on disk"

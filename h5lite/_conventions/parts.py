@@ -14,6 +14,7 @@ from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.source import Source
 from h5lite._values.picks import Pick
 from h5lite._values.recognition import has_mark
+from h5lite._values.view import read_picked
 
 
 def member_of(group: Node, name: str, library: str) -> Node:
@@ -38,9 +39,7 @@ def text_of(node: Node, name: str) -> str | None:
 
 def read_plain(source: Source, pick: Pick | None = None) -> Array:
     """The elements as h5py gives them, but variable-length text as `str`. Axes that an int picks are kept."""
-    rank = len(source.shape)
-    raw = pick.in_order(source.read_raw(pick.selection(rank)), rank) if pick else source.read_raw()
-    return decode(source.volume, raw, source.type, text=True)
+    return decode(source.volume, read_picked(source, pick), source.type, text=True)
 
 
 def plain_attribute(node: Node, name: str) -> Any:

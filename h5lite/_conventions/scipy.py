@@ -12,13 +12,14 @@ from h5lite._conventions.views import DecodedView
 from h5lite._edit.transaction import Transaction
 from h5lite._format.dtypes import Array, DType
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import lineage
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import Axis, positions
 from h5lite._objects.nodes.source import Source
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns import literals
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.edits import Change, lineage
+from h5lite._values.edits import Change
 from h5lite._values.lookup import members_of, with_view
 from h5lite._values.picks import Pick
 from h5lite._values.view import View

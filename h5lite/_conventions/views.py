@@ -17,14 +17,9 @@ from h5lite._values.columns.natural import COLUMN
 from h5lite._values.picks import Pick
 from h5lite._values.python_types import registry
 from h5lite._values.stored_types.numbers import cast, with_na
-from h5lite._values.view import SKIPPED, View, refuse_columns
+from h5lite._values.view import SKIPPED, View, numpy_dtype, refuse_columns
 
 _FAMILIES = {"i": "int", "u": "uint", "f": "float", "c": "complex", "b": "bool", "M": "datetime", "m": "timedelta"}
-
-
-def numpy_dtype(dtype: Any) -> DType:
-    """pandas' own dtypes are objects to numpy."""
-    return dtype if isinstance(dtype, np.dtype) else np.dtype(object)
 
 
 def choose(scope: Scope, dtype: Any) -> Choice:
@@ -93,7 +88,7 @@ class DecodedView(View):
     @property
     def value_dtype(self) -> Any:
         """numpy's or pandas' dtype of the elements."""
-        nothing = self.decode(Pick(tuple(range(0) for _ in self.shape)))
+        nothing = self.decode(Pick.nothing(self.shape))
         return nothing.dtype if hasattr(nothing, "dtype") else np.asarray(nothing).dtype
 
     @property

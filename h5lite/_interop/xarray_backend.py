@@ -34,6 +34,7 @@ from h5lite._storage.access import DEFAULT_ACCESS, Access, for_one_call
 from h5lite._storage.location import locate
 from h5lite._structures.volume import Volume
 from h5lite._values.picks import Pick
+from h5lite._values.view import read_picked
 
 Result = TypeVar("Result")
 
@@ -88,12 +89,10 @@ class _Elements(BackendArray):  # type: ignore[misc]
         has_room = len(written) == len(self._written) and all(np.greater_equal(written, self._written))
         if not has_room or _dtype_of(variable.type) != self.dtype:
             raise UnsupportedError("the variable has changed its shape or type since xarray opened it. Open it again")
-        values = decode(variable.volume, variable.read_picked(pick), variable.type, text=True)
+        values = decode(variable.volume, read_picked(variable, pick), variable.type, text=True)
         if _is_string(variable.type) and values.dtype.kind == "S":
             values = object_array(list(map(to_text, values.reshape(-1).tolist())), values.shape)
-        return values.astype(self.dtype, copy=False).reshape(
-            [len(axis) for axis in pick.axes if not isinstance(axis, int)]
-        )
+        return values.astype(self.dtype, copy=False).reshape(pick.shape)
 
 
 def _attributes(node: Node) -> dict[str, Any]:

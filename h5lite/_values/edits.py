@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from h5lite._errors import H5Error
-from h5lite._objects.nodes.node import Node, Path, root
+from h5lite._objects.nodes.lineage import child_of, existing
+from h5lite._objects.nodes.node import Node, Path
 from h5lite._objects.nodes.plan import GroupPlan, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.context import Context, Notes
@@ -66,6 +66,11 @@ class Change:
         """The names whose meaning changes."""
         return (self.origin, self.path) if self.verb == "move" else (self.path,)
 
+    @property
+    def is_of_elements(self) -> bool:
+        """Whether it changes part of a value, and not a name, an attribute or the whole."""
+        return self.verb in ("append", "assign", "resize", "alter")
+
     def parts(self, volume: Volume) -> Iterator[Change]:
         """A write as one "write" for each object that it creates or replaces, and one "set_attribute" for each
         attribute that it gives a group that stays. These have plans, and no values. Any other change is itself.
@@ -104,27 +109,3 @@ class Change:
 
     def _member(self, plan: GroupPlan, name: str) -> Change:
         return replace(self, path=(*self.path, name), value=None, plan=plan.members[name], into=False)
-
-
-def child_of(node: Node, name: str) -> Node | None:
-    """None also for a link that leads nowhere, or to a damaged object: both can still be deleted or replaced."""
-    try:
-        return node.child(name) if node.kind == "group" else None
-    except H5Error:
-        return None
-
-
-def lineage(volume: Volume, path: Path) -> list[Node]:
-    """The root, and each object on the path, as far as they exist."""
-    nodes = [root(volume)]
-    for name in path:
-        child = child_of(nodes[-1], name)
-        if child is None:
-            break
-        nodes.append(child)
-    return nodes
-
-
-def existing(volume: Volume, path: Path) -> Node | None:
-    nodes = lineage(volume, path)
-    return nodes[-1] if len(nodes) > len(path) else None

@@ -14,10 +14,10 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.virtual import missing_sources_as_fill
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import current_hint
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Attribute, Node, join_path
 from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.reader import ArrayView
-from h5lite._values.edits import child_of
 from h5lite._values.recognition import conventions_of, conventions_of_attribute
 from h5lite._values.tables.blocks import is_table, table_in
 from h5lite._values.tables.h5col.member import column_in_table

@@ -15,10 +15,10 @@ from h5lite._filters.compression import Compression
 from h5lite._format.cursor import from_text
 from h5lite._format.header import Header, Kind
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Attribute, Node, Path, root
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Library
-from h5lite._values.edits import child_of
 
 _MOST_KEPT = 1000
 

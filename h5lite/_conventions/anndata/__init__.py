@@ -1,9 +1,9 @@
 """anndata, from version 0.7: the attribute `encoding-type` says what an element is."""
 
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import root
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Library
-from h5lite._values.edits import child_of
 from h5lite._values.recognition import has_mark
 
 

@@ -10,14 +10,14 @@ from h5lite._conventions.anndata import elements, rules
 from h5lite._conventions.anndata.elements import FRAME, LIBRARY, Frame, column_order, kind_of
 from h5lite._conventions.anndata.writer import (
     TYPE,
+    column_values,
     dataset_kind,
     is_name,
     marks,
     plan_elements,
-    values_of,
     with_dicts_marked,
 )
-from h5lite._conventions.errors import refusal
+from h5lite._conventions.errors import WRITE_ANEW, inside_a_value, own_attribute, refusal
 from h5lite._conventions.h5py_forms import adds_missing_text, attribute_elements, names_array, refuse_narrowed_copy
 from h5lite._conventions.parts import text_of
 from h5lite._edit.transaction import Transaction
@@ -25,6 +25,7 @@ from h5lite._filters.compression import as_compression
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes.lineage import child_of, existing, lineage
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._objects.nodes.plan import GroupPlan, Plan
 from h5lite._structures.volume import Volume
@@ -33,14 +34,13 @@ from h5lite._values.choices import Scope
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.context import Context, Notes
 from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.edits import Change, Write, child_of, existing, lineage
+from h5lite._values.edits import Change, Write
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.libraries.writes import PlannedWrite
 from h5lite._values.view import View
 
 _MARKS = {TYPE, "encoding-version"}
 _OWN_ATTRIBUTES = {"column-order", "_index", "ordered", "shape", "na-value", "h5sparse_format", "h5sparse_shape"}
-_WRITE_ANEW = "Read it, change the value, and write that anew"
 
 
 class Anndata(Convention):
@@ -99,13 +99,13 @@ class Anndata(Convention):
             nodes = lineage(volume, path)
             target = nodes.pop() if len(nodes) > len(path) else None
             if any(elements.is_value(node) and kind_of(node) != FRAME for node in nodes) or "__categories" in path:
-                raise refusal(LIBRARY, "this lies inside one of its values, which changes only as a whole", _WRITE_ANEW)
+                raise inside_a_value(LIBRARY)
             if target and change.attribute in self.hidden_attributes(target):
-                raise refusal(LIBRARY, f"it keeps the attribute {change.attribute!r} itself", "Choose another name")
-            if target and change.verb in ("append", "assign", "resize", "alter") and elements.view_of(target):
-                raise refusal(LIBRARY, "this value changes only as a whole, or, if a frame, by column", _WRITE_ANEW)
+                raise own_attribute(LIBRARY, change.attribute)
+            if target and change.is_of_elements and elements.view_of(target):
+                raise refusal(LIBRARY, "this value changes only as a whole, or, if a frame, by column", WRITE_ANEW)
             if target and change.verb in ("append", "assign") and adds_missing_text(target, change.value):
-                raise refusal(LIBRARY, "it would read missing text as empty", _WRITE_ANEW)
+                raise refusal(LIBRARY, "it would read missing text as empty", WRITE_ANEW)
 
 
 def _fitted(edit: Transaction, plan: Plan, change: Change) -> Plan:
@@ -151,7 +151,7 @@ def _set_column(edit: Transaction, frame: Node, label: str, values: Any) -> None
     except ValueError as error:
         raise refusal(LIBRARY, str(error).rstrip("."), "Give a value for each row") from None
     context = Context(as_compression("gzip"), (*frame.path, label))
-    PlannedWrite(Write(values_of(scratch[label]), "auto", context, Notes()), []).apply(edit)
+    PlannedWrite(Write(column_values(scratch[label]), "auto", context, Notes()), []).apply(edit)
 
 
 def _mark_dataset(edit: Transaction, change: Change) -> None:

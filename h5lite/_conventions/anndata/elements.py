@@ -61,7 +61,7 @@ def _as_column(node: Node, rows: Rows) -> Any:
         return values.array
     dataset = StoredDataset(node)
     if isinstance(values, list | tuple | bytes):
-        return np.array(values) if not isinstance(dataset.type, types.StringType) else as_text(object_array(values))
+        return as_text(object_array(values)) if isinstance(dataset.type, types.StringType) else np.array(values)
     if is_pandas(values, "DataFrame") or getattr(values.dtype, "names", None):
         raise malformed(LIBRARY, f"the column {node.path[-1]!r} holds records")
     return as_text(values) if isinstance(dataset.type, types.StringType) and not is_ours(dataset) else values
@@ -70,7 +70,9 @@ def _as_column(node: Node, rows: Rows) -> Any:
 def _as_index(values: Any) -> Any:
     import pandas as pd
 
-    return values if isinstance(values, pd.Index) else pd.Index(values, object if values.dtype == object else None)
+    if isinstance(values, pd.Index):
+        return values
+    return pd.Index(values, object if values.dtype == object else None)
 
 
 class _Vector(DecodedView):

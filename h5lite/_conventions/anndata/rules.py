@@ -8,8 +8,8 @@ from contextlib import suppress
 from h5lite._conventions.anndata.elements import FRAME, Frame, is_value, kind_of
 from h5lite._errors import H5Error
 from h5lite._format.dataspace import Shape
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Node, join_path
-from h5lite._values.edits import child_of
 from h5lite._values.lookup import is_leaf, members_of, with_view
 
 _ALIGNED = {

@@ -40,7 +40,7 @@ def _has_names(frame: Any) -> bool:
     return is_flat and all(map(is_name, labels)) and len(set(labels)) == len(labels)
 
 
-def values_of(series: Any) -> Any:
+def column_values(series: Any) -> Any:
     is_numbers = isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufcb"
     return series.to_numpy() if is_numbers else series.array
 
@@ -58,7 +58,7 @@ class _Speller:
         if is_pandas(value, "DataFrame") and _has_names(value):
             return self._frame(value, path)
         if is_pandas(value, "Series") and path[-2:-1] in (("obs",), ("var",)):
-            return self.spell(values_of(value), path)
+            return self.spell(column_values(value), path)
         if is_pandas(value, "Categorical"):
             self.marks[path] = marks("categorical", ordered=bool(value.ordered))
             return {"codes": value.codes, "categories": value.categories}
@@ -74,7 +74,9 @@ class _Speller:
         self.marks[path] = marks("dataframe", **{"column-order": names_array(list(frame)), "_index": key})
         self.attrs[path] = frame.attrs
         labels = self.spell(index.array, (*path, key)) if is_pandas(index, "CategoricalIndex") else index.rename(None)
-        return {key: labels} | {name: self.spell(values_of(column), (*path, name)) for name, column in frame.items()}
+        return {key: labels} | {
+            name: self.spell(column_values(column), (*path, name)) for name, column in frame.items()
+        }
 
     def _nullable(self, array: Any, path: Path) -> Any:
         name = type(array).__name__
@@ -92,7 +94,7 @@ def dataset_kind(stored: types.StoredType, shape: Shape | None) -> str:
         return "null"
     if isinstance(stored, types.StringType):
         return "string-array" if shape else "string"
-    if isinstance(stored, types.CompoundType) and not types.complex_part(stored):
+    if types.is_record(stored):
         return "rec-array"
     return "array" if shape else "numeric-scalar"
 

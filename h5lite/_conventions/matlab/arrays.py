@@ -21,6 +21,7 @@ from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.selection import Axis
 from h5lite._values.picks import Pick
 from h5lite._values.stored_types.numbers import is_widening
+from h5lite._values.view import read_picked
 
 Axes: TypeAlias = tuple[Rows, ...]
 
@@ -44,8 +45,7 @@ def checked_size(lengths: list[int]) -> Shape:
 
 def read_reversed(dataset: StoredDataset, axes: Axes) -> Array:
     """The raw elements at these places of MATLAB's axes, in the file's order."""
-    flipped = Pick(axes[::-1])
-    return flipped.in_order(dataset.read_raw(flipped.selection(len(axes))), len(axes))
+    return read_picked(dataset, Pick(axes[::-1]))
 
 
 def take(array: Array, axes: Axes) -> Array:

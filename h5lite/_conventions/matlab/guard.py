@@ -12,10 +12,11 @@ from h5lite._hints.hint import NO_HINT
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import child_of, existing, lineage
 from h5lite._objects.nodes.node import Node, Path, join_path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, fixed_text
 from h5lite._values.convention import Proceed
-from h5lite._values.edits import Change, child_of, existing, lineage
+from h5lite._values.edits import Change
 from h5lite._values.recognition import has_mark
 
 _ANEW = "Read the variable, change it, and write it anew"
@@ -187,7 +188,7 @@ def edit_variables(edit: Transaction, change: Change, proceed: Proceed) -> None:
         _check_place(edit, path)
     if change.verb in ("set_attribute", "delete_attribute"):
         _change_attribute(edit, change, proceed)
-    elif change.verb in ("append", "assign", "resize", "alter"):
+    elif change.is_of_elements:
         _change_elements(edit, change, proceed)
     else:
         _Rearrangement(edit, change).make(proceed)

@@ -22,6 +22,7 @@ from h5lite._conventions.matlab.arrays import (
 from h5lite._conventions.matlab.catalog import Catalog
 from h5lite._conventions.matlab.marks import LIBRARY
 from h5lite._conventions.matlab.subsystem import Fields
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType
 from h5lite._format.ragged import object_array
@@ -89,7 +90,7 @@ class Strings(_Texts):
         self.source.volume.afford(OBJECT_BYTES * prod(shape))
         starts, ends = (take(bounds, axes).reshape(-1) for bounds in self._extents)
         first = int(starts.min()) // _UNITS_IN_WORD
-        last = max(first, -(-int(ends.max()) // _UNITS_IN_WORD))
+        last = max(first, steps_to_cover(int(ends.max()), _UNITS_IN_WORD))
         data = self._read(self._units_at + first, self._units_at + last).astype("<u8", copy=False).tobytes()
         skipped = first * _UNITS_IN_WORD
         texts = [

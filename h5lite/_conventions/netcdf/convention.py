@@ -8,11 +8,12 @@ from h5lite._conventions.netcdf import attributes, guard, marks, plans
 from h5lite._conventions.netcdf.variables import VariableView, own_view
 from h5lite._edit.transaction import Transaction
 from h5lite._format.links import Link
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Attribute, Node
 from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.edits import Change, Write, child_of
+from h5lite._values.edits import Change, Write
 from h5lite._values.view import View
 
 

@@ -9,11 +9,11 @@ from functools import cached_property
 from h5lite._conventions.netcdf.marks import AXES, NUMBER, is_placeholder, malformed
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.lineage import child_of, lineage
 from h5lite._objects.nodes.node import Node, Path, split_path
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.headers import preload_headers
 from h5lite._structures.volume import Volume
-from h5lite._values.edits import child_of, lineage
 
 
 def numbers_in(node: Node, name: str) -> list[int]:

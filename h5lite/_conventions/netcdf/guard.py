@@ -13,10 +13,11 @@ from h5lite._errors import FormatError
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.lineage import existing
 from h5lite._objects.nodes.node import Node, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan
 from h5lite._values.convention import Proceed
-from h5lite._values.edits import Change, existing
+from h5lite._values.edits import Change
 
 
 def _change_attribute(edit: Transaction, change: Change, proceed: Proceed) -> None:

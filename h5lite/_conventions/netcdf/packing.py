@@ -27,7 +27,9 @@ _SLACK = 4  # units in the last place by which two ways to unpack one number may
 def default_fill(dtype: DType) -> Array:
     """Empty for a type that has none."""
     fill = _DEFAULT_FILLS.get(dtype.str[1:])
-    return np.array([] if fill is None else [float(fill) if dtype.kind == "f" else fill], dtype)
+    if fill is None:
+        return np.empty(0, dtype)
+    return np.array([float(fill) if dtype.kind == "f" else fill], dtype)
 
 
 def _numbers(node: Node, name: str) -> Array:

@@ -18,11 +18,12 @@ from h5lite._objects.datasets.dataset import StoredDataset, committed_type
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import existing
 from h5lite._objects.nodes.node import Node, Path, resolve, root
 from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Proceed
-from h5lite._values.edits import Change, existing
+from h5lite._values.edits import Change
 
 _LIMITS = ("valid_range", "valid_min", "valid_max")
 
@@ -30,7 +31,9 @@ _LIMITS = ("valid_range", "valid_min", "valid_max")
 def _axis_labels(node: Node) -> list[str | None]:
     """The names that an xarray value's axes had."""
     attribute = node.attribute(plans.AXIS_NAMES)
-    return [name if isinstance(name, str) else None for name in items_of(attribute)] if attribute else []
+    if attribute is None:
+        return []
+    return [name if isinstance(name, str) else None for name in items_of(attribute)]
 
 
 def _check_dataset(dataset: StoredDataset) -> None:

@@ -38,11 +38,11 @@ from h5lite._objects.hierarchy.create import free_name
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes import labels
+from h5lite._objects.nodes.lineage import existing
 from h5lite._objects.nodes.node import Node, Path, resolve, root, split_path
 from h5lite._objects.nodes.plan import DataPlan, Elements, ExistingPlan, Plan, fixed_text
 from h5lite._objects.nodes.walk import path_of, walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.edits import existing
 
 _MADE_UP = re.compile(r".+_dim\d+(_\d+)?", re.DOTALL)
 _SCALE_MARKS = ("CLASS", "NAME", labels.OWNERS, marks.NUMBER)

@@ -30,7 +30,7 @@ from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.indexes import as_list
 from h5lite._values.lookup import source_view, with_view
 from h5lite._values.picks import Pick
-from h5lite._values.view import View
+from h5lite._values.view import View, read_picked
 
 ENCODING = "_Encoding"
 _TEXT_BYTES = 64  # what a short str costs, for the memory check
@@ -72,11 +72,6 @@ class Variable(Source):
             result[tuple(map(slice, part.shape))] = part
         return results
 
-    def read_picked(self, pick: Pick) -> Array:
-        """The raw elements, in the order that was asked for. Axes that an int picks are kept."""
-        rank = len(self.shape)
-        return pick.in_order(self.read_raw(pick.selection(rank)), rank)
-
     def unwritten(self, pick: Pick) -> Array | None:
         """Where the part lies past the dataset's extent. None if no part can."""
         if self.shape == self.dataset.shape:
@@ -107,10 +102,10 @@ class VariableView(DecodedView):
 
     @property
     def value_dtype(self) -> Any:
-        return self.elements(Pick(tuple(range(0) for _ in self.shape))).dtype
+        return self.elements(Pick.nothing(self.shape)).dtype
 
     def value_class(self) -> str:
-        return type(self.decode(Pick(tuple(range(0) for _ in self.shape)))).__name__
+        return type(self.decode(Pick.nothing(self.shape))).__name__
 
     @property
     def chunk_shape(self) -> Shape | None:
@@ -150,7 +145,7 @@ class Numbers(VariableView):
         return Packing.of(self.variable.dataset)
 
     def elements(self, pick: Pick) -> Array:
-        raw = self.variable.read_picked(pick).astype(self.packing.stored, copy=False)
+        raw = read_picked(self.variable, pick).astype(self.packing.stored, copy=False)
         self.source.volume.afford(raw.size * self.packing.dtype.itemsize)
         return self.packing.unpack(raw, self.variable.unwritten(pick))
 
@@ -165,7 +160,7 @@ class Strings(VariableView):
         return next((item for item in items_of(declared) if isinstance(item, str) and item), None) if declared else None
 
     def elements(self, pick: Pick) -> Array:
-        texts = decode(self.source.volume, self.variable.read_picked(pick), self.source.type, text=True)
+        texts = decode(self.source.volume, read_picked(self.variable, pick), self.source.type, text=True)
         if self.fill is not None:
             texts[texts == self.fill] = None
         return texts
@@ -192,7 +187,7 @@ class Characters(VariableView):
     def elements(self, pick: Pick) -> Array:
         shape = tuple(len(pick.kept(axis)) for axis in range(len(self.shape)))
         self.source.volume.afford(prod(shape) * _TEXT_BYTES)
-        raw = self.variable.read_picked(Pick((*pick.axes, range(self.width))) if self.is_joined else pick)
+        raw = read_picked(self.variable, Pick((*pick.axes, range(self.width))) if self.is_joined else pick)
         data, width = raw.tobytes(), self.width
         rows = [data[row * width : (row + 1) * width].rstrip(b"\0") for row in range(prod(shape))]
         try:
@@ -223,7 +218,7 @@ class Labels(VariableView):
     def elements(self, pick: Pick) -> Any:
         import pandas as pd
 
-        numbers = decode(self.source.volume, self.variable.read_picked(pick), self._base)
+        numbers = decode(self.source.volume, read_picked(self.variable, pick), self._base)
         known = pd.Index(np.array(list(self.numbers.values()), numbers.dtype))
         if not known.is_unique:
             raise malformed("two labels of its enum have one number")

@@ -21,13 +21,14 @@ from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes.lineage import existing, lineage
 from h5lite._objects.nodes.node import Node, Path, resolve
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.edits import Change, existing, lineage
+from h5lite._values.edits import Change
 
 LIBRARY = "NWB"
 _IDENTITY = (TYPE, "namespace", "nwb_version", ".specloc")
@@ -72,8 +73,8 @@ class _Checks:
         faults = set(loose_ends(self._volume) if self._may_cut_ties else ())
         for nodes in (lineage(self._volume, path) for path in self._paths):
             faults.update(self._schema.faults(nodes))
-            for node in nodes if self._counts_rows else ():
-                faults.update(table_faults(node))
+            if self._counts_rows:
+                faults.update(*map(table_faults, nodes))
         return faults
 
 

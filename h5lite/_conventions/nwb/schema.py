@@ -13,12 +13,12 @@ from h5lite._conventions.parts import read_plain, text_of
 from h5lite._errors import H5Error
 from h5lite._format import datatypes as types
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.lineage import child_of, existing
 from h5lite._objects.nodes.node import Node, join_path
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.edits import child_of, existing
 
 TYPE = "neurodata_type"
 _TIMES = ("isodatetime", "datetime")
@@ -81,7 +81,9 @@ class Schema:
     def __init__(self, volume: Volume) -> None:
         self._types: dict[str, Rule] = {}
         home = existing(volume, ("specifications",))
-        for node in walk_hard_links(home) if home else ():
+        if home is None:
+            return
+        for node in walk_hard_links(home):
             with suppress(H5Error, ValueError, TypeError, RecursionError):  # it is no part of a schema
                 self._rule(dict(json.loads(read_plain(StoredDataset(node)).item())))
 

@@ -9,12 +9,12 @@ from h5lite._format import datatypes as types
 from h5lite._format.dtypes import raw_dtype
 from h5lite._format.links import SOFT
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Attribute, Node, join_path, root
 from h5lite._objects.nodes.references import decode_targets
 from h5lite._objects.nodes.source import Field, Source
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.edits import child_of
 from h5lite._values.picks import Pick
 
 COLUMNS = "colnames"
@@ -37,7 +37,9 @@ def loose_ends(volume: Volume) -> Iterator[str]:
         sources += [StoredDataset(node)] if node.kind == "dataset" else []
         if any(address not in nodes for source in sources for address in _referenced(source)):
             yield f"{join_path(node.path)} refers to what would go"
-        for link in node.all_links() if node.kind == "group" else ():
+        if node.kind != "group":
+            continue
+        for link in node.all_links():
             if link.kind == SOFT and child_of(node, link.name) is None:
                 yield f"the link {join_path((*node.path, link.name))} would lead nowhere"
 
@@ -66,9 +68,9 @@ def _length(node: Node) -> int | None:
 
 def _last(index: Node) -> object:
     dataset = StoredDataset(index)
-    return (
-        read_plain(dataset, Pick((dataset.shape[0] - 1,))).item() if len(dataset.shape) == 1 and dataset.shape[0] else 0
-    )
+    if len(dataset.shape) != 1 or not dataset.shape[0]:
+        return 0
+    return read_plain(dataset, Pick((dataset.shape[0] - 1,))).item()
 
 
 def table_faults(table: Node) -> Iterator[str]:

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from itertools import chain, islice
 
-from h5lite._conventions.errors import refusal
+from h5lite._conventions.errors import WRITE_ANEW, inside_a_value, own_attribute, refusal
 from h5lite._conventions.pandas.notes import LIBRARY, note
 from h5lite._conventions.parts import text_of
 from h5lite._conventions.pytables.attributes import is_system
@@ -14,13 +14,14 @@ from h5lite._conventions.pytables.convention import PyTables
 from h5lite._edit.transaction import Transaction
 from h5lite._format.links import HARD, Link
 from h5lite._objects.hierarchy import links
+from h5lite._objects.nodes.lineage import child_of, existing, lineage
 from h5lite._objects.nodes.node import Node, check_nesting, root
 from h5lite._objects.nodes.plan import GroupPlan, Plan
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.edits import Change, Write, child_of, existing, lineage
+from h5lite._values.edits import Change, Write
 from h5lite._values.groups.writer import plan_attributes
 from h5lite._values.libraries.guard import scope_for
 from h5lite._values.view import View
@@ -31,7 +32,6 @@ _NOTE = re.compile(
     r"|values_cols|non_index_axes|data_columns|levels|info"
 )
 _SURVEYED = 256  # objects, to tell whether a file is a store
-_WRITE_ANEW = "Read it, change the value, and write that anew"
 
 
 def _is_stored_value(node: Node) -> bool:
@@ -85,7 +85,7 @@ class Pandas(Convention):
             and _is_store(edit.volume, node)
         ):
             proceed(replace(change, plan=_with_tables(edit, change, change.call)))
-        elif node is None or not _is_stored_value(node) or change.verb not in ("append", "assign", "resize", "alter"):
+        elif node is None or not _is_stored_value(node) or not change.is_of_elements:
             proceed(change)
         elif change.verb == "append" and "table" in (text_of(node, "pandas_type") or ""):
             from h5lite._conventions.pandas.records import records_for
@@ -93,7 +93,7 @@ class Pandas(Convention):
             proceed(replace(change, path=(*change.path, "table"), value=records_for(node, change.value)))
         else:
             raise refusal(
-                LIBRARY, 'of the changes to its values, only an append to format="table" is possible', _WRITE_ANEW
+                LIBRARY, 'of the changes to its values, only an append to format="table" is possible', WRITE_ANEW
             )
 
 
@@ -102,9 +102,9 @@ def _check_parts(volume: Volume, change: Change) -> None:
         for node in filter(_is_stored_value, lineage(volume, path)):
             name = path[len(node.path)] if len(path) > len(node.path) else None
             if name is not None and (_PART.fullmatch(name) or not node.links.find(name)):
-                raise refusal(LIBRARY, "this lies inside one of its values, which changes only as a whole", _WRITE_ANEW)
+                raise inside_a_value(LIBRARY)
             if name is None and _NOTE.fullmatch(change.attribute or ""):
-                raise refusal(LIBRARY, f"it keeps the attribute {change.attribute!r} itself", "Choose another name")
+                raise own_attribute(LIBRARY, change.attribute)
 
 
 def _leaves_the_form_open(call: Write) -> bool:

@@ -72,9 +72,9 @@ def _validated(kind: Any, state: Any) -> Any:
     """These classes take their pickled bytes unchecked. The checks come with building one from its fields."""
     raw = kind(bytes(as_bytes(state)))
     day = () if kind is dt.time else (raw.year, raw.month, raw.day)
-    return (
-        kind(*day) if kind is dt.date else kind(*day, raw.hour, raw.minute, raw.second, raw.microsecond, fold=raw.fold)
-    )
+    if kind is dt.date:
+        return kind(*day)
+    return kind(*day, raw.hour, raw.minute, raw.second, raw.microsecond, fold=raw.fold)
 
 
 def _time(call: Call) -> Any:

@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from h5lite._conventions.errors import refusal
+from h5lite._conventions.errors import own_attribute, refusal
 from h5lite._conventions.h5py_forms import attribute_elements
 from h5lite._conventions.parts import is_ours, text_of
 from h5lite._conventions.pytables.attributes import bookkeeping_of, is_special, is_system
@@ -20,13 +20,14 @@ from h5lite._format.links import Link
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes.lineage import existing, lineage
 from h5lite._objects.nodes.node import Attribute, Node, Path, resolve, root
 from h5lite._objects.nodes.plan import DataPlan, Plan
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import Scope, exactly
 from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.edits import Change, Write, existing, lineage
+from h5lite._values.edits import Change, Write
 from h5lite._values.lookup import source_view
 from h5lite._values.recognition import has_mark
 from h5lite._values.view import View
@@ -92,7 +93,7 @@ class PyTables(Convention):
         for part in parts:
             _check_bookkeeping(edit.volume, part)
         node = existing(edit.volume, change.path)
-        if change.verb in ("append", "assign", "resize", "alter") and node and _class_of(node) not in (None, "GROUP"):
+        if change.is_of_elements and node and _class_of(node) not in (None, "GROUP"):
             _change_rows(edit, node, change, proceed)
             return
         proceed(change.with_plans(edit.volume, partial(_growable, edit.volume)))
@@ -108,8 +109,7 @@ def _growable(volume: Volume, change: Change) -> Plan | None:
     plan = change.plan
     if not isinstance(plan, DataPlan) or not plan.elements.shape:
         return plan
-    stored = plan.elements.type
-    is_table = isinstance(stored, types.CompoundType) and not types.complex_part(stored)
+    is_table = types.is_record(plan.elements.type)
     return plan._replace(growable=True) if is_table or _class_of(existing(volume, change.path)) == "EARRAY" else plan
 
 
@@ -119,7 +119,7 @@ def _check_bookkeeping(volume: Volume, change: Change) -> None:
         if any(_is_index(node) and (node.path != path or change.verb != "delete") for node in nodes):
             raise refusal(LIBRARY, "this is part of a table's index", "Change the table, or delete the whole index")
         if change.attribute and is_system(change.attribute) and len(nodes) > len(path) and _class_of(nodes[-1]):
-            raise refusal(LIBRARY, f"it keeps the attribute {change.attribute!r} itself", "Choose another name")
+            raise own_attribute(LIBRARY, change.attribute)
 
 
 def _check_rows(dataset: StoredDataset, change: Change) -> None:
@@ -147,7 +147,9 @@ def _change_rows(edit: Transaction, node: Node, change: Change, proceed: Proceed
     if after.node.attribute("NROWS") and after.shape != before.shape:
         update_attributes(edit, after.node, attribute_elements({"NROWS": np.int64(after.shape[0])}))
     indexes = _index_of(edit.volume, change.path)
+    if indexes is None:
+        return
     # A dirty index is not used by queries, until it is rebuilt.
-    for index in list(walk_hard_links(indexes)) if indexes else ():
+    for index in list(walk_hard_links(indexes)):
         if text_of(index, "CLASS") in ("INDEX", "CINDEX"):
             update_attributes(edit, index, attribute_elements({"DIRTY": np.int32(1)}))

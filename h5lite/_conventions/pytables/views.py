@@ -22,6 +22,7 @@ from h5lite._objects.nodes.node import Attribute
 from h5lite._objects.nodes.plain_values import decode, split_runs
 from h5lite._structures.global_heap import read_runs
 from h5lite._values.picks import Pick
+from h5lite._values.view import read_picked
 
 LIBRARY = "PyTables"
 _OLD_FLAVORS = {"VLString": "vlstring", "Object": "object"}  # of the format's version 1
@@ -40,7 +41,7 @@ class VLArrayView(DecodedView):
         self.kind = text_of(node, "PSEUDOATOM") or _OLD_FLAVORS.get(text_of(node, "FLAVOR") or "")
 
     def decode(self, pick: Pick) -> Any:
-        raw = pick.in_order(self.source.read_raw(pick.selection(1)), 1)
+        raw = read_picked(self.source, pick)
         return pick.finish(self._rows(read_runs(self.source.volume, raw, self._base.size)), 1)
 
     def _rows(self, runs: Ragged) -> Array:

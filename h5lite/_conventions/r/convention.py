@@ -19,6 +19,7 @@ from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import current_hint
+from h5lite._objects.nodes.lineage import existing
 from h5lite._objects.nodes.node import Attribute, Node, resolve
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Plan
@@ -28,7 +29,7 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.edits import Change, existing
+from h5lite._values.edits import Change
 from h5lite._values.picks import Pick
 from h5lite._values.recognition import has_mark
 from h5lite._values.tables.reader import TableView
@@ -130,7 +131,7 @@ class R(Convention):
 
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         node = existing(edit.volume, change.path)
-        view = self.view(node) if node and change.verb in ("append", "assign", "resize", "alter") else None
+        view = self.view(node) if node and change.is_of_elements else None
         if isinstance(view, _Text) and change.verb in ("append", "assign"):
             change = replace(change, value=_with_text_na(change.value))
         proceed(change.with_plans(edit.volume, lambda part: _in_the_old_form(edit.volume, part)))

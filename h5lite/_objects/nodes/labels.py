@@ -96,7 +96,9 @@ def linked_node(near: Node, address: int) -> Node | None:
 def attached_scales(dataset: Node, axis: int) -> Iterator[Node]:
     """The scales of an axis. In a dataset that h5py copied from another file, the addresses may be another's."""
     axes = scale_addresses(dataset)
-    for address in axes[axis] if axis < len(axes) else ():
+    if axis >= len(axes):
+        return
+    for address in axes[axis]:
         scale = linked_node(dataset, address)
         if scale is None or not is_scale(scale) or is_blank(scale):
             continue
@@ -183,8 +185,10 @@ def _label_addresses(node: Node) -> list[int]:
 def own_labels(group: Node, name: str, dataset: Node) -> list[OwnLabel]:
     """The links in `group` to the own labels of the dataset that it holds as `name`."""
     wanted = set(_label_addresses(dataset)) if dataset.kind == "dataset" else set()
+    if not wanted:
+        return []
     found: list[OwnLabel] = []
-    for link in _candidates(group, name, len(scale_addresses(dataset)), len(wanted)) if wanted else ():
+    for link in _candidates(group, name, len(scale_addresses(dataset)), len(wanted)):
         match = _GENERATED_NAME.fullmatch(link.name)
         if match and link.kind == HARD and link.address in wanted:
             wanted.remove(link.address)

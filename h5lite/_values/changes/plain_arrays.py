@@ -14,13 +14,13 @@ from h5lite._format.dtypes import Array, DType, number_dtype
 from h5lite._format.links import HARD
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.nodes.lineage import lineage
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Selection, everything
 from h5lite._structures.headers import read_header
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.changes.arrangement import arranged
-from h5lite._values.edits import lineage
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Subscript
 from h5lite._values.recognition import conventions_of

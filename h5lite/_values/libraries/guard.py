@@ -11,6 +11,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import About
 from h5lite._format.links import SOFT
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import lineage
 from h5lite._objects.nodes.node import Node, Path, join_path, split_path
 from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._objects.nodes.walk import path_of
@@ -18,8 +19,8 @@ from h5lite._structures.volume import Volume
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Choice, Scope
 from h5lite._values.convention import Convention, Proceed
-from h5lite._values.edits import Change, lineage
-from h5lite._values.libraries.retyping import scope_of
+from h5lite._values.edits import Change
+from h5lite._values.libraries.kept_types import scope_of
 from h5lite._values.recognition import conventions_of, stored_path
 
 _ON_THE_LINK = ("write", "delete", "move", "copy", "link")  # the other verbs act on what a link leads to

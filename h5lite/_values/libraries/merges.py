@@ -11,11 +11,12 @@ import numpy as np
 from h5lite._errors import H5Error, NotAGroupError
 from h5lite._format.datatypes import CompoundType
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.nodes.lineage import child_of, existing
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.slashed_keys import keyed_path
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.edits import Write, child_of, existing
+from h5lite._values.edits import Write
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.libraries.sameness import is_same
 from h5lite._values.lookup import is_leaf, members_of, with_view

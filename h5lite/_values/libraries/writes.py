@@ -23,8 +23,8 @@ from h5lite._values.convention import Action, Convention, Planner
 from h5lite._values.edits import Change, Verb, Write
 from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
 from h5lite._values.libraries.guard import guarded, owners_of, plain_path, scope_for
+from h5lite._values.libraries.kept_types import with_stored_types
 from h5lite._values.libraries.merges import merged_into, refuse_merge_into_table, without_unchanged
-from h5lite._values.libraries.retyping import with_stored_types
 
 
 class PlannedWrite:

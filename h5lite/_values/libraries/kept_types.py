@@ -12,13 +12,13 @@ from h5lite._hints.hint import Hint
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES, Choice, Scope, exactly
 from h5lite._values.context import Context, Notes
-from h5lite._values.edits import child_of
 from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick
