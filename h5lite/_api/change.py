@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from h5lite._api.subscript import subscript_of
-from h5lite._api.target import FileLike, Name, Target, check_option
+from h5lite._api.target import FileLike, Name, Target, check_attrs, check_option
 from h5lite._errors import ConversionError
 from h5lite._filters.compression import Compression, as_compression
 from h5lite._format.dataspace import MAX_RANK, Shape
@@ -62,7 +62,7 @@ def h5_append(
     path = target.new_path(name)
     check_option("columns", columns, ("same", "union"))
     check_option("format", format, (None, "hdf5", "columns"))
-    _check_attrs(attrs)
+    check_attrs(attrs)
     with target.about(path), closing(Spool(target.session.location)) as spool:
         context = Context(
             as_compression(compress), path, adapter=_IN_MEMORY, growing=True, by_column=format == "columns"
@@ -105,7 +105,7 @@ def h5_create_dataset(
 
     target = Target.of(file)
     path = target.new_path(name)
-    _check_attrs(attrs)
+    check_attrs(attrs)
     sizes, chunk_shape = _sizes(shape, "shape"), None if chunks is None else _sizes(chunks, "chunks")
     with target.about(path):
         if not path:
@@ -156,11 +156,6 @@ def write_at(target: Target, path: Path, start: Any, data: Any, attrs: Mapping[A
 
 def _context(path: Path) -> Context:
     return Context(_GZIP, path, adapter=_IN_MEMORY, growing=True)
-
-
-def _check_attrs(attrs: Any) -> None:
-    if not isinstance(attrs, Mapping | None):
-        raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")
 
 
 def _sizes(given: Any, argument: str) -> Shape:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import Any
@@ -14,14 +13,14 @@ import numpy as np
 from h5lite._api.change import assign, h5_append, h5_resize
 from h5lite._api.handle import Handle, Result, refuse_pandas
 from h5lite._api.read import column_list, h5_read, query_of
-from h5lite._api.subscript import is_table, row_labels, subscript_of
+from h5lite._api.subscript import reads_as_table, row_labels, subscript_of
 from h5lite._api.target import OpenFile, Target
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
 from h5lite._objects.nodes.heap_sizes import rows_within
 from h5lite._objects.nodes.node import Node, Path
 from h5lite._session.session import Session
-from h5lite._storage.access import Access
+from h5lite._storage.access import Access, for_one_call
 from h5lite._storage.location import Location
 from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
@@ -90,7 +89,7 @@ class Dataset(Handle):
 
     def __contains__(self, item: object) -> bool:
         kind, has_rows, has_columns = self._view(
-            lambda view: (view.value_class(), bool(view.lazy_shape), is_table(view))
+            lambda view: (view.value_class(), bool(view.lazy_shape), reads_as_table(view))
         )
         if kind == "Series":
             return item in self._view(row_labels)
@@ -106,8 +105,9 @@ class Dataset(Handle):
         """A part of the value, with the `.attrs` that the whole would have."""
 
         def use(node: Node, view: View) -> Any:
-            for source in () if self._chunk_cache is None else view.sources:
-                source.chunk_cache = self._chunk_cache
+            if self._chunk_cache is not None:
+                for source in view.sources:
+                    source.chunk_cache = self._chunk_cache
             value = read(view)
             if view.has_attrs and is_pandas(value, "DataFrame", "Series"):
                 value.attrs = read_attributes(node, NO_CHOICES, for_pandas=True)
@@ -185,7 +185,7 @@ class Dataset(Handle):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
             raise ValueError("a Dataset is read from its file, which makes a copy. Leave out copy=False")
-        if self._view(lambda view: view.has_attrs or is_table(view)):
+        if self._view(lambda view: view.has_attrs or reads_as_table(view)):
             refuse_pandas(f"the labels of {self._name}", "Read it first, with [...]")
         value = self[...]
         if type(value).__module__.startswith("pandas") and hasattr(value, "dtype"):
@@ -237,10 +237,8 @@ class Dataset(Handle):
 def _reopened(location: Location, access: Access, read_only: bool, path: Path) -> Dataset:
     """An unpickled dataset is outside any `with` block, so it goes without the settings that need one."""
     file = OpenFile()
-    sync = "always" if access.sync == "on_close" else access.sync
-    file._session = Session(
-        location, replace(access, memory="auto", page_buffer=0, sync=sync), read_only or access.swmr
-    )
+    read_only = read_only or access.swmr
+    file._session = Session(location, for_one_call(access, read_only), read_only)
     return Dataset(file, path)
 
 

@@ -22,7 +22,8 @@ from h5lite._objects.nodes.references import Reference
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns import literals
 from h5lite._values.groups import descriptions
-from h5lite._values.groups.reader import Reader, Request, container, keys_of, list_length
+from h5lite._values.groups.containers import container, keys_of, list_length
+from h5lite._values.groups.reader import Reader, Request
 from h5lite._values.lookup import is_leaf, member_count, members_of, shown_names
 from h5lite._values.names import link_name
 from h5lite._values.picks import pick_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
-from h5lite._values.groups.reader import key_of, keys_of
+from h5lite._values.groups.containers import key_of, keys_of
 from h5lite._values.lookup import shown_names
 from h5lite._values.names import link_name
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from h5lite._api.subscript import is_table
+from h5lite._api.subscript import reads_as_table
 from h5lite._api.target import FileLike, Name, Target, about_attribute
 from h5lite._display.progress import showing, stored_bytes
 from h5lite._errors import About, damaged
@@ -124,7 +124,7 @@ def _own_names(name: Name, node: Node, scope: Scope) -> list[str]:
     if not keys or node.kind == "datatype":
         return []
     if is_leaf(node):
-        inner = with_view(node, None, lambda view: view.names() if is_table(view) else [])
+        inner = with_view(node, None, lambda view: view.names() if reads_as_table(view) else [])
         return [key for key in keys if key not in inner]
     return [key for key in keys if not node.links.find(key)]
 

@@ -33,7 +33,7 @@ def subscript_of(key: Any, view: View) -> Subscript:
     return Subscript(pick_of(keys, shape), columns, is_one_column, _list_axis(keys, len(shape)))
 
 
-def is_table(view: View) -> bool:
+def reads_as_table(view: View) -> bool:
     return view.value_class() == "DataFrame" or view.dtype.names is not None
 
 
@@ -63,10 +63,10 @@ def _without_labels(keys: tuple[Any, ...], view: View) -> tuple[tuple[Any, ...],
     if not labels:
         # A table has one axis, so whatever follows its rows is a label: table[:, 2020].
         is_label = len(keys) == 2 and len(view.lazy_shape) == 1 and not isinstance(keys[1], slice | type(...))
-        return (keys[:1], keys[1]) if is_label and is_table(view) else (keys, None)
+        return (keys[:1], keys[1]) if is_label and reads_as_table(view) else (keys, None)
     if view.value_class() == "Series":
         return (_positions(keys if len(keys) > 1 else labels[0], row_labels(view)),), None
-    if not is_table(view):
+    if not reads_as_table(view):
         raise NotADatasetError("only a table or a Series has labels to index by. Use positions")
     if len(keys) > 1 and all(isinstance(part, str | int) for part in keys) and keys in view.names():
         return (), keys

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
@@ -150,3 +150,8 @@ def checked_text(text: Any, argument: str, session: Session) -> str:
 def check_option(argument: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
         raise ValueError(f"{argument}={value!r} is not an option. Use one of {', '.join(map(repr, choices))}")
+
+
+def check_attrs(attrs: object) -> None:
+    if not isinstance(attrs, Mapping | None):
+        raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")

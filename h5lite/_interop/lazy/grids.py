@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
+from h5lite._format.cursor import round_up, steps_to_cover
 from h5lite._format.dataspace import Shape
 from h5lite._objects.nodes.selection import slab_shape
 
@@ -24,9 +25,9 @@ def aligned(block: Shape, shape: Shape, element_size: int, chunk_bytes: int) -> 
         step if size == extent else _divisor_near(size, step)
         for size, step, extent in zip(block, slab_shape(block, element_size, chunk_bytes), shape)
     )
-    return chunk, tuple(min(extent, -(-size // step) * step) for size, step, extent in zip(block, chunk, shape))
+    return chunk, tuple(min(extent, round_up(size, step)) for size, step, extent in zip(block, chunk, shape))
 
 
 def _divisor_near(size: int, step: int) -> int:
-    fewest = -(-size // step)
+    fewest = steps_to_cover(size, step)
     return next((size // pieces for pieces in range(fewest, 2 * fewest + 1) if size % pieces == 0), step)

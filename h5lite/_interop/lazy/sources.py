@@ -10,9 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from h5lite._format.dataspace import Shape
-from h5lite._format.layout import Chunked
 from h5lite._interop.lazy.grids import grown
-from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import boxes
 from h5lite._runtime.workers import in_order
@@ -116,10 +114,7 @@ class DatasetSource(LazySource):
     def __init__(self, node: Node, view: View) -> None:
         self._node, self._view, self._extent = node, view, view.lazy_shape
         self._element_size = max(view.dtype.itemsize, sum(source.type.size for source in view.sources))
-        source = view.source
-        is_chunked = isinstance(source, StoredDataset) and isinstance(source.layout, Chunked)
-        chunk = source.layout.shape if is_chunked else ()  # type: ignore[attr-defined]
-        chunk = chunk[::-1] if view.is_transposed else chunk
+        chunk = view.chunk_shape or ()
         self.block = grown((*chunk, *[1] * len(self._extent)), self._extent, self._element_size, _BLOCK_BYTES)
         self._is_masked = False
         if view.may_mask:  # a gap in any part makes all of it a masked array

@@ -16,7 +16,7 @@ from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.matrices import read_labelled_matrix
 from h5lite._values.arrays.writer import natural_class
-from h5lite._values.choices import Scope, Traits
+from h5lite._values.choices import NO_CHOICES, Scope, Traits
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_series, read_index
 from h5lite._values.columns.literals import wrapped, wrapper_name
@@ -24,7 +24,7 @@ from h5lite._values.columns.natural import ARRAY, COLUMN, SCALAR, natural_spec
 from h5lite._values.columns.slots import read_slots, scale_of, whole_slot
 from h5lite._values.picks import Pick
 from h5lite._values.python_types.registry import is_number
-from h5lite._values.view import SKIPPED, StoredView, View, refuse_columns
+from h5lite._values.view import SKIPPED, StoredView, View, numpy_dtype, refuse_columns
 
 _PLACES = {
     "scalar": SCALAR,
@@ -81,8 +81,7 @@ class ArrayView(View):
         slot = self.slot
         if self.container in ("list", "tuple", "scalar") and is_number(slot.spec):  # Python's numbers as numpy's
             slot = slot._replace(hinted=Spec(slot.spec.type))
-        dtype = slot.empty().dtype
-        return dtype if isinstance(dtype, np.dtype) else np.dtype(object)
+        return numpy_dtype(slot.empty().dtype)
 
     @property
     def length(self) -> int:
@@ -92,9 +91,9 @@ class ArrayView(View):
         if self.hint.wrapper is not None:
             return wrapper_name(self.hint.wrapper)
         if self.container in ("scalar", "json"):  # one element, which may be a missing one
-            return type(self.read(None, Scope())).__name__
+            return type(self.read(None, NO_CHOICES)).__name__
         if self.container in ("array", "index", "ndarray"):
-            return type(self.read(Pick(tuple(range(0) for _ in self.shape)), Scope())).__name__
+            return type(self.read(Pick.nothing(self.shape), NO_CHOICES)).__name__
         return {"series": "Series", "matrix_frame": "DataFrame"}.get(self.container, self.container)
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:

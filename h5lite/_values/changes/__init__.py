@@ -1,1 +1,1 @@
-"""Appending: matching new rows to what is stored, and widening that where they don't fit."""
+"""Appending, assigning and resizing: matching new values to what is stored, and widening that where they don't fit."""

@@ -115,8 +115,9 @@ def _resize_dataset(change: ColumnsEdit, dataset: StoredDataset, slots: list[Slo
     if dataset.shape[: len(old)] != old:  # release 1.0.0 could leave one block of a table longer
         change.resize((*old, *own_axes))
     change.resize((*shape, *own_axes))
-    for selection in new_parts if blank else ():
-        change.assign(selection)
+    if blank:
+        for selection in new_parts:
+            change.assign(selection)
     change.publish()
 
 

@@ -209,8 +209,9 @@ def restore_index(levels: list[Any], described: IndexHint) -> Any:
     if len(indexes) > 1 and not described.is_multi:
         raise StaleHintError
     index = pd.MultiIndex.from_arrays(indexes) if described.is_multi else indexes[0]
-    for number, level in enumerate(described.levels[: len(indexes)] if described.is_multi else ()):
-        index = _with_level(index, number, level) if any(level) else index
+    for number, level in enumerate(described.levels[: len(indexes)]):
+        if described.is_multi and any(level):
+            index = _with_level(index, number, level)
     index = _with_frequency(index, described.freq)
     return index.set_names(list(map(key_from, described.names))) if described.names else index
 

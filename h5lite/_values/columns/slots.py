@@ -50,10 +50,7 @@ class Slot(NamedTuple):
         return self.hinted or natural_spec(self.type, self.place)
 
     def choose(self, scope: Scope) -> Choice:
-        if scope.rules is None:
-            return AUTO
-        spec = self.spec
-        return scope.pick(Traits(registry.family_of(spec), lambda: (types.type_name(self.type), spec.type)))
+        return AUTO if scope.rules is None else scope.pick(stored_traits(self.spec, self.type))
 
     def stored(self, raw: Array) -> Raw:
         source = self.source
@@ -64,6 +61,10 @@ class Slot(NamedTuple):
     def empty(self) -> Any:
         """The column with no rows, which tells its dtype."""
         return load_column(self.stored(np.zeros(0, raw_dtype(self.type))), self.hinted, self.place)
+
+
+def stored_traits(spec: Spec, stored: types.StoredType) -> Traits:
+    return Traits(registry.family_of(spec), lambda: (types.type_name(stored), spec.type))
 
 
 def whole_slot(source: Source, hinted: Spec | None, place: str) -> Slot:

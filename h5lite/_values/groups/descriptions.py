@@ -13,7 +13,7 @@ from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
 from h5lite._values.columns import literals
 from h5lite._values.datatype import Datatype
-from h5lite._values.groups.reader import list_class
+from h5lite._values.groups.containers import list_class
 from h5lite._values.lookup import is_leaf, members_of, shown_names, special_view, with_view
 
 _MOST_REVISITED = 100_000  # names listed again, under further links to groups that were listed already

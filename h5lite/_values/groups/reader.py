@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from h5lite._errors import About, H5Error, NotADatasetError, add_way_out, warn
-from h5lite._hints.hint import NO_HINT, Hint, StaleHintError
+from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import BrokenLinkError, Node, check_nesting, join_path
 from h5lite._structures.volume import Volume
@@ -18,8 +18,9 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Scope
 from h5lite._values.columns import literals
 from h5lite._values.groups.attribute_reader import read_attributes
+from h5lite._values.groups.containers import container, key_of, list_length
 from h5lite._values.groups.siblings import read_siblings
-from h5lite._values.lookup import followed, is_leaf, shown_links, shown_names, with_view
+from h5lite._values.lookup import followed, is_leaf, shown_links, with_view
 from h5lite._values.picks import Pick, Window
 from h5lite._values.view import SKIPPED, View
 
@@ -207,40 +208,3 @@ def _size_of(value: Any, exactly: bool) -> int:
         return _size_of(value.tolist(), True)
     width = getattr(getattr(value, "dtype", None), "itemsize", 8)
     return int(width * getattr(value, "size", 1)) if hasattr(value, "dtype") and not isinstance(value, type) else 8
-
-
-def key_of(hint: Hint, name: str) -> Any:
-    """The key of a mapping that a member stands for."""
-    try:
-        return literals.key_from(hint.keys.key_of(name))
-    except StaleHintError:
-        return name
-
-
-def keys_of(hint: Hint, names: list[str]) -> list[Any]:
-    """The names themselves if another program has added one that would make two keys equal."""
-    if not hint.keys:
-        return names
-    keys = [key_of(hint, name) for name in names]
-    return keys if len(set(keys)) == len(names) else names
-
-
-def list_length(group: Node) -> int | None:
-    """None unless the group was stored from a list or a tuple, and still holds exactly the items of one."""
-    if read_hint(group).container not in ("list", "tuple"):
-        return None
-    found = set(shown_names(group))
-    return len(found) if found == set(map(str, range(len(found)))) else None
-
-
-def list_class(group: Node) -> type | None:
-    if list_length(group) is None:
-        return None
-    return list if read_hint(group).container == "list" else tuple
-
-
-def container(values: dict[str, Any], hint: Hint, group: Node) -> Any:
-    """The members' values, given by name, as a list, a tuple or a dict."""
-    if hint.container and (kind := list_class(group)):
-        return kind(values[name] for name in sorted(values, key=int))
-    return dict(zip(keys_of(hint, list(values)), values.values())) if hint.keys else values

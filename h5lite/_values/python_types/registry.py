@@ -1,4 +1,4 @@
-"""Which kind unpacks an array, and which packs a spec."""
+"""Which Python type unpacks an array, and which packs a spec."""
 
 from __future__ import annotations
 

@@ -55,9 +55,10 @@ def unpack(kind: type, items: list[Any]) -> Cells:
     if name is None:
         raise MixedError(f"each {class_name(kind)} has parts of its own, so these make no array of one type")
     texts = list(map(spellings()[name].spell, items))
-    for item, text in zip(items, texts) if kind is dt.time else ():
-        if repr(dt.time.fromisoformat(text)) != repr(item):
-            raise MixedError(f"ISO 8601 can't say all of {brief(item)}")
+    if kind is dt.time:
+        for item, text in zip(items, texts):
+            if repr(dt.time.fromisoformat(text)) != repr(item):
+                raise MixedError(f"ISO 8601 can't say all of {brief(item)}")
     return Cells(Spec(name), from_strings(texts))
 
 

@@ -13,13 +13,12 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import DType
 from h5lite._hints.hint import Hint, StaleHintError
 from h5lite._hints.specs import Spec
-from h5lite._values.choices import AUTO, Choice, Scope, Traits
+from h5lite._values.choices import AUTO, Choice, Scope
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_list, as_series, column_positions, read_index
 from h5lite._values.columns.reader import text_index
-from h5lite._values.columns.slots import scale_of
+from h5lite._values.columns.slots import scale_of, stored_traits
 from h5lite._values.picks import Pick
-from h5lite._values.python_types.registry import family_of
 from h5lite._values.python_types.strings import PANDAS_DEFAULT
 from h5lite._values.tables.indexes import as_picked
 from h5lite._values.tables.searchable import Bounds
@@ -115,10 +114,7 @@ class ColumnsView(View):
         return as_list(self.read_with_index([], Pick.everything(self.rows))[0])
 
     def choose(self, number: int, scope: Scope) -> Choice:
-        if scope.rules is None:
-            return AUTO
-        spec = self.spec_of(number)
-        return scope.pick(Traits(family_of(spec), lambda: (types.type_name(self.type_of(number)), spec.type)))
+        return AUTO if scope.rules is None else scope.pick(stored_traits(self.spec_of(number), self.type_of(number)))
 
     def read_with_index(self, wanted: Sequence[tuple[int, Choice]], pick: Pick) -> tuple[Any, list[Any]]:
         rows = Pick(pick.axes[:1])

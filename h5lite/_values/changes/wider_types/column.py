@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.plan import Elements
+from h5lite._objects.datasets.rewrite import Convert
 from h5lite._objects.nodes.source import Field
 from h5lite._values.cells import Cells, Column, Data
 from h5lite._values.changes.gaps import is_all_missing
@@ -23,8 +23,6 @@ from h5lite._values.columns.reader import fetch_cells
 from h5lite._values.columns.slots import Slot
 from h5lite._values.columns.writer import store_cells
 from h5lite._values.python_types import registry
-
-Convert = Callable[[Array], Elements]
 
 
 class Fitted(NamedTuple):
