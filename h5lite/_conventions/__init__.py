@@ -1,4 +1,4 @@
-"""One module or folder for each library whose files h5lite understands. Nothing else in the package names them."""
+"""One module or folder for each library whose files h5lite understands. Lower layers are handed this list."""
 
 from h5lite._conventions import anndata, matlab, netcdf, nwb, pandas, pytables, r
 from h5lite._values.convention import Convention, Library
