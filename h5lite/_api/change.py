@@ -14,7 +14,7 @@ import numpy as np
 from h5lite._api.subscript import subscript_of
 from h5lite._api.target import FileLike, Name, Target, check_attrs, check_option
 from h5lite._errors import ConversionError
-from h5lite._filters.compression import Compression, as_compression
+from h5lite._filters.compression import DEFAULT_COMPRESSION, Compression, as_compression
 from h5lite._format.dataspace import MAX_RANK, Shape
 from h5lite._interop.adapter import LibraryAdapter, pieces_to_append, rows_in_memory
 from h5lite._interop.lazy.spool import Spool
@@ -25,7 +25,6 @@ from h5lite._values.picks import Window
 
 _LONGEST_AXIS = (1 << 63) - 1
 _IN_MEMORY = LibraryAdapter(None)
-_GZIP = as_compression("gzip")  # for the labels and columns that a change adds
 
 
 def h5_append(
@@ -155,7 +154,7 @@ def write_at(target: Target, path: Path, start: Any, data: Any, attrs: Mapping[A
 
 
 def _context(path: Path) -> Context:
-    return Context(_GZIP, path, adapter=_IN_MEMORY, growing=True)
+    return Context(DEFAULT_COMPRESSION, path, adapter=_IN_MEMORY, growing=True)
 
 
 def _sizes(given: Any, argument: str) -> Shape:

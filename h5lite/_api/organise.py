@@ -14,7 +14,7 @@ from h5lite._api.write import Compress
 from h5lite._display.progress import showing, stored_bytes
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import NotFoundError
-from h5lite._filters.compression import as_compression
+from h5lite._filters.compression import DEFAULT_COMPRESSION, as_compression
 from h5lite._format.links import symbolic_link
 from h5lite._hints.hint import NO_HINT
 from h5lite._objects.hierarchy import links
@@ -206,7 +206,7 @@ def _delete_from_table(target: Target, name: Name, where: str | None, params: An
     columns = column_list(columns)
 
     def delete(edit: Transaction, change: Change) -> None:
-        context = Context(as_compression("gzip"), change.path)
+        context = Context(DEFAULT_COMPRESSION, change.path)
         delete_from_table(edit, context, resolve(edit.volume, change.path), query, columns)
 
     change = Change("alter", path, columns=tuple(columns or ()))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from h5lite._display.html import facts_to_html
 from h5lite._display.stdout import for_stdout
 from h5lite._errors import NotADatasetError, printable
-from h5lite._filters.pipeline import describe_filters
+from h5lite._filters.pipeline import describe_filter
 from h5lite._format import datatypes as types
 from h5lite._format.layout import Chunked, Compact
 from h5lite._objects.datasets.dataset import StoredDataset
@@ -96,11 +96,10 @@ def inspect(node: Node) -> DatasetInfo:
     if not datasets:
         raise NotADatasetError("this value has no elements, so no dataset holds it. h5_str shows how it is stored")
     first = datasets[0]
-    steps = describe_filters(first.filters).split(" -> ", len(first.filters) - 1) if first.filters else []
     return DatasetInfo(
         type_name_of(node, None),
         "external" if first.external_files else type(first.layout).__name__.lower(),
         first.layout.shape if isinstance(first.layout, Chunked) else None,
-        steps,
+        list(map(describe_filter, first.filters)),
         *sizes_of(datasets),
     )

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from h5lite._filters.codec import Bytes
+from h5lite._format.cursor import steps_to_cover
 
 
 def pack(values: NDArray[np.uint64], bits: int) -> Bytes:
     """Padded with zeros to a multiple of eight values."""
     groups = np.concatenate([values, np.zeros(-len(values) % 8, np.uint64)]).reshape(-1, 8)
-    words = np.zeros((-(-bits // 8), len(groups)), np.uint64)
+    words = np.zeros((steps_to_cover(bits, 8), len(groups)), np.uint64)
     for index in range(8):
         word, start = divmod(index * bits, 64)
         high = groups[:, index] << np.uint64(64 - bits)
@@ -25,10 +26,12 @@ def pack(values: NDArray[np.uint64], bits: int) -> Bytes:
 
 
 def unpack(data: Bytes, bits: int, count: int) -> NDArray[np.uint64]:
-    groups = -(-count // 8)
+    groups = steps_to_cover(count, 8)
     padded = np.zeros(groups * bits + 16, np.uint8)
     padded[: min(len(data), groups * bits)] = data[: groups * bits]
-    words = np.ndarray((-(-bits // 8), groups), ">u8", padded.data, strides=(8, bits)).astype(np.uint64, order="C")
+    words = np.ndarray((steps_to_cover(bits, 8), groups), ">u8", padded.data, strides=(8, bits)).astype(
+        np.uint64, order="C"
+    )
     out = np.empty((groups, 8), np.uint64)
     for index in range(8):
         word, start = divmod(index * bits, 64)

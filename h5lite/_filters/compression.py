@@ -187,6 +187,9 @@ def as_compression(compress: Any) -> Compression:
     return _from_simple(compress) if isinstance(compress, str | int | None) else Compression(compress)
 
 
+DEFAULT_COMPRESSION = as_compression("gzip")  # for what a change adds, such as labels and columns
+
+
 def hurried(compression: Compression) -> Compression:
     """For data that is small already, the default codec at its quickest level. A chosen level stays."""
     if not compression._is_plain_gzip:

@@ -11,8 +11,6 @@ from h5lite._filters.codec import Buffer, Bytes, ChunkSpec, Codec, ReadOnlyCodec
 from h5lite._filters.registry import FLETCHER32, GZIP, NAMES, NBIT, SCALEOFFSET, SHUFFLE, codec_class
 from h5lite._format.filters import Filter
 
-__all__ = ["ChunkSpec", "Pipeline", "default_pipeline", "describe_filters", "filter_name", "refit"]
-
 _ANY_CHUNK = ChunkSpec((1,), 1)
 
 
@@ -119,8 +117,13 @@ def filter_name(filter: Filter) -> str:
     return NAMES.get(filter.id) or f"filter {filter.id}" + (f" ({printable(filter.name)})" if filter.name else "")
 
 
+def describe_filter(step: Filter) -> str:
+    """As `compress=` spells it, and after a space whatever else there is to say."""
+    return filter_name(step) + _bind(step, _ANY_CHUNK).details()
+
+
 def describe_filters(filters: Iterable[Filter]) -> str:
-    return " -> ".join(filter_name(step) + _bind(step, _ANY_CHUNK).details() for step in filters) or "none"
+    return " -> ".join(map(describe_filter, filters)) or "none"
 
 
 def shuffle_for(spec: ChunkSpec) -> list[Filter]:

@@ -9,7 +9,8 @@ from operator import attrgetter
 import numpy as np
 
 from h5lite._errors import FormatError, damaged
-from h5lite._filters.pipeline import ChunkSpec, Pipeline
+from h5lite._filters.codec import ChunkSpec
+from h5lite._filters.pipeline import Pipeline
 from h5lite._format.checksum import lookup3_many
 from h5lite._format.cursor import Cursor
 from h5lite._format.filters import Filter, decode_filters

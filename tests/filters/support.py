@@ -7,9 +7,10 @@ import hdf5plugin  # noqa: F401  (registers the plugin filters with libhdf5)
 import numpy as np
 import pytest
 
+from h5lite._filters.codec import ChunkSpec
 from h5lite._filters.codecs.shuffle import unshuffle
 from h5lite._filters.compression import choose_pipeline, h5_compression
-from h5lite._filters.pipeline import ChunkSpec, Pipeline
+from h5lite._filters.pipeline import Pipeline
 from h5lite._format.filters import Filter
 
 BUILT_IN = ["gzip", "gzip-1", "gzip-9", "zstd", "zstd-12", "bzip2", "bzip2-1", "zfp-rev"]

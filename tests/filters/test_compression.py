@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 from h5lite._errors import UnsupportedError
+from h5lite._filters.codec import ChunkSpec
 from h5lite._filters.compression import as_compression, choose_pipeline, h5_compression, needs_chunks
-from h5lite._filters.pipeline import ChunkSpec, Pipeline, describe_filters, refit
+from h5lite._filters.pipeline import Pipeline, describe_filters, refit
 from h5lite._format.filters import Filter
 from tests.filters.support import (
     FROM_THE_EXTRA,

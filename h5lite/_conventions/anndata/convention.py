@@ -21,7 +21,7 @@ from h5lite._conventions.errors import WRITE_ANEW, inside_a_value, own_attribute
 from h5lite._conventions.h5py_forms import adds_missing_text, attribute_elements, names_array, refuse_narrowed_copy
 from h5lite._conventions.parts import text_of
 from h5lite._edit.transaction import Transaction
-from h5lite._filters.compression import as_compression
+from h5lite._filters.compression import DEFAULT_COMPRESSION
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
@@ -150,7 +150,7 @@ def _set_column(edit: Transaction, frame: Node, label: str, values: Any) -> None
         scratch[label] = values
     except ValueError as error:
         raise refusal(LIBRARY, str(error).rstrip("."), "Give a value for each row") from None
-    context = Context(as_compression("gzip"), (*frame.path, label))
+    context = Context(DEFAULT_COMPRESSION, (*frame.path, label))
     PlannedWrite(Write(column_values(scratch[label]), "auto", context, Notes()), []).apply(edit)
 
 

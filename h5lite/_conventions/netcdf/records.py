@@ -15,7 +15,7 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array, DType, raw_dtype
 from h5lite._format.ragged import Ragged
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.datasets.editor import DatasetEditor, resize_dataset
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import brief
@@ -113,9 +113,7 @@ def free_axis(edit: Transaction, variable: Variable, axis: int) -> None:
             "Write a new variable, or make the file with that dimension unlimited",
         )
     if dimension.is_placeholder:
-        editor = DatasetEditor(edit, dimension.scale)
-        editor.resize((0,))
-        editor.publish()
+        resize_dataset(edit, dimension.scale, (0,))
 
 
 def lift_limits(edit: Transaction, node: Node) -> None:
@@ -192,6 +190,4 @@ def resize(edit: Transaction, view: VariableView, asked: Shape | int) -> None:
     for axis, (old, new) in enumerate(zip(view.shape, shape)):
         if old != new:
             free_axis(edit, variable, axis)
-    editor = DatasetEditor(edit, variable.dataset)
-    editor.resize((*shape, *variable.shape[len(shape) :]))
-    editor.publish()
+    resize_dataset(edit, variable.dataset, (*shape, *variable.shape[len(shape) :]))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from h5lite._filters.codec import Bytes, check
+from h5lite._format.cursor import steps_to_cover
 
 _MAGIC = b"\x9e\xa8b2frame\0"
 _SIZES = struct.Struct(">xixQ5xxqxqxi")  # after the magic: header, frame, plain data, stored data, item
@@ -50,7 +51,7 @@ class Grid(NamedTuple):
 
     @property
     def counts(self) -> tuple[int, ...]:
-        return tuple(-(-size // step) for size, step in zip(self.shape, self.block))
+        return tuple(steps_to_cover(size, step) for size, step in zip(self.shape, self.block))
 
     def assemble(self, data: Bytes, width: int) -> Bytes:
         rank = len(self.shape)

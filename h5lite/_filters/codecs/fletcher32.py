@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from h5lite._filters.codec import Buffer, Bytes, Codec, check
+from h5lite._format.cursor import round_up
 
 _MODULUS = 65535
 _ROW = 512  # words
@@ -14,7 +15,7 @@ def fletcher32(data: Bytes) -> int:
     """Over big-endian words: their sum, and the sum of their running sums."""
     count = (len(data) + 1) // 2
     # Leading zeros change neither sum. In rows, a word's weight splits into its row's and its column's.
-    padded = np.zeros(-(-count // _ROW) * _ROW * 2, np.uint8)
+    padded = np.zeros(round_up(count, _ROW) * 2, np.uint8)
     start = len(padded) - 2 * count
     padded[start : start + len(data)] = data
     words = padded.view(">u2").reshape(-1, _ROW)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from h5lite._errors import UnsupportedError
 from h5lite._filters.codec import Buffer, Bytes, ReadOnlyCodec, as_bytes, check
+from h5lite._format.cursor import steps_to_cover
 
 _SIZE = struct.Struct("<I")
 _BYTES = np.array([1, 2, 3, 4], np.uint8)  # that a number takes, by its key
@@ -49,14 +50,14 @@ class Vbz(ReadOnlyCodec):
 
 def _numbers(stream: Bytes, count: int, *, in_nibbles: bool) -> NDArray[np.uint32]:
     """StreamVByte: a two-bit key for each number, then each number's digits, lowest first."""
-    key_bytes = -(-count // 4)
+    key_bytes = steps_to_cover(count, 4)
     check(key_bytes <= len(stream), "it is cut short")
     keys, body = _split(stream[:key_bytes], 2)[:count], stream[key_bytes:]
     if in_nibbles:
         bits, digits, lengths = 4, _split(body, 4), _NIBBLES[keys]
     else:
         bits, digits, lengths = 8, body, _BYTES[keys]
-    check(-(-int(lengths.sum()) * bits // 8) == len(body), "its keys don't match its length")
+    check(steps_to_cover(int(lengths.sum()) * bits, 8) == len(body), "its keys don't match its length")
     starts = np.cumsum(lengths, dtype=np.int64) - lengths
     numbers = np.zeros(count, np.uint32)
     for place in range(lengths.max(initial=0)):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from h5lite._filters.codec import Bytes, all_finite, as_bytes, check
+from h5lite._format.cursor import steps_to_cover
 
 _MAGIC = int.from_bytes(b"zfp\x05", "little")
 TYPES = ("i4", "i8", "f4", "f8")
@@ -68,7 +69,7 @@ class Field(NamedTuple):
 
     @property
     def blocks(self) -> int:
-        return math.prod(-(-size // 4) for size in self.shape)
+        return math.prod(steps_to_cover(size, 4) for size in self.shape)
 
     def header(self) -> tuple[int, int]:
         """Its bits as one number, lowest first, and how many there are."""

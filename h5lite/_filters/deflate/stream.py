@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from h5lite._filters.codec import Buffer, Bytes, as_bytes
 from h5lite._filters.deflate.noise import WINDOW, count_noisy
+from h5lite._format.cursor import steps_to_cover
 
 _EMPTY_FINAL_BLOCK = b"\x03\x00"
 _WIDE, _NARROW = -15, -9  # as zlib's wbits: no header, and a window of 32 KiB or of 512 bytes
@@ -104,7 +105,7 @@ def _quick_pieces(data: Bytes, start: int, length: int, window: int) -> list[_Pi
     if length < _SHORTEST_PIECE:
         count = len(data) // _SHORTEST_PIECE
     else:
-        count = len(data) // length * -(-length // _LONGEST_PIECE)
+        count = len(data) // length * steps_to_cover(length, _LONGEST_PIECE)
     ends = len(data) * np.arange(1, count + 1) // count
     if count > _FEW_PIECES:
         ends = ends[_are_worth_a_code(data, ends)]

@@ -11,7 +11,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._errors import ConversionError, SettingError
 from h5lite._filters.compression import Compression, choose_pipeline, needs_chunks
 from h5lite._format.dataspace import Dataspace, Shape
-from h5lite._format.datatypes import StoredType
+from h5lite._format.datatypes import StoredType, has_pointers
 from h5lite._format.layout import Chunk, Chunked, Compact, Contiguous
 from h5lite._objects.datasets.chunk_codec import encode_chunk
 from h5lite._objects.datasets.chunk_shapes import (
@@ -23,7 +23,7 @@ from h5lite._objects.datasets.chunk_shapes import (
 )
 from h5lite._objects.datasets.chunk_store import ChunkStore
 from h5lite._objects.datasets.chunk_writer import ChunkWriter
-from h5lite._objects.datasets.description import SLAB_BYTES, chunk_spec, has_runs
+from h5lite._objects.datasets.description import SLAB_BYTES, chunk_spec
 from h5lite._objects.datasets.messages import describe_dataset
 from h5lite._objects.datasets.parts import cut, fitted_type, lay_out, raw_bytes
 from h5lite._objects.datasets.planes import Part, assemble
@@ -134,7 +134,7 @@ def finish_dataset(draft: Draft, stored: StoredType, space: Dataspace, store: Ch
 
 
 def check_swmr(edit: Transaction, stored: StoredType) -> None:
-    if edit.volume.access.swmr and has_runs(stored):
+    if edit.volume.access.swmr and has_pointers(stored):
         raise SettingError("SWMR readers can't follow variable-length data. Use a fixed length: as_='utf8[40]'")
 
 

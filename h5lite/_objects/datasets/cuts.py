@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from h5lite._format.cursor import steps_to_cover
 from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import Array
 from h5lite._objects.nodes.selection import Axis, Selection, Subscript, chunk_numbers, piece
@@ -97,7 +98,7 @@ def cut_points(points: Array, chunk_shape: Shape) -> tuple[Array, list[Cut]]:
 
 def chunks_at_the_edge(old: Shape, new: Shape, chunk_shape: Shape) -> list[tuple[range, ...]]:
     """Blocks of the old grid, which may overlap, with the chunks that a resize cuts through, cuts off or extends."""
-    whole = [range(-(-size // step)) for size, step in zip(old, chunk_shape)]
+    whole = [range(steps_to_cover(size, step)) for size, step in zip(old, chunk_shape)]
     return [
         (*whole[:axis], whole[axis][min(old[axis], new[axis]) // step :], *whole[axis + 1 :])
         for axis, step in enumerate(chunk_shape)

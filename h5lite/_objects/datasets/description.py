@@ -10,11 +10,12 @@ from operator import lt
 import numpy as np
 
 from h5lite._errors import NotADatasetError, damaged
-from h5lite._filters.pipeline import ChunkSpec, Pipeline
+from h5lite._filters.codec import ChunkSpec
+from h5lite._filters.pipeline import Pipeline
 from h5lite._format import layout as layouts
 from h5lite._format.dataspace import Shape, decode_dataspace
 from h5lite._format.datatype_message import decode_datatype
-from h5lite._format.datatypes import FloatType, IntegerType, StoredType, is_variable, parts
+from h5lite._format.datatypes import FloatType, IntegerType, StoredType, has_pointers
 from h5lite._format.dtypes import Array, number_dtype, raw_dtype
 from h5lite._format.filters import Filter, decode_filters
 from h5lite._format.header import SHARED, Kind
@@ -30,15 +31,9 @@ SLAB_BYTES = 1 << 22  # of a dataset that is worked through piece by piece
 
 
 @lru_cache(256)
-def has_runs(stored: StoredType) -> bool:
-    """Whether elements point to variable-length data."""
-    return any(map(is_variable, parts(stored)))
-
-
-@lru_cache(256)
 def chunk_spec(stored: StoredType, shape: Shape) -> ChunkSpec:
     dtype = number_dtype(stored) if isinstance(stored, IntegerType | FloatType) and stored.size <= 8 else None
-    return ChunkSpec(shape, stored.size, dtype, has_runs(stored))
+    return ChunkSpec(shape, stored.size, dtype, has_pointers(stored))
 
 
 @lru_cache(256)

@@ -15,7 +15,7 @@ from h5lite._filters.compression import Compression
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Dataspace, Shape, encode_dataspace
 from h5lite._format.datatype_message import encode_datatype
-from h5lite._format.datatypes import StoredType
+from h5lite._format.datatypes import StoredType, has_pointers
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.header import CONSTANT, Kind
 from h5lite._format.layout import Chunked, Layout
@@ -25,7 +25,6 @@ from h5lite._objects.datasets.chunk_writer import ChunkWriter
 from h5lite._objects.datasets.creation import check_swmr, flat_layout
 from h5lite._objects.datasets.cuts import cut_within_one
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.description import has_runs
 from h5lite._objects.datasets.held_chunks import HeldChunks, OpenChunks, held_for
 from h5lite._objects.datasets.messages import put_storage
 from h5lite._objects.datasets.parts import fitted_type, lay_out, picked
@@ -232,7 +231,7 @@ class DatasetEditor:
         """The short way for plain values within a chunk that is held already, as when a loop fills rows."""
         dataset, layout, values = self.dataset, self.dataset.layout, elements.values
         held = held_for(dataset.volume, dataset.node.address)
-        if held is None or held.roundings or self._writer or self._rewrite.convert or has_runs(dataset.type):
+        if held is None or held.roundings or self._writer or self._rewrite.convert or has_pointers(dataset.type):
             return False
         cut = cut_within_one(selection, layout.shape) if isinstance(layout, Chunked) else None
         if cut is None or cut.position not in held.elements or not isinstance(values, np.ndarray):
@@ -252,6 +251,12 @@ class DatasetEditor:
         for offset, dtype, own in lay_out(self.edit, picked(elements, np.array([-1])), stored):
             field_view(value, offset, dtype)[...] = own.reshape(())
         release_replaced(self.edit, before, stored, value, stored)
+
+
+def resize_dataset(edit: Transaction, dataset: StoredDataset, shape: Shape) -> None:
+    editor = DatasetEditor(edit, dataset)
+    editor.resize(shape)
+    editor.publish()
 
 
 def _writer_of(edit: Transaction, dataset: StoredDataset, stored: StoredType) -> ChunkWriter:

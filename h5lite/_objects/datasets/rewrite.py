@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from h5lite._edit.transaction import Transaction
-from h5lite._filters.compression import Compression, as_compression, choose_pipeline
+from h5lite._filters.compression import DEFAULT_COMPRESSION, Compression, choose_pipeline
 from h5lite._filters.pipeline import Pipeline, default_pipeline
 from h5lite._format.dataspace import Dataspace, Shape
-from h5lite._format.datatypes import StoredType
+from h5lite._format.datatypes import StoredType, has_pointers
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.layout import Chunked, Fill
 from h5lite._objects.datasets.chunk_codec import keeps_size, rounds
@@ -25,16 +25,16 @@ from h5lite._objects.datasets.chunk_shapes import (
     refitted,
 )
 from h5lite._objects.datasets.chunk_writer import ChunkWriter
-from h5lite._objects.datasets.description import SLAB_BYTES, Description, chunk_spec, has_runs
+from h5lite._objects.datasets.description import SLAB_BYTES, Description, chunk_spec
 from h5lite._objects.datasets.parts import raw_bytes
-from h5lite._objects.datasets.runs import release_replaced, run_bytes
+from h5lite._objects.datasets.runs import release_replaced
 from h5lite._objects.datasets.translator import fill_copies
+from h5lite._objects.nodes.heap_sizes import run_bytes
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Selection, boxes, shape_of, slab_shape
 from h5lite._structures.chunk_index import grid
 
 Convert = Callable[[Array], Elements]  # from some old raw elements to the same in the new type
-_DEFAULT = as_compression("gzip")
 
 
 class FirstRows(NamedTuple):
@@ -100,7 +100,7 @@ class Rewrite:
         """A writer that has the dataset's elements, in chunks that suit `space`, which it has yet to be given."""
         dataset, writer = self._dataset, self.start(space)
         kept = dataset.shape
-        if not has_runs(dataset.type):  # or the writer has to see what a shrink cuts off, to free it
+        if not has_pointers(dataset.type):  # or the writer has to see what a shrink cuts off, to free it
             kept = tuple(map(min, kept, space.shape or ()))
         writer.space, exact = space._replace(shape=kept), rounds(writer.pipeline)
         for whole in written_pieces(dataset, writer.pipeline.spec.shape, self.type.size):
@@ -128,7 +128,7 @@ class Rewrite:
         if 0 in shape:
             return
         raw = dataset.read_raw(box)
-        longest = int(run_bytes(dataset.volume, raw, dataset.type).max()) if has_runs(dataset.type) else 0
+        longest = int(run_bytes(dataset.volume, raw, dataset.type).max()) if has_pointers(dataset.type) else 0
         if self.convert is None or not longest:
             yield box, raw
             return
@@ -141,7 +141,7 @@ class Rewrite:
             return Elements(self.type, raw.shape, raw)
         elements = self.convert(raw)._replace(shape=raw.shape)
         old_type = self._dataset.type
-        if not has_runs(old_type):
+        if not has_pointers(old_type):
             return elements
         data = raw_bytes(self._edit, elements, self.type)
         new = np.frombuffer(data, raw_dtype(self.type)).reshape(raw.shape)
@@ -163,7 +163,7 @@ class Rewrite:
         if isinstance(layout, Chunked) and not _outgrows_its_chunks(dataset, layout, space):
             return slab_shape(layout.shape, size, max(layout.chunk_bytes, SMALL_CHUNK_BYTES))
         if space.maximum is None and not dataset.is_sparse():
-            return slab_shape(dataset.shape, size, _DEFAULT.chunk_size)
+            return slab_shape(dataset.shape, size, DEFAULT_COMPRESSION.chunk_size)
         compression = self._first_compression()
         largest = compression.chunk_size if compression else SMALL_CHUNK_BYTES
         return growing_chunk_shape(space, size, largest)
@@ -172,7 +172,7 @@ class Rewrite:
         """For a dataset with no elements and no chunks, which had nowhere to record its own."""
         if self._dataset.space.size or isinstance(self._dataset.layout, Chunked):
             return None
-        return (self.first_rows and self.first_rows.compression) or _DEFAULT
+        return (self.first_rows and self.first_rows.compression) or DEFAULT_COMPRESSION
 
     def _pipeline(self, chunk_shape: Shape) -> Pipeline:
         spec, compression = chunk_spec(self.type, chunk_shape), self._first_compression()

@@ -11,7 +11,8 @@ from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype, viewed
-from h5lite._objects.datasets.description import SLAB_BYTES, Description, has_runs
+from h5lite._objects.datasets.description import SLAB_BYTES, Description
+from h5lite._objects.nodes.heap_sizes import item_size, run_bytes
 from h5lite._objects.nodes.source import field_view
 from h5lite._structures.global_heap import as_pointers, read_runs
 from h5lite._structures.volume import Volume
@@ -19,28 +20,6 @@ from h5lite._structures.volume import Volume
 
 def _member(raw: Array, member: types.Member) -> Array:
     return field_view(raw, member.offset, raw_dtype(member.type))
-
-
-def item_size(stored: StoredType) -> int:
-    """Of what a variable-length type's length counts."""
-    return stored.base.size if isinstance(stored, types.SequenceType) else 1
-
-
-def run_bytes(volume: Volume, raw: Array, stored: StoredType) -> Array:
-    """How many bytes each element points to, in C order."""
-    if not has_runs(stored):
-        return np.zeros(raw.size, np.int64)
-    sizes: Array
-    if isinstance(stored, types.CompoundType):
-        sizes = np.zeros(raw.size, np.int64)
-        for member in stored.members:
-            sizes += run_bytes(volume, _member(raw, member), member.type)
-    elif isinstance(stored, types.ArrayType):
-        items = run_bytes(volume, viewed(raw, stored.base, stored.shape), stored.base)
-        sizes = items.reshape(raw.size, -1).sum(axis=1)
-    else:
-        sizes = as_pointers(volume, raw)["length"].astype(np.int64) * item_size(stored)
-    return sizes
 
 
 def batches(volume: Volume, raw: Array, stored: StoredType) -> Iterator[Array]:
@@ -52,7 +31,7 @@ def batches(volume: Volume, raw: Array, stored: StoredType) -> Iterator[Array]:
 
 def release_elements(edit: Transaction, raw: Array, stored: StoredType) -> None:
     """Free the variable-length data behind these elements."""
-    if not (raw.size and has_runs(stored)):
+    if not (raw.size and types.has_pointers(stored)):
         return
     if isinstance(stored, types.CompoundType):
         for member in stored.members:
@@ -60,7 +39,7 @@ def release_elements(edit: Transaction, raw: Array, stored: StoredType) -> None:
     elif isinstance(stored, types.ArrayType):
         release_elements(edit, viewed(raw, stored.base, stored.shape), stored.base)
     else:
-        if isinstance(stored, types.SequenceType) and has_runs(stored.base):
+        if isinstance(stored, types.SequenceType) and types.has_pointers(stored.base):
             items = np.array(read_runs(edit.volume, raw, stored.base.size).data)
             release_elements(edit, items.view(raw_dtype(stored.base)), stored.base)
         release_runs(edit, as_pointers(edit.volume, raw), item_size(stored))
@@ -68,14 +47,14 @@ def release_elements(edit: Transaction, raw: Array, stored: StoredType) -> None:
 
 def release_values(edit: Transaction, dataset: Description) -> None:
     """Free all the variable-length data that a dataset's own elements point to."""
-    if has_runs(dataset.type) and dataset.holds_its_elements:
+    if types.has_pointers(dataset.type) and dataset.holds_its_elements:
         for _, box in dataset.stored_boxes():
             release_elements(edit, dataset.read_raw(box), dataset.type)
 
 
 def release_replaced(edit: Transaction, old: Array, old_type: StoredType, new: Array, new_type: StoredType) -> None:
     """Free what the old elements point to, except where the new ones in their places carry the same pointers."""
-    if not has_runs(old_type):
+    if not types.has_pointers(old_type):
         return
     if isinstance(old_type, types.CompoundType) and isinstance(new_type, types.CompoundType):
         successors = {member.name: member for member in new_type.members}
@@ -85,5 +64,5 @@ def release_replaced(edit: Transaction, old: Array, old_type: StoredType, new: A
     elif old_type.size == new_type.size:
         opaque = f"V{old_type.size}"
         release_elements(edit, old[old.view(opaque) != new.view(opaque)], old_type)
-    elif not has_runs(new_type):
+    elif not types.has_pointers(new_type):
         release_elements(edit, old, old_type)

@@ -14,10 +14,10 @@ from h5lite._edit.lists import change_list, start_attributes
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import FormatError, UnsupportedError
 from h5lite._format.attribute import AttributeRecord
+from h5lite._format.datatypes import has_pointers
 from h5lite._format.header import SHARED, Header, Kind
 from h5lite._hints.hint import Hint
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.description import has_runs
 from h5lite._objects.datasets.parts import attribute_record
 from h5lite._objects.datasets.runs import release_elements, release_values
 from h5lite._objects.hierarchy.plain_datasets import plain_blocks
@@ -122,7 +122,7 @@ class Removal:
     def _release_values(self, source: Source) -> int | None:
         if isinstance(source, StoredDataset):
             release_values(self._edit, source)
-        elif has_runs(source.type):
+        elif has_pointers(source.type):
             release_elements(self._edit, source.read_raw(), source.type)
         return source.committed
 

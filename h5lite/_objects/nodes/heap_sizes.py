@@ -21,6 +21,20 @@ def heap_sizes(source: Source, selection: Selection | None) -> Iterator[Array]:
         yield from _pointed_to(source.volume, source.read_raw(selection), source.type)
 
 
+def item_size(stored: types.StoredType) -> int:
+    """Of what a variable-length type's length counts."""
+    return stored.base.size if isinstance(stored, types.SequenceType) else 1
+
+
+def run_bytes(volume: Volume, raw: Array, stored: types.StoredType) -> Array:
+    """How many bytes each element points to, in C order."""
+    total = np.zeros(raw.size, np.int64)
+    if raw.size and types.has_pointers(stored):
+        for sizes in _pointed_to(volume, raw, stored):
+            total += sizes.reshape(raw.size, -1).sum(axis=1)
+    return total
+
+
 def _pointed_to(volume: Volume, raw: Array, stored: types.StoredType) -> Iterator[Array]:
     if isinstance(stored, types.CompoundType):
         for _, offset, member in stored.members:
@@ -29,8 +43,7 @@ def _pointed_to(volume: Volume, raw: Array, stored: types.StoredType) -> Iterato
     elif isinstance(stored, types.ArrayType):
         yield from _pointed_to(volume, viewed(raw, stored.base, (prod(stored.shape),)), stored.base)
     else:
-        item_size = stored.base.size if isinstance(stored, types.SequenceType) else 1
-        yield as_pointers(volume, raw)["length"].reshape(raw.shape).astype(np.int64) * item_size
+        yield as_pointers(volume, raw)["length"].reshape(raw.shape).astype(np.int64) * item_size(stored)
 
 
 def rows_within(sources: Sequence[Source], rows: range, most_bytes: int) -> range:

@@ -12,7 +12,7 @@ from h5lite._errors import ConversionError, NotADatasetError
 from h5lite._format.dataspace import Shape
 from h5lite._hints.hint import StaleHintError
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.datasets.editor import resize_dataset
 from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import resolve
@@ -70,7 +70,7 @@ def _resize(edit: Transaction, context: Context, asked: Shape | int, view: View)
     for source in view.sources:
         assert isinstance(source, StoredDataset)
         own = [slot for slot in slots if slot.source is source]
-        _resize_dataset(changes[id(source)], source, own, old, shape)
+        _resize_columns(changes[id(source)], source, own, old, shape)
 
 
 def _extent(view: ArrayView | Table) -> Shape:
@@ -101,12 +101,10 @@ def _cut_labels(edit: Transaction, view: View, old: Shape, shape: Shape) -> None
         if after > (before if is_own else scale.shape[0]):
             raise _unlabelled(axis)
         if is_own:
-            editor = DatasetEditor(edit, scale)
-            editor.resize((after,))
-            editor.publish()
+            resize_dataset(edit, scale, (after,))
 
 
-def _resize_dataset(change: ColumnsEdit, dataset: StoredDataset, slots: list[Slot], old: Shape, shape: Shape) -> None:
+def _resize_columns(change: ColumnsEdit, dataset: StoredDataset, slots: list[Slot], old: Shape, shape: Shape) -> None:
     new_parts = list(_new_parts(old, shape))
     blank = [slot for slot in slots if new_parts and not _can_show_its_fill(OldColumn(slot, dataset))]
     for slot in blank:

@@ -9,7 +9,7 @@ import numpy as np
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About
 from h5lite._format.dtypes import Array
-from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.datasets.editor import resize_dataset
 from h5lite._objects.nodes.selection import Axis, positions
 from h5lite._values.cells import Cells, Runs
 from h5lite._values.changes.kinds import Kind, conform
@@ -126,9 +126,7 @@ def resize_by_column(edit: Transaction, context: Context, view: ColumnTableView,
     change = TableEdit(edit, context, view, rows)
     for column in map(change.column, view.members):
         if isinstance(column, DatasetColumn):  # a list column's offsets past the last row mean nothing
-            editor = DatasetEditor(edit, column.dataset)
-            editor.resize((rows,))
-            editor.publish()
+            resize_dataset(edit, column.dataset, (rows,))
             change.reindex(column, column.form, range(rows - 1, rows) if rows else None)
     change.finish()
 

@@ -13,7 +13,7 @@ from h5lite._edit.transaction import Transaction
 from h5lite._format.dtypes import Array
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.datasets.editor import DatasetEditor, resize_dataset
 from h5lite._objects.hierarchy.create import create, free_name
 from h5lite._objects.hierarchy.group_edit import GroupEdit, require_own_file
 from h5lite._objects.hierarchy.removal import Removal, change_attributes, update_attributes
@@ -58,9 +58,7 @@ class TableEdit:
     def _trim(self, node: Node) -> None:
         """All columns must have one extent, so rows that another program has reserved go first."""
         if node.kind == "dataset" and (dataset := StoredDataset(node)).shape > (self.table.rows,):
-            editor = DatasetEditor(self.edit, dataset)
-            editor.resize((self.table.rows,))
-            editor.publish()
+            resize_dataset(self.edit, dataset, (self.table.rows,))
 
     def column(self, name: str) -> DatasetColumn | ListColumn:
         return open_column(self.table, self.table.member(name), self.table.rows)
