@@ -153,5 +153,5 @@ def check_option(argument: str, value: object, choices: tuple[object, ...]) -> N
 
 
 def check_attrs(attrs: object) -> None:
-    if not isinstance(attrs, Mapping | None):
+    if attrs is not None and not isinstance(attrs, Mapping):
         raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")

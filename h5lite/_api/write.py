@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from h5lite._api.target import FileLike, Name, Target, check_option, checked_text
+from h5lite._api.target import FileLike, Name, Target, check_attrs, check_option, checked_text
 from h5lite._display.progress import planned_bytes, showing
 from h5lite._errors import About, ConversionError, H5Error
-from h5lite._filters.compression import Compression, as_compression
+from h5lite._filters.compression import DEFAULT_COMPRESSION, Compression, as_compression
 from h5lite._interop.adapter import LibraryAdapter, is_lazy
 from h5lite._interop.lazy.spool import Spool
 from h5lite._objects.nodes.node import Path, join_path
@@ -71,8 +71,7 @@ def h5_write(
     path = target.new_path(name)
     check_option("if_exists", if_exists, ("replace", "merge", "error"))
     check_option("format", format, (None, "hdf5", "columns", *recognition.formats()))
-    if attrs is not None and not isinstance(attrs, Mapping):
-        raise TypeError(f"`attrs` must be a mapping of names to values, not {type(attrs).__name__}")
+    check_attrs(attrs)
     if start is not None:
         if (attr, format, if_exists, str(as_)) != (None, None, "replace", "auto") or dimnames is not None:
             raise ValueError(
@@ -102,7 +101,7 @@ def write_attributes(target: Target, path: Path, values: Mapping[str, Any]) -> N
     """`attrs.update(values)`, as one edit."""
     session, writes = target.session, []
     with target.about(path), closing(Spool(session.location)) as spool:
-        context = Context(as_compression("gzip"), path, adapter=LibraryAdapter(spool))
+        context = Context(DEFAULT_COMPRESSION, path, adapter=LibraryAdapter(spool))
         for name, value in values.items():
             with About(part=f"attribute {checked_text(name, 'attr', session)!r}"):
                 _check(write := Write(value, "auto", context, Notes(), name))

@@ -13,7 +13,8 @@ from h5lite._edit.transaction import Helper, Transaction
 from h5lite._format.header import Header, Kind
 from h5lite._format.links import HARD, Link
 from h5lite._structures.headers import read_header
-from h5lite._structures.lists import LINKS, NamedList
+from h5lite._structures.list_forms import LINKS
+from h5lite._structures.lists import NamedList
 from h5lite._structures.volume import Volume
 
 

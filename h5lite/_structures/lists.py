@@ -8,11 +8,9 @@ from h5lite._format.cursor import from_text
 from h5lite._format.header import SHARED, Header, Kind, Message
 from h5lite._format.links import HARD, Link, decode_list_info, hard_addresses, link_names
 from h5lite._structures.dense_list import DenseList
-from h5lite._structures.list_forms import ATTRIBUTES, LINKS, Entry, Item, ListForm
+from h5lite._structures.list_forms import Entry, Item, ListForm
 from h5lite._structures.symbol_table import SymbolTable
 from h5lite._structures.volume import Volume
-
-__all__ = ["ATTRIBUTES", "LINKS", "NamedList"]
 
 
 class NamedList(Generic[Item]):
@@ -27,6 +25,10 @@ class NamedList(Generic[Item]):
             self.dense = DenseList(volume, form, self.info, header.address)
         table = header.find(Kind.SYMBOL_TABLE) if form.kind == Kind.LINK and not message else None
         self.table = SymbolTable(volume, table.body) if table else None
+
+    @property
+    def tracks_order(self) -> bool:
+        return self.info is not None and self.info.tracked
 
     def _compact(self) -> list[Entry[Item]]:
         form = self.form
@@ -44,7 +46,7 @@ class NamedList(Generic[Item]):
         if self.table:
             return [self._from_table(link) for link in self.table.links()]
         entries = self._compact() if self.dense is None else self.dense.entries()
-        if self.info and self.info.tracked:
+        if self.tracks_order:
             entries.sort(key=lambda entry: entry.message.order)
         else:
             entries.sort(key=lambda entry: entry.item.name)

@@ -16,7 +16,7 @@ def _load() -> Convention:
 def _claims(volume: Volume) -> bool:
     """Version 0.7 marks its frames, but not the root. A root of h5lite's differs in that it tracks creation order."""
     top = root(volume)
-    if top.kind != "group" or (top.links.info and top.links.info.tracked):
+    if top.kind != "group" or top.links.tracks_order:
         return False
     obs = child_of(top, "obs")
     return obs is not None and has_mark(obs, "encoding-type")

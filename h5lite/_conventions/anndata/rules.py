@@ -26,8 +26,7 @@ def is_anndata(node: Node) -> bool:
     """In version 0.7 only the root can be one, and it has no mark. A root of h5lite's tracks creation order."""
     if node.kind != "group" or kind_of(node) or node.path:
         return kind_of(node) == "anndata"
-    is_ours = node.links.info is not None and node.links.info.tracked
-    return not is_ours and (_frame(node, "obs") is not None or _frame(node, "var") is not None)
+    return not node.links.tracks_order and (_frame(node, "obs") is not None or _frame(node, "var") is not None)
 
 
 def _frame(group: Node, name: str) -> Frame | None:

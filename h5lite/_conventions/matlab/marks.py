@@ -54,8 +54,7 @@ def is_store(node: Node) -> bool:
     """Whether it is one of MATLAB's two groups. One of a user's with such a name differs in that it tracks order."""
     if node.path not in ((ITEMS,), (SUBSYSTEM,)) or node.kind != "group":
         return False
-    is_tracked = node.links.info is not None and node.links.info.tracked
-    return has_header(node.volume) or not is_tracked or node.attribute(FORM) is not None
+    return has_header(node.volume) or not node.links.tracks_order or node.attribute(FORM) is not None
 
 
 def is_matlabs(volume: Volume) -> bool:

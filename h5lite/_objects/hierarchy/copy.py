@@ -29,7 +29,7 @@ from h5lite._objects.nodes.node import Attribute, Node, root
 from h5lite._objects.nodes.source import Source
 from h5lite._objects.nodes.walk import path_of
 from h5lite._structures.extension import shared_body
-from h5lite._structures.lists import ATTRIBUTES, LINKS
+from h5lite._structures.list_forms import ATTRIBUTES, LINKS
 from h5lite._structures.volume import Volume
 
 # Messages that the copy gets anew. All others are carried over as they are.

@@ -19,7 +19,7 @@ from h5lite._objects.hierarchy.removal import give_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, Path, join_path, root
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Label, Plan, Pointer, fixed_text
-from h5lite._structures.lists import LINKS
+from h5lite._structures.list_forms import LINKS
 
 Companions = list[tuple[str, int]]  # the suffix and the address of each own label
 

@@ -19,7 +19,7 @@ from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import OwnLabel
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Elements, GroupPlan
-from h5lite._structures.lists import LINKS
+from h5lite._structures.list_forms import LINKS
 
 
 def require_own_file(edit: Transaction, node: Node) -> Node:

@@ -28,7 +28,7 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.source import Source
 from h5lite._structures.extension import extension_message
 from h5lite._structures.headers import read_headers, remember_header
-from h5lite._structures.lists import ATTRIBUTES
+from h5lite._structures.list_forms import ATTRIBUTES
 
 _BATCH = 512
 

@@ -20,7 +20,8 @@ from h5lite._objects.nodes.selection import Selection, subscript, take
 from h5lite._objects.nodes.source import Field, Source, split_fields
 from h5lite._structures.extension import shared_body
 from h5lite._structures.headers import preload_headers, read_header
-from h5lite._structures.lists import ATTRIBUTES, LINKS, NamedList
+from h5lite._structures.list_forms import ATTRIBUTES, LINKS
+from h5lite._structures.lists import NamedList
 from h5lite._structures.volume import Volume
 
 Path = tuple[str, ...]

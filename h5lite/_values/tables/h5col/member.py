@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from h5lite._format.dtypes import DType
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.labels import is_column_table
@@ -14,7 +12,7 @@ from h5lite._values.choices import AUTO, Scope
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.picks import Pick
 from h5lite._values.tables.h5col import attributes as h5col
-from h5lite._values.view import SKIPPED, View, refuse_columns
+from h5lite._values.view import SKIPPED, View, numpy_dtype, refuse_columns
 
 if TYPE_CHECKING:
     from h5lite._values.tables.h5col.view import ColumnTableView
@@ -34,7 +32,7 @@ class MemberView(View):
     @property
     def dtype(self) -> DType:
         (empty,) = self._table.read_columns([(self._number, AUTO)], Pick((range(0),)))
-        return empty.dtype if isinstance(empty.dtype, np.dtype) else np.dtype(object)
+        return numpy_dtype(empty.dtype)
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
         refuse_columns(columns)
