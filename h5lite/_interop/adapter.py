@@ -17,7 +17,7 @@ from h5lite._objects.nodes.plan import Plan
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context, Notes
 from h5lite._values.groups.writer import plan_own_value, plan_value
-from h5lite._values.python_types.own_classes import is_own_class, plain_form
+from h5lite._values.own_classes import is_own_class, plain_form
 
 
 class LibraryAdapter:

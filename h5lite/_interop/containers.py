@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import ConversionError, H5Error
-from h5lite._interop.lazy.scheduler import scheduler_for
+from h5lite._interop.scheduler import scheduler_for
 from h5lite._values.cells import class_name, is_pandas
 
 _OWN_PACKAGES = ("builtins", "numpy", "pandas")

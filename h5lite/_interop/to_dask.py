@@ -11,7 +11,7 @@ import numpy as np
 from h5lite._errors import About, UnsupportedError
 from h5lite._format.dataspace import Shape
 from h5lite._interop.lazy.grids import grown
-from h5lite._interop.lazy.scheduler import READ_TASK
+from h5lite._interop.scheduler import READ_TASK
 from h5lite._values.cells import is_pandas
 
 _OBJECT_BYTES = 64  # an object takes far more than its pointer

@@ -15,7 +15,7 @@ from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import DType, number_type
 from h5lite._values.cells import is_pandas
 from h5lite._values.datatype import Datatype
-from h5lite._values.python_types.own_classes import build_as, is_buildable
+from h5lite._values.own_classes import build_as, is_buildable
 
 BOOLEAN = types.EnumType(1, types.integer(1, signed=True), ("FALSE", "TRUE"), (0, 1))  # h5py's
 NUMBER_FAMILIES = frozenset({"int", "uint", "float", "bool"})

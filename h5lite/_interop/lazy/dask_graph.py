@@ -12,7 +12,7 @@ import dask
 from dask.base import get_scheduler
 from dask.callbacks import Callback
 
-from h5lite._interop.lazy.scheduler import scheduler_for
+from h5lite._interop.scheduler import scheduler_for
 
 Work = Callable[[Any], Any]  # runs on a worker
 Take = Callable[[int, Any], None]  # runs on the calling thread, with a block's number, in any order

@@ -20,9 +20,9 @@ from h5lite._values.cells import Cells, MixedError
 from h5lite._values.choices import Scope, Traits
 from h5lite._values.columns.natural import ARRAY
 from h5lite._values.context import Context
+from h5lite._values.own_classes import is_own_class, plain_form
 from h5lite._values.python_types import objects, registry
 from h5lite._values.python_types.mixed import as_mixed
-from h5lite._values.python_types.own_classes import is_own_class, plain_form
 from h5lite._values.stored_types.numbers import floats_of
 
 Items = list[Any] | tuple[Any, ...]

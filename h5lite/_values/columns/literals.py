@@ -14,11 +14,11 @@ from h5lite._format.ragged import object_array
 from h5lite._hints.hint import Hint, StaleHintError
 from h5lite._hints.specs import IndexHint, InlineCells, InlineIndex, LevelHint, Literal, Spec, Tagged
 from h5lite._values.cells import Codes, Data, Numbers, Text, is_pandas, mask_of, values_of
+from h5lite._values.own_classes import is_own_class, plain_key
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.composites.catalogue import build_composite
 from h5lite._values.python_types.mixed import DEEPEST, put_together, take_apart
 from h5lite._values.python_types.numbers import dtype_named
-from h5lite._values.python_types.own_classes import is_own_class, plain_key
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import from_strings
 

@@ -23,9 +23,9 @@ from h5lite._values.choices import Scope
 from h5lite._values.columns.literals import to_literal
 from h5lite._values.context import NO_NOTES, Context, Notes
 from h5lite._values.groups.leaves import is_mapping, plan_leaf, plan_one_cell
+from h5lite._values.own_classes import plain_form
 from h5lite._values.python_types.composites.catalogue import composite_for
 from h5lite._values.python_types.mixed import take_apart
-from h5lite._values.python_types.own_classes import plain_form
 
 _NEVER_WRAPPED = frozenset({np.ndarray, dict, list, tuple, str, int, float, bool, type(None)})
 

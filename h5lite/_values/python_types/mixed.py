@@ -18,8 +18,8 @@ from h5lite._hints.hint import StaleHintError
 from h5lite._hints.parser import parse_literal
 from h5lite._hints.specs import InlineCells, Literal, Spec, Tagged
 from h5lite._values.cells import Cells, Mask, Numbers, Text, class_name, mask_of
+from h5lite._values.own_classes import is_own_class, plain_form
 from h5lite._values.python_types.composites.catalogue import build_composite, composite_for
-from h5lite._values.python_types.own_classes import is_own_class, plain_form
 from h5lite._values.stored_types.numbers import floats_of, zeroed
 from h5lite._values.stored_types.text import from_strings
 

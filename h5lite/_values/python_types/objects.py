@@ -14,8 +14,8 @@ from h5lite._format.dtypes import Array
 from h5lite._format.ragged import object_array
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Data, Mask, MixedError, Numbers, Runs, Text, brief, class_name, spread
+from h5lite._values.own_classes import is_own_class, plain_form
 from h5lite._values.python_types import numbers, sequences, spelled, strings, times
-from h5lite._values.python_types.own_classes import is_own_class, plain_form
 from h5lite._values.python_types.zones import build_zone, describe_zone
 from h5lite._values.stored_types.text import from_strings
 

@@ -14,6 +14,7 @@ from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import BOXING_HOLDERS, SPELLED_TYPES, Spec
 from h5lite._values.cells import Cells, Codes, Data, MixedError, Numbers, Text, Whole, mask_of
+from h5lite._values.own_classes import is_own_class, plain_keys
 from h5lite._values.python_types import (
     arrow_arrays,
     intervals,
@@ -26,7 +27,6 @@ from h5lite._values.python_types import (
     times,
 )
 from h5lite._values.python_types.composites.catalogue import build_composite
-from h5lite._values.python_types.own_classes import is_own_class, plain_keys
 
 TEXT_FAMILIES = ("str", "datetime", "spelled", "mixed")  # whose cells are Text
 _ONLY_VECTORS = ("str", "string", "nullable", "sparse", "arrow", "extension")  # pandas' holders

@@ -11,7 +11,7 @@ from h5lite._format.dtypes import Array
 from h5lite._hints.specs import IndexHint
 from h5lite._values.cells import is_pandas
 from h5lite._values.columns import literals
-from h5lite._values.python_types.own_classes import label_values
+from h5lite._values.own_classes import label_values
 
 
 def is_default_index(index: Any, growing: bool = False) -> bool:

@@ -11,9 +11,9 @@ from h5lite._errors import ConversionError
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import brief, values_of
+from h5lite._values.own_classes import label_values, plain_key
 from h5lite._values.python_types.arrow_types import build_arrow_type, describe_arrow_type
 from h5lite._values.python_types.composites.composite import Composite, constant
-from h5lite._values.python_types.own_classes import label_values, plain_key
 from h5lite._values.python_types.strings import pandas_text_dtype
 
 

@@ -17,9 +17,9 @@ from h5lite._errors import ConversionError
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Zone
 from h5lite._values.cells import class_name
+from h5lite._values.own_classes import plain_keys
 from h5lite._values.python_types import spelled
 from h5lite._values.python_types.composites.composite import Composite, constant
-from h5lite._values.python_types.own_classes import plain_keys
 from h5lite._values.python_types.zones import build_zone, describe_zone
 
 _BUILT_INS = ("bool", "int", "float", "complex", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "object")
