@@ -1,1 +1,1 @@
-"""Python values to typed plans and back. The only layer that knows pandas."""
+"""Python values to typed plans and back. No layer below knows pandas."""
