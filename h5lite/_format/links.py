@@ -14,7 +14,8 @@ GROUP_INFO = b"\0\0"  # all defaults. Without this message libhdf5 can't add a l
 LONGEST_NAME = 60_000  # in bytes, with the target: a link or an attribute's name must fit one message
 _USUAL_HEAD = struct.Struct("<BBQB")
 _ORDER_BIG_ENDIAN = itemgetter(slice(9, 1, -1))  # of a link in the usual form
-_USUAL_HARD = (b"\1\0", b"\1\4")  # how a hard link with a short ASCII name starts, without and with an order
+# By how a hard link with a short ASCII name starts, without and with an order: where the name's length lies.
+_LENGTH_AT = {b"\1\0": 2, b"\1\4": 10}
 
 
 class Link(NamedTuple):
@@ -60,20 +61,30 @@ def decode_link(body: bytes, widths: Widths) -> Link:
 
 
 def hard_addresses(bodies: list[bytes], widths: Widths) -> list[int]:
-    """Where the hard ones among these links lead, in the file's order."""
-    hard = [body for body in bodies if body[:2] in _USUAL_HARD or decode_link(body, widths).kind == HARD]
-    return sorted([int.from_bytes(body[-widths.offsets :], "little") for body in hard])
+    """Where the hard ones among these links lead, in the file's order. A body may end in padding."""
+    addresses = []
+    for body in bodies:
+        at = _LENGTH_AT.get(body[:2], len(body))
+        if at < len(body) and len(body) == at + 1 + body[at] + widths.offsets:
+            addresses.append(int.from_bytes(body[-widths.offsets :], "little"))
+        elif (link := decode_link(body, widths)).kind == HARD:
+            addresses.append(link.address)
+    return sorted(addresses)
 
 
 def link_names(bodies: list[bytes], widths: Widths, is_tracked: bool) -> list[str]:
     """The names of these links: in creation order if that is tracked, and sorted otherwise."""
-    end = -widths.offsets
-    if not is_tracked:
-        return sorted([to_text(b[3:end]) if b[:2] == b"\1\0" else decode_link(b, widths).name for b in bodies])
-    if all([body[:2] == b"\1\4" for body in bodies]):  # hard links with short ASCII names
-        return [to_text(body[11:end]) for body in sorted(bodies, key=_ORDER_BIG_ENDIAN)]
+    start = b"\1\4" if is_tracked else b"\1\0"
+    at, end = _LENGTH_AT[start], -widths.offsets
+    rest = at + 1 + widths.offsets
+    if all([body[:2] == start and len(body) > rest and len(body) == rest + body[at] for body in bodies]):
+        if is_tracked:
+            return [to_text(body[at + 1 : end]) for body in sorted(bodies, key=_ORDER_BIG_ENDIAN)]
+        return sorted([to_text(body[at + 1 : end]) for body in bodies])
     links = [decode_link(body, widths) for body in bodies]
-    return [link.name for link in sorted(links, key=lambda link: link.order or 0)]
+    if is_tracked:
+        return [link.name for link in sorted(links, key=lambda link: link.order or 0)]
+    return sorted([link.name for link in links])
 
 
 def encode_link(link: Link, widths: Widths) -> bytes:

@@ -242,8 +242,8 @@ class _Users:
 
     def _let_go(self) -> None:
         self.held, holder = _UNLOCKED, self.holder
-        if holder and holder.file and not holder.file.closed:
-            with suppress(OSError):
+        if holder and holder.file:
+            with suppress(OSError, ValueError):  # a signal handler's call may have closed it, and so unlocked it
                 platform.unlock(holder.file.fileno())  # closing isn't enough while a forked child has a copy
             if holder not in self.claims:
                 holder.file.close()
