@@ -110,9 +110,14 @@ def test_an_interrupted_writer_leaves_every_finished_call_and_goes_on(file, seed
 
     with Child(write) as child:
         run_a_while(child, seed)
-        child.interrupt()
-        while (message := child.hear()) != "went on":
-            assert isinstance(message, int)
+        for _ in range(3):  # Python drops an interrupt that lands in a finaliser or in the collector's callback
+            child.interrupt()
+            deadline = time.monotonic() + 5
+            while (message := child.hear()) != "went on" and time.monotonic() < deadline:
+                assert isinstance(message, int)
+            if message == "went on":
+                break
+        assert message == "went on"
     assert os.listdir(file.parent) == [file.name]
 
 
