@@ -12,7 +12,7 @@ from tests.support import assert_same, round_trip
 
 FRAME = pd.DataFrame({"n": [1, 2], "big": [1, 70_000], "x": [0.1, 0.2], "ok": [True, False], "s": ["a", "b"]})
 
-STRING = "string" if pd.__version__ < "3" else "str"
+STRING = "string" if pd.__version__ < "2.3" else pd.StringDtype(na_value=np.nan)
 
 
 def member_types(**options):
