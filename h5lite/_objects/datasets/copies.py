@@ -40,8 +40,13 @@ from h5lite._structures.symbol_table import read_local_heap
 _RECUT_BYTES = 1 << 20  # of chunks that replace ones too large for the target file
 
 
-def copy_storage(draft: Draft, dataset: Description, translator: Translator, compression: Compression | None) -> None:
-    """Give the draft, which has the source's messages, storage of its own. Without `compression` it keeps its own."""
+def copy_storage(
+    draft: Draft, dataset: Description, translator: Translator, compression: Compression | None
+) -> ChunkStore | None:
+    """Give the draft, which has the source's messages, storage of its own. Without `compression` it keeps its own.
+
+    Returns its chunks, if it has any.
+    """
     fill = dataset.fill
     draft.put(Kind.DATASPACE, encode_dataspace(dataset.space, draft.edit.widths))
     if fill.value and types.has_addresses(dataset.type):
@@ -52,9 +57,10 @@ def copy_storage(draft: Draft, dataset: Description, translator: Translator, com
         draft.put(Kind.FILL, layouts.encode_fill(fill), CONSTANT)
         _copy_pointers(draft, dataset, translator)
     elif _gets_chunks(dataset, compression):
-        _copy_into_chunks(draft, dataset, translator, compression, fill)
+        return _copy_into_chunks(draft, dataset, translator, compression, fill)
     else:
         put_storage(draft, _flat_copy(dataset, translator), (), fill)
+    return None
 
 
 def _copy_pointers(draft: Draft, dataset: Description, translator: Translator) -> None:
@@ -108,7 +114,7 @@ def _flat_copy(dataset: Description, translator: Translator) -> Compact | Contig
 
 def _copy_into_chunks(
     draft: Draft, dataset: Description, translator: Translator, compression: Compression | None, fill: Fill
-) -> None:
+) -> ChunkStore:
     edit, stored = draft.edit, translator.fitted(dataset.type)
     like = dataset.layout if compression is None and isinstance(dataset.layout, Chunked) else None
     pipeline = _pipeline(draft, dataset, stored, compression)
@@ -125,6 +131,7 @@ def _copy_into_chunks(
     layout = writer.store.write_index(dataset.space, like)
     assert layout is not None
     put_storage(draft, layout, pipeline.filters, fill)
+    return writer.store
 
 
 def _copy_chunks(dataset: Description, store: ChunkStore) -> None:

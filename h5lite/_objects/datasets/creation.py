@@ -36,20 +36,11 @@ _SWMR_CHUNK_BYTES = 1 << 12  # each append leaves the last chunk's old state beh
 _LARGEST_FILL = 65_000  # it has to fit a header message
 
 
-def store_dataset(
-    draft: Draft,
-    elements: Elements,
-    compression: Compression,
-    growable: bool = False,
-    fill: bytes = b"",
-    chunks: Shape | None = None,
-) -> None:
-    """Make a new header a dataset of these elements. `fill` and `chunks` are for one that can grow by rows."""
+def store_dataset(draft: Draft, elements: Elements, compression: Compression) -> None:
+    """Make a new header a dataset of these elements."""
     edit, shape = draft.edit, elements.shape
     stored, space = fitted_type(edit, elements.type), Dataspace(shape)
-    if shape and growable:
-        _store_growable(draft, elements, stored, compression, fill, chunks)
-    elif shape and space.size and needs_chunks(compression):
+    if shape and space.size and needs_chunks(compression):
         _store_chunked(draft, elements, stored, compression)
     else:
         describe_dataset(draft, stored, space, flat_layout(edit, elements, stored), ())
@@ -73,10 +64,13 @@ def _store_chunked(draft: Draft, elements: Elements, stored: StoredType, compres
     finish_dataset(draft, stored, space, writer.store)
 
 
-def _store_growable(
-    draft: Draft, elements: Elements, stored: StoredType, compression: Compression, fill: bytes, chunks: Shape | None
-) -> None:
+def store_growable(
+    draft: Draft, elements: Elements, compression: Compression, fill_value: Elements | None, chunks: Shape | None
+) -> ChunkStore:
+    """Like `store_dataset`, for one that can grow by rows."""
     edit, shape = draft.edit, elements.shape or ()
+    stored = fitted_type(edit, elements.type)
+    fill = b"" if fill_value is None else raw_bytes(edit, fill_value, stored)
     check_swmr(edit, stored)
     space = growable_space(shape)
     pipeline = editable(
@@ -86,6 +80,7 @@ def _store_growable(
     writer.append(space, elements)
     writer.close()
     finish_dataset(draft, stored, space, writer.store, fill)
+    return writer.store
 
 
 def declare_dataset(

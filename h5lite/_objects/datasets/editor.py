@@ -28,7 +28,7 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.held_chunks import HeldChunks, OpenChunks, held_for
 from h5lite._objects.datasets.messages import put_storage
 from h5lite._objects.datasets.parts import fitted_type, lay_out, picked
-from h5lite._objects.datasets.rewrite import Convert, FirstRows, Rewrite, keeps_its_chunks
+from h5lite._objects.datasets.rewrite import Convert, FirstRows, Rewrite, Storage, keeps_its_chunks
 from h5lite._objects.datasets.runs import release_replaced, release_values
 from h5lite._objects.nodes.labels import is_linked
 from h5lite._objects.nodes.node import Node, Path, join_path
@@ -80,31 +80,24 @@ class DatasetEditor:
         """The committed type that the dataset has ceased to use, whose link count the caller must lower."""
         return None if self._rewrite.type == self.dataset.type else self.dataset.committed
 
-    def convert(self, stored: StoredType, convert: Convert, exact: bool = False) -> None:
+    def convert(
+        self, stored: StoredType, convert: Convert | None, exact: bool = False, storage: Storage | None = None
+    ) -> None:
         """Rewrite all that was ever written, and the fill value, through `convert`. `exact` ends a lossy codec."""
         assert self._writer is None and self._scalar is None
-        self._rewrite = Rewrite(self.edit, self.dataset, self._checked(stored), convert, exact)
+        self._rewrite = Rewrite(self.edit, self.dataset, self._checked(stored), convert, exact, storage)
 
     def retype(self, stored: StoredType) -> None:
         """Describe the same bytes by another type, as when an enum gains a member."""
         assert self._writer is None and stored.size == self.dataset.type.size
         self._rewrite = Rewrite(self.edit, self.dataset, self._checked(stored))
 
-    def replace(
-        self,
-        stored: StoredType,
-        rows: int,
-        blocks: Iterable[Elements],
-        fill: bytes | None = None,
-        chunks: Shape | None = None,
-    ) -> None:
+    def replace(self, stored: StoredType, rows: int, blocks: Iterable[Elements]) -> None:
         """Make consecutive blocks of rows the dataset's. They may be read from it, and the heap is left alone."""
         assert self._writer is None
-        self._rewrite = Rewrite(self.edit, self.dataset, self._checked(stored))
-        space = self._with_rows(rows)
-        if fill is None and stored != self.dataset.type:
-            fill = b""
-        writer = self._writer = self._rewrite.start(space, fill, chunks)
+        storage = None if stored == self.dataset.type else Storage(b"")
+        self._rewrite = Rewrite(self.edit, self.dataset, self._checked(stored), storage=storage)
+        writer = self._writer = self._rewrite.start(self._with_rows(rows))
         start, exact = 0, rounds(writer.pipeline)
         for block in blocks:
             stop = start + (block.shape or (0,))[0]
@@ -117,10 +110,10 @@ class DatasetEditor:
         assert self._writer is None
         stored, shape = self._checked(elements.type), elements.shape or ()
         space = growable_space(shape)
-        self._rewrite = Rewrite(self.edit, self.dataset, stored, exact=elements.exact)
+        storage = Storage(b"", growing_chunk_shape(space, stored.size, compression.chunk_size))
+        self._rewrite = Rewrite(self.edit, self.dataset, stored, exact=elements.exact, storage=storage)
         self._rewrite.first_rows = FirstRows(elements, compression)
-        chunks = growing_chunk_shape(space, stored.size, compression.chunk_size)
-        self._writer = self._rewrite.start(space._replace(shape=(0, *shape[1:])), b"", chunks)
+        self._writer = self._rewrite.start(space._replace(shape=(0, *shape[1:])))
         release_values(self.edit, self.dataset)
         self._rewrite.free_old()
         self._writer.append(space, elements)
@@ -169,7 +162,7 @@ class DatasetEditor:
 
     def publish(self) -> None:
         rewrite, dataset = self._rewrite, self.dataset
-        if self._writer or (rewrite.convert and dataset.shape):
+        if self._writer or (rewrite.is_needed and dataset.shape):
             self._finish_chunks(self._writer_for(self.space))
         elif self._scalar is not None or rewrite.convert:
             elements = Elements(rewrite.type, dataset.space.shape, self._scalar_value())
@@ -203,7 +196,7 @@ class DatasetEditor:
             dataset = self.dataset
             if isinstance(dataset.layout, Chunked):
                 dataset.pipeline.require_encoders()
-            if self._rewrite.convert or not keeps_its_chunks(dataset, space):
+            if self._rewrite.is_needed or not keeps_its_chunks(dataset, space):
                 self._writer = self._rewrite.carry_over(space)
             else:
                 self._writer = _writer_of(self.edit, dataset, self._rewrite.type)
@@ -231,7 +224,7 @@ class DatasetEditor:
         """The short way for plain values within a chunk that is held already, as when a loop fills rows."""
         dataset, layout, values = self.dataset, self.dataset.layout, elements.values
         held = held_for(dataset.volume, dataset.node.address)
-        if held is None or held.roundings or self._writer or self._rewrite.convert or has_pointers(dataset.type):
+        if held is None or held.roundings or self._writer or self._rewrite.is_needed or has_pointers(dataset.type):
             return False
         cut = cut_within_one(selection, layout.shape) if isinstance(layout, Chunked) else None
         if cut is None or cut.position not in held.elements or not isinstance(values, np.ndarray):

@@ -44,6 +44,13 @@ class FirstRows(NamedTuple):
     compression: Compression | None
 
 
+class Storage(NamedTuple):
+    """A fill value, and perhaps a shape of chunks, in place of those that would follow from the old ones."""
+
+    fill: bytes
+    chunk_shape: Shape | None = None
+
+
 def keeps_its_chunks(dataset: Description, space: Dataspace) -> bool:
     """Whether the dataset's own chunks will do for a change that gives it this space."""
     layout = dataset.layout
@@ -61,6 +68,10 @@ def written_pieces(dataset: Description, chunk_shape: Shape, element_size: int) 
     """Boxes of bounded size that cover what was ever written, and suit a writer of such chunks."""
     if dataset.is_sparse():
         return (box for _, box in dataset.stored_boxes())
+    return _all_pieces(dataset, chunk_shape, element_size)
+
+
+def _all_pieces(dataset: Description, chunk_shape: Shape, element_size: int) -> Iterator[Selection]:
     chunk_bytes = prod(chunk_shape) * max(element_size, dataset.type.size)
     counts = slab_shape(grid(dataset.shape, chunk_shape), chunk_bytes, 4 * SLAB_BYTES)
     return (box for _, box in boxes(dataset.shape, tuple(n * step for n, step in zip(counts, chunk_shape))))
@@ -76,19 +87,22 @@ class Rewrite:
         stored: StoredType,
         convert: Convert | None = None,
         exact: bool = False,
+        storage: Storage | None = None,
     ) -> None:
+        self._storage, self.is_needed = storage, convert is not None or storage is not None
         self._edit, self._dataset, self.type, self.convert, self._exact = edit, dataset, stored, convert, exact
         self.first_rows: FirstRows | None = None
         self.fill = Fill()
         self.is_done = False
 
-    def start(self, space: Dataspace, fill: bytes | None = None, chunks: Shape | None = None) -> ChunkWriter:
+    def start(self, space: Dataspace) -> ChunkWriter:
         """A writer with no chunks yet, and the dataset's codec."""
-        self.fill = self._new_fill() if fill is None else Fill(value=fill)
-        if chunks is None:
+        storage = self._storage
+        self.fill = self._new_fill() if storage is None else Fill(value=storage.fill)
+        if storage is None or storage.chunk_shape is None:
             chunks = self._chunk_shape(space)
         else:
-            checked_chunk_shape(chunks, space.shape or (), self.type.size)
+            chunks = checked_chunk_shape(storage.chunk_shape, space.shape or (), self.type.size)
         return ChunkWriter(self._edit, self.type, editable(self._pipeline(chunks)), space, self.fill.shown)
 
     def free_old(self) -> None:
@@ -103,7 +117,8 @@ class Rewrite:
         if not has_pointers(dataset.type):  # or the writer has to see what a shrink cuts off, to free it
             kept = tuple(map(min, kept, space.shape or ()))
         writer.space, exact = space._replace(shape=kept), rounds(writer.pipeline)
-        for whole in written_pieces(dataset, writer.pipeline.spec.shape, self.type.size):
+        pieces = written_pieces if self._storage is None else _all_pieces  # a new fill can't stand for the unwritten
+        for whole in pieces(dataset, writer.pipeline.spec.shape, self.type.size):
             box = tuple(axis[: max(0, size - int(axis[0]))] for axis, size in zip(whole, kept))
             for part, raw in self._read(box):
                 writer.put(part, self._converted(raw)._replace(exact=exact))

@@ -21,6 +21,7 @@ from h5lite._format.links import HARD, Link, ListInfo
 from h5lite._objects.datasets.copies import copy_storage
 from h5lite._objects.datasets.dataset import StoredDataset, committed_type
 from h5lite._objects.datasets.parts import attribute_record
+from h5lite._objects.datasets.seals import first_seals, is_sealed
 from h5lite._objects.datasets.translator import Translator
 from h5lite._objects.hierarchy.check import is_sound
 from h5lite._objects.hierarchy.removal import update_attributes
@@ -142,21 +143,28 @@ class Copier:
                     shared_body(node.volume, message.kind, message.body)[0] if message.flags & SHARED else message.body
                 )
                 draft.messages.append(message._replace(body=body, flags=message.flags & ~(SHARED | SHAREABLE), order=0))
+        renewed: dict[str, AttributeRecord] = {}
         if node.kind == "group":
             info = node.links.info or ListInfo(False, False)
             draft.put(Kind.LINK_INFO, ListInfo(info.tracked, info.indexed).encode(edit.widths, LINKS.order_bytes))
             change_list(draft, LINKS, {link.name: self._link(link) for link in node.all_links()})
         elif node.kind == "dataset":
-            dataset = StoredDataset(node)
-            datatype, is_shared = self._type_message(dataset)
-            draft.put(Kind.DATATYPE, datatype, CONSTANT | SHARED * is_shared)
-            copy_storage(draft, dataset, self._data, self._compression)
+            renewed = self._copy_dataset(draft, StoredDataset(node))
         elif node.kind == "datatype" and not self._keeps_spelling(committed_type(node)):
             draft.put(Kind.DATATYPE, encode_datatype(self._data.fitted(committed_type(node))), CONSTANT)
         records = {record.name: self._attribute(node, record) for record in node.attribute_records()}
         if any(records.values()):
-            change_list(draft, ATTRIBUTES, records)
+            change_list(draft, ATTRIBUTES, records | renewed)
         return draft
+
+    def _copy_dataset(self, draft: Draft, dataset: StoredDataset) -> dict[str, AttributeRecord]:
+        """Returns the attributes that differ in the copy."""
+        datatype, is_shared = self._type_message(dataset)
+        draft.put(Kind.DATATYPE, datatype, CONSTANT | SHARED * is_shared)
+        store = copy_storage(draft, dataset, self._data, self._compression)
+        if store is None or len(dataset.shape) != 1 or not is_sealed(dataset):
+            return {}
+        return {labels.SEALS: attribute_record(self._edit, labels.SEALS, first_seals(store, dataset.shape[0], dataset))}
 
     def _link(self, link: Link) -> Link:
         return Link(link.name, self._new_address(link.address)) if link.kind == HARD else link

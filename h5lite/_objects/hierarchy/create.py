@@ -12,8 +12,8 @@ from h5lite._edit.lists import change_list
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, H5Error
 from h5lite._format.links import Link
-from h5lite._objects.datasets.creation import store_dataset
-from h5lite._objects.datasets.parts import fitted_type, raw_bytes
+from h5lite._objects.datasets.creation import store_dataset, store_growable
+from h5lite._objects.datasets.seals import first_seals
 from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.removal import give_attributes
 from h5lite._objects.nodes import labels
@@ -105,11 +105,15 @@ def create_label(edit: Transaction, label: Label, owner: int) -> int:
 
 
 def _create_dataset(edit: Transaction, plan: DataPlan, header: int | None = None) -> tuple[int, Companions]:
-    draft, elements = Draft.over(edit, header), plan.elements
-    fill = b"" if plan.fill is None else raw_bytes(edit, plan.fill, fitted_type(edit, elements.type))
-    store_dataset(draft, elements, plan.compression, plan.growable, fill, plan.chunks)
+    draft, elements, attributes = Draft.over(edit, header), plan.elements, plan.attributes
+    if plan.growable and elements.shape:
+        store = store_growable(draft, elements, plan.compression, plan.fill, plan.chunks)
+        if plan.is_sealed:
+            attributes = attributes | {labels.SEALS: first_seals(store, elements.shape[0])}
+    else:
+        store_dataset(draft, elements, plan.compression)
     if not plan.labels:
-        give_attributes(draft, plan.attributes, plan.hint)
+        give_attributes(draft, attributes, plan.hint)
         return draft.create(header), []
     address = header or reserve_header(edit)
     made = [(label, create_label(edit, label, address)) for label in plan.labels]
@@ -119,5 +123,5 @@ def _create_dataset(edit: Transaction, plan: DataPlan, header: int | None = None
         labels.SCALES: labels.scales_elements(axes, edit.widths),
         labels.LEVELS: labels.reference_elements(levels, edit.widths) if levels else None,
     }
-    give_attributes(draft, pointers | plan.attributes, plan.hint)
+    give_attributes(draft, pointers | attributes, plan.hint)
     return draft.create(address), [(label.suffix, at) for label, at in made]

@@ -50,6 +50,7 @@ class DataPlan(NamedTuple):
     growable: bool = False
     fill: Elements | None = None  # of shape ()
     chunks: Shape | None = None
+    is_sealed: bool = False  # of a vector that can grow
 
 
 class Pointer(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_, or_
@@ -28,6 +28,7 @@ from h5lite._values.queries.outcomes import REFUSALS, Batch, comparable_members,
 from h5lite._values.tables.searchable import Bounds
 
 _FEW_MEMBERS = 32  # a longer list is judged by its extremes alone
+_CHECKED_AT_ONCE = 64  # chunks. A caller who wants only the first rows doesn't wait for the others
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,22 @@ class _Chances:
     false: Array
 
 
-def candidate_rows(condition: Expression, bounds: Mapping[str, Bounds], rows: range) -> list[range]:
+def candidate_rows(condition: Expression, bounds: Mapping[str, Bounds], rows: range) -> Iterator[range]:
     """The stretches of `rows` that have to be searched, in order."""
     if not bounds or not rows:
-        return [rows]
+        yield rows
+        return
     # Columns may differ in their chunks, so the rows are cut wherever any chunk starts.
     cuts = [np.arange(0, rows.stop, own.chunk_rows) for own in bounds.values()]
-    starts = np.unique(np.maximum(np.concatenate(cuts), rows.start))
-    is_wanted = _chances(condition, bounds, starts).true
-    edges = np.append(starts, rows.stop)[np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))].tolist()
-    return [range(start, stop) for start, stop in zip(edges[::2], edges[1::2])]
+    edges = np.unique(np.maximum(np.concatenate([*cuts, [rows.stop]]), rows.start))
+    may_match = _chances(condition, bounds, edges[:-1]).true
+    for first in range(0, len(may_match), _CHECKED_AT_ONCE):
+        own_edges, is_wanted = edges[first : first + _CHECKED_AT_ONCE + 1], may_match[first : first + _CHECKED_AT_ONCE]
+        for own in bounds.values():
+            chunks, places = np.unique(own_edges[:-1][~is_wanted] // own.chunk_rows, return_inverse=True)
+            is_wanted[~is_wanted] = ~own.are_true(chunks)[places]
+        turns = own_edges[np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))].tolist()
+        yield from map(range, turns[::2], turns[1::2])
 
 
 def _chances(condition: Expression, bounds: Mapping[str, Bounds], starts: Array) -> _Chances:

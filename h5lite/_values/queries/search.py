@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,11 +60,13 @@ class Search:
         """The positions of the rows that meet the condition, in order. `ahead` lets the pool search later rows."""
         self._find_distinct(rows)
         stretches = candidate_rows(self._query.condition, self._columns.bounds(), rows)
+        batches = (batch for stretch in stretches for batch in _cut(stretch, self._step))
         # With no row to search, a condition that doesn't suit the columns is still an error.
-        batches = [batch for stretch in stretches for batch in _cut(stretch, self._step)] or [range(0)]
+        first = next(batches, range(0))
         if ahead and self._columns.suits_threads:
-            return in_order(self._matches_in, batches, len(batches), self._step)
-        return map(self._matches_in, batches)
+            listed = [first, *batches]
+            return in_order(self._matches_in, listed, len(listed), self._step)
+        return map(self._matches_in, chain([first], batches))
 
     def _matches_in(self, rows: range) -> Array:
         batch = Batch(self._columns.read(rows), len(rows), self._query.distinct)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,4 +26,5 @@ class Bounds:
     greatest: Any
     has_values: Array
     has_gaps: Array
+    are_true: Callable[[Array], Array]  # for some chunks, by number: whether they still hold what was measured
     distinct: Any = None  # for a column of codes, a Series of what they stand for

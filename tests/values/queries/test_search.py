@@ -11,7 +11,7 @@ import h5lite
 from h5lite import h5_open, h5_read, h5_write
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._values.queries import batches, search
-from tests.values.tables.support import FORMS, assert_frames
+from tests.values.tables.support import FORMS, assert_frames, assert_valid
 
 FRAME = pd.DataFrame({"n": range(10), "s": list("abcabcabca"), "a`b c": 0.5})
 
@@ -134,6 +134,61 @@ def test_an_index_with_stale_tokens_is_not_trusted(file):
         judge["x"].attrs["GENERATION"] += np.uint64(1)
         judge["x/key"][3] = 5000
     assert h5_read(file, "x", where="key > 1000").index.tolist() == [3]
+
+
+@pytest.mark.parametrize("compress", ["gzip", "none", "lzf", h5lite.h5_compression("none", checksum=True)], ids=str)
+@pytest.mark.parametrize(
+    "afterwards",
+    [
+        lambda file: None,
+        lambda file: h5lite.h5_append({"key": 1000}, file, "x"),
+        lambda file: h5lite.h5_append({"key": 10**12}, file, "x"),
+        lambda file: h5lite.h5_repack(file),
+        lambda file: h5lite.h5_repack(file, compress="zstd"),
+    ],
+    ids=["nothing", "an append", "a widening", "a repack", "another codec"],
+)
+def test_a_cell_that_h5py_changes_is_found(file, compress, afterwards):
+    h5_write(pd.DataFrame({"key": np.arange(200_000) // 200}), file, "x", format="columns", compress=compress)
+    with h5py.File(file, "r+") as judge:
+        judge["x/key"][3] = 5000
+    afterwards(file)
+    assert h5_read(file, "x", where="key == 5000").index.tolist() == [3]
+    assert [batch.index.tolist() for batch in h5_open(file)["x"].batches(5, where="key == 5000")] == [[3]]
+
+
+def _assign_in_a_transaction(file):
+    with h5_open(file, "r+") as opened, opened.transaction():
+        opened["x"][3, "key"] = 4
+        opened["x"][70_000, "key"] = 70_001
+        assert opened.read("x", where="key == 4").index.tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        _assign_in_a_transaction,
+        lambda file: h5lite.h5_append({"key": 10**6}, file, "x"),
+        lambda file: h5lite.h5_delete(file, "x", where="key == 0"),
+        lambda file: h5lite.h5_repack(file),
+        lambda file: h5lite.h5_repack(file, compress="zstd"),
+    ],
+    ids=["an assignment", "an append", "a deletion", "a repack", "another codec"],
+)
+def test_chunks_are_still_skipped_after_a_change(file, rows_read, change):
+    h5_write(pd.DataFrame({"key": np.arange(200_000)}), file, "x", format="columns")
+    change(file)
+    rows_read.clear()
+    assert len(h5_read(file, "x", where="500 <= key < 510", columns=[])) == 10
+    assert 0 < rows_read["key"] <= 50_000
+
+
+def test_a_finer_unit_renews_the_whole_index(file):
+    frame = pd.DataFrame({"took": np.arange(1000).astype("m8[s]")})
+    h5_write(frame, file, "x", format="columns", compress=h5lite.h5_compression(chunk_size=800))
+    h5lite.h5_append(pd.DataFrame({"took": np.array([1], "m8[ms]")}), file, "x")
+    assert_valid(file)
+    assert h5_read(file, "x", where="took == '5s'").index.tolist() == [5]
 
 
 @FORMS

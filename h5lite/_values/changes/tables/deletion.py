@@ -13,10 +13,10 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.group_edit import require_own_file
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, resolve
+from h5lite._values.changes.slabs import drop_rows
 from h5lite._values.changes.tables.columns import delete_columns
 from h5lite._values.changes.tables.members import NewMember, change_members
 from h5lite._values.changes.tables.rows import delete_rows_by_column
-from h5lite._values.changes.tables.slabs import drop_rows
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.context import Context
 from h5lite._values.lookup import with_view

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from h5lite._edit.transaction import Transaction
+from h5lite._edit.transaction import Helper, Transaction
 from h5lite._format.cursor import steps_to_cover
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
+from h5lite._objects.datasets.seals import is_sealed, renewed_seals
+from h5lite._objects.hierarchy.removal import update_attributes
+from h5lite._objects.nodes.labels import SEALS
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.selection import Axis, chunk_numbers
 from h5lite._values.tables.h5col import minmax
@@ -28,9 +31,32 @@ def refresh_index(
         editor.resize((count,))
         editor.assign((chunks,), minmax.as_elements(_entries(new, form, chunks), stored))
     else:
-        blocks = [minmax.as_elements(_entries(new, form, np.arange(count)), stored)] if count else []
-        editor.replace(stored, count, blocks)
+        chunks = np.arange(count)
+        editor.replace(stored, count, [minmax.as_elements(_entries(new, form, chunks), stored)] if count else [])
     editor.publish()
+    if is_sealed(new.dataset):
+        edit.helper(_Resealing).add(new.node.address, chunks)
+
+
+class _Resealing(Helper):
+    """The chunks whose entries have been made anew. They are sealed last, once the transaction has stored them."""
+
+    rank = 1
+
+    def __init__(self, edit: Transaction) -> None:
+        super().__init__(edit)
+        self._chunks: dict[int, frozenset[int]] = {}  # by the address of the column's header
+
+    def add(self, address: int, chunks: Array) -> None:
+        self.edit.undo.put(self._chunks, address, self._chunks.get(address, frozenset()).union(chunks.tolist()))
+
+    def forget(self, address: int) -> None:
+        self.edit.undo.pop(self._chunks, address)
+
+    def finish(self) -> None:
+        for address, chunks in self._chunks.items():
+            column = Node(self.edit.volume, address)
+            update_attributes(self.edit, column, {SEALS: renewed_seals(StoredDataset(column), chunks)})
 
 
 def _entries(column: DatasetColumn, form: Form, chunks: Array) -> Array:

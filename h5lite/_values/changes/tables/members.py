@@ -31,8 +31,8 @@ from h5lite._objects.nodes.source import field_view
 from h5lite._values import names
 from h5lite._values.arrays.writer import finish_column
 from h5lite._values.cells import Column
+from h5lite._values.changes.slabs import slabs
 from h5lite._values.changes.tables.codecs import lossless_like
-from h5lite._values.changes.tables.slabs import slabs
 from h5lite._values.choices import AUTO, NO_CHOICES
 from h5lite._values.columns.natural import ARRAY, COLUMN, natural_spec
 from h5lite._values.columns.slots import Slot

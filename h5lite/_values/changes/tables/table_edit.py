@@ -51,6 +51,7 @@ class TableEdit:
         self._group = GroupEdit(edit, self.table.node, self.removal, inside_table=True)
         self._subgroups: dict[str, GroupEdit] = {}
         self._changed: set[int] = set()  # the addresses of the columns whose indexes have been seen to
+        self.rewritten: set[int] = set()  # the addresses of the columns that were widened, so that any row may differ
         self.generation = ((self.table.generation or 0) + 1) % (1 << 64)
         for name in self.table.names:
             self._trim(require_own_file(edit, self.table.member(name)))
@@ -145,6 +146,8 @@ class TableEdit:
         self._changed.add(old.node.address)
         new = DatasetColumn(self.table, reopened(old.node), self.rows)
         indexes = self._indexes_of(old.node)
+        if old.node.address in self.rewritten:
+            changed_rows = None
         for index in filter(minmax.is_minmax, indexes):
             if not minmax.is_ordered(new.type):
                 self._remove_index(index)

@@ -16,6 +16,7 @@ from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
+from h5lite._objects.datasets.seals import are_intact, is_sealed
 from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, read_text, value_dtype
@@ -132,9 +133,10 @@ class DatasetColumn:
 
     def cells(self, rows: Axis) -> Cells:
         """As any other column's: instants are text, and so is text that is stored as codes."""
-        return self._common(self.form, self.raw(rows))
+        return self.cells_in(self.raw(rows))
 
-    def _common(self, form: Form, raw: Array) -> Cells:
+    def cells_in(self, raw: Array) -> Cells:
+        form = self.form
         data = fetch(form, self.node.volume, raw)
         is_coded_text = isinstance(data, Codes) and form.spec.type != "category"
         return counts.spelled(Cells(form.spec, as_text(data) if is_coded_text else data))
@@ -144,7 +146,7 @@ class DatasetColumn:
         if choice.word == "stored":
             return _as_vector(decode(self.node.volume, raw, self.type))
         if choice.dtype is not None:
-            spec, data = self._common(form, raw)
+            spec, data = self.cells_in(raw)
             return as_chosen(spec, data, choice, COLUMN)
         if choice.word == "keep" and self._keeps_its_type(raw):
             form = replace(form, spec=form.spec._replace(type=value_dtype(self.type).name))
@@ -220,9 +222,15 @@ class DatasetColumn:
         extremes = [entries[name][telling] for name in ("min", "max")]
         if is_coded:
             least, greatest = (self._codes(raw).astype(np.int64) for raw in extremes)
-            return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0, self.distinct[:-1])
+            return Bounds(
+                self.indexed_rows, least, greatest, has_values, gaps > 0, self._are_as_indexed, self.distinct[:-1]
+            )
         least, greatest = (as_series(self._loaded(form, raw)) for raw in extremes)
-        return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0)
+        return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0, self._are_as_indexed)
+
+    def _are_as_indexed(self, chunks: Array) -> Array:
+        """Another program's index has only its validity tokens to vouch for it."""
+        return are_intact(self.dataset, chunks) if is_sealed(self.dataset) else np.ones(len(chunks), np.bool_)
 
 
 def _with_a_gap(spec: Spec, categories: Any) -> Codes | Text:

@@ -105,7 +105,8 @@ def plan_column(cells: Cells, choice: Choice, context: Context, is_level: bool =
     plan = plan_dataset(elements._replace(exact=elements.exact or is_level), context)
     plan = plan._replace(hint=column_hint(form), attributes=column_attributes(form), fill=form.fill_elements())
     categories = None if form.categories is None else plan_categories(form, context)
-    return ColumnPlan(plan, categories, _plan_index(form, plan))
+    index = _plan_index(form, plan)
+    return ColumnPlan(plan._replace(is_sealed=index is not None), categories, index)
 
 
 def _as_chosen(cells: Cells, choice: Choice, wishes: Wishes) -> tuple[Cells, Wishes]:
