@@ -2,12 +2,16 @@
 
 import collections
 import io
+from contextlib import suppress
 
 import h5py
 import numpy as np
 import pandas as pd
+import pytest
 
 import h5lite
+
+LONG_DOUBLE = np.longdouble if np.longdouble().itemsize > 8 else np.float64  # on Windows the two dtypes are equal
 
 
 def assert_same(got, want):
@@ -47,6 +51,13 @@ def _assert_same_array(got, want):
         assert repr(got.tolist()) == repr(want.tolist())
     else:
         assert got.tobytes() == want.tobytes(), f"{got!r} is not {want!r}"
+
+
+def link_or_skip(link, target):
+    with suppress(OSError):
+        link.symlink_to(target)
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links, which Wine lacks and Windows may forbid")
 
 
 def read_with_h5py(file):

@@ -53,7 +53,7 @@ def test_arrays_of_any_rank(path, name, options):
     h5_write(ARRAYS, path, as_="keep", compress=setting(name, chunk_size=16384, **options))
     for key, values in h5_read(path, as_="stored").items():
         assert np.array_equal(values, ARRAYS[key])
-    if name == "snappy":  # hdf5plugin has no such filter
+    if name == "snappy" or (name.startswith("szip") and "szip" not in h5py.filters.encode):  # h5py has no such filter
         return
     with h5py.File(path, "r+") as file:
         for key, values in ARRAYS.items():

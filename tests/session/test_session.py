@@ -4,7 +4,6 @@ import io
 import os
 import stat
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -27,7 +26,7 @@ from h5lite import (
     h5_write,
 )
 from tests.storage.support import IS_WINDOWS, in_child, lock_on
-from tests.support import read_with_h5py
+from tests.support import link_or_skip, read_with_h5py
 
 TEXT = b"name,age\n" * 100
 NOBODY = 65534
@@ -126,10 +125,7 @@ def test_folders_and_pipes_are_refused_without_hanging(file):
 
 def test_a_symbolic_link_stays_one_through_creating_and_repacking(file):
     link = file.parent / "link.h5"
-    with suppress(OSError):
-        link.symlink_to(file.name)
-    if not link.is_symlink():
-        pytest.skip("needs symbolic links, which Wine lacks and Windows may forbid")
+    link_or_skip(link, file.name)
     h5_write(1, link, "x")
     h5_repack(link)
     h5_write(2, link, "y")

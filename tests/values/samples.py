@@ -10,6 +10,8 @@ import dateutil.tz
 import numpy as np
 import pandas as pd
 
+from tests.support import LONG_DOUBLE
+
 LIMA, BERLIN = ZoneInfo("America/Lima"), ZoneInfo("Europe/Berlin")
 R_NA = np.array(0x7FF00000000007A2, "u8").view("f8")[()]
 PADDED = np.dtype([("flag", "?"), ("count", "i8"), ("code", "S3")], align=True)
@@ -43,7 +45,7 @@ SCALARS = {
     "numpy NaT": np.datetime64("NaT", "ms"),
     "numpy duration": np.timedelta64(3, "M"),
     "numpy record": np.array([(1, 0.5)], "i4,f8")[0],
-    "long double": np.longdouble(1) / 3,
+    "long double": LONG_DOUBLE(1) / 3,
     "first date": dt.date.min,
     "last datetime": dt.datetime.max,
     "repeated hour": dt.datetime(2023, 10, 29, 2, 30, fold=1, tzinfo=BERLIN),
@@ -69,7 +71,7 @@ SCALARS = {
 ARRAYS = {
     **{
         f"dtype {name}": np.arange(6).reshape(2, 3).astype(name)
-        for name in ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8", "g", "c8", "c16"]
+        for name in ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8", np.dtype(LONG_DOUBLE).char, "c8", "c16"]
     },
     "strided": np.arange(60.0).reshape(3, 4, 5)[::-1, 1::2, ::3] / 7,
     "nan payloads": np.array([R_NA, np.nan, -np.nan]),

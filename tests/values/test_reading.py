@@ -7,7 +7,7 @@ import pytest
 
 import h5lite
 from h5lite import Access, H5Warning, h5_attrs, h5_ls, h5_open, h5_read
-from tests.support import assert_same
+from tests.support import assert_same, link_or_skip
 
 COLOURS = h5py.enum_dtype({"red": 5, "blue": 2}, "i1")
 TEXT = h5py.string_dtype()
@@ -146,18 +146,19 @@ def test_a_whole_file_passes_over_types_dangling_links_and_cycles(file):
     assert not h5lite.h5_exists(file, "broken")
 
 
-def test_links_stay_near_the_file_unless_told_otherwise(tmp_path):
+@pytest.mark.parametrize("name", ["up", "absolute", "alias"])
+def test_links_stay_near_the_file_unless_told_otherwise(tmp_path, name):
     (tmp_path / "inner").mkdir()
     h5lite.h5_write({"y": 2}, tmp_path / "secret.h5")
     file = tmp_path / "inner" / "data.h5"
-    (tmp_path / "inner" / "alias.h5").symlink_to(tmp_path / "secret.h5")
+    if name == "alias":
+        link_or_skip(tmp_path / "inner" / "alias.h5", tmp_path / "secret.h5")
+    targets = {"up": "../secret.h5", "absolute": tmp_path / "secret.h5", "alias": "alias.h5"}
     with h5py.File(file, "w") as oracle:
-        for name, target in {"up": "../secret.h5", "absolute": tmp_path / "secret.h5", "alias": "alias.h5"}.items():
-            oracle[name] = h5py.ExternalLink(target, "/y")
-    for name in ("up", "absolute", "alias"):
-        with pytest.raises(h5lite.UnsupportedError, match="outside the file's folder.*external='any'"):
-            h5_read(file, name)
-        assert h5_open(file, access=Access(external="any")).read(name) == 2
+        oracle[name] = h5py.ExternalLink(targets[name], "/y")
+    with pytest.raises(h5lite.UnsupportedError, match="outside the file's folder.*external='any'"):
+        h5_read(file, name)
+    assert h5_open(file, access=Access(external="any")).read(name) == 2
 
 
 def test_an_unreadable_member_is_named_with_the_way_to_skip_it(file):

@@ -178,6 +178,15 @@ def test_another_librarys_named_zone_comes_back(library):
     assert_same(round_trip(time), time)
 
 
+def test_a_zone_from_dateutils_own_database_comes_back():
+    """Windows has no other."""
+    from dateutil.zoneinfo import get_zonefile_instance
+
+    time = dt.datetime(2020, 6, 1, tzinfo=get_zonefile_instance().get("Asia/Tokyo"))
+    back = round_trip(time)
+    assert (back.isoformat(), back.tzname()) == ("2020-06-01T00:00:00+09:00", "JST")
+
+
 def test_arrow_backed_columns_read_without_pyarrow(file, monkeypatch):
     pytest.importorskip("pyarrow")
     frame = pd.DataFrame({"n": [1, None], "s": ["a", None], "t": pd.to_datetime(["2020", None])})

@@ -28,7 +28,8 @@ def describe_zone(zone: dt.tzinfo) -> Zone:
     if library == "dateutil" and type(zone).__name__ == "tzoffset":
         return Zone("dateutil", offset // _MICROSECOND, zone.tzname(None))
     path = getattr(zone, "_filename", "").replace("\\", "/")
-    if library == "dateutil" and "zoneinfo/" in path:
+    is_bundled = type(zone).__module__ == "dateutil.zoneinfo"  # as on Windows. Its path is then just its name
+    if library == "dateutil" and path and (is_bundled or "zoneinfo/" in path):
         return Zone("dateutil", path.rpartition("zoneinfo/")[2])
     raise ConversionError(f"the time zone {brief(zone)} has no name to store. Convert to a zoneinfo.ZoneInfo zone")
 

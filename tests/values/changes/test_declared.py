@@ -25,6 +25,7 @@ UTC = pd.Timestamp("2020", tz="UTC").as_unit("us")
         (str, "n/a", "a", np.array(["a", "n/a", "n/a"], object)),
         ("utf8[4]", "n/a", "abcd", np.array(["abcd", "n/a", "n/a"], object)),
         ("U3", None, "abc", np.array(["abc", "", ""])),
+        ("U3", None, "é😀ß", np.array(["é😀ß", "", ""])),
         ("S3", b"-", b"abc", np.array([b"abc", b"-", b"-"])),
         ("M8[ms]", None, DAY, np.array([DAY, "NaT", "NaT"], "M8[ms]")),
         ("M8[ms]", "2019", DAY, np.array([DAY, "2019", "2019"], "M8[ms]")),

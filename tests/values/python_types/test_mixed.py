@@ -32,7 +32,7 @@ from h5lite import (
     h5_typeof,
     h5_write,
 )
-from tests.support import assert_same, round_trip
+from tests.support import LONG_DOUBLE, assert_same, round_trip
 
 BERLIN = ZoneInfo("Europe/Berlin")
 HOLIDAYS = pd.bdate_range("2020-01-01", periods=3, freq="C", holidays=["2020-01-02"])
@@ -48,7 +48,7 @@ VALUES = [
     np.float32,
     dt.datetime(2000, 1, 1, fold=1, tzinfo=dt.UTC),
     [pd.Interval(2**53 + 1, 2**60), None],
-    [np.longdouble(1) / 3, None],
+    [LONG_DOUBLE(1) / 3, None],
     collections.deque([1, 2.5, "a"], 5),
     collections.Counter("aab"),
     collections.OrderedDict(b=1, a={2: 3}),
@@ -77,7 +77,7 @@ VALUES = [
     np.dtype([(("title", "a"), "i1"), ("b", "U3", (2,))], align=True),
     np.zeros(1, [(("title", "a"), "i1")]),
     np.str_("a\0"),
-    np.longdouble(1) / 3,
+    LONG_DOUBLE(1) / 3,
     np.datetime64("2020-01"),
     np.arange(5000.0).reshape(50, 100) / 3,
     np.array([["é", "b"]]),
