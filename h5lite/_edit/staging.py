@@ -13,7 +13,7 @@ from h5lite._storage.store import Bytes, Store, StoreWrapper
 
 _BATCH_BYTES = 1 << 20
 _LARGE_WRITE = 1 << 18  # the store starts the disk on a write of this size, so smaller ones are joined
-_MOST_SEARCHED = 64  # blocks. A read flushes more than that without looking whether it needs them
+_MOST_SEARCHED = 64  # blocks. A read looks through no more for what it needs, and else flushes
 
 
 class Staging(StoreWrapper):
@@ -97,6 +97,9 @@ class Staging(StoreWrapper):
     def read(self, offset: int, size: int) -> bytes:
         held = self._extents
         if len(held) > _MOST_SEARCHED or any([at < offset + size and offset < at + length for at, length in held]):
+            for start, data in () if self._amendments else self._blocks[-_MOST_SEARCHED:]:
+                if start <= offset and offset + size <= start + len(data):
+                    return data[offset - start : offset - start + size]
             self.flush()
         return self.overlay.read(offset, size)
 

@@ -47,7 +47,7 @@ class Compression:
     _filter_id: int
     _request: Request
     _key: str
-    _is_plain_gzip: bool  # whether the caller left the level to us
+    _has_our_level: bool  # whether it is gzip or zstd, and the caller left the level to us
 
     def __init__(self, compress: str | int | None = "gzip", **settings: Any) -> None:
         filter_id, request, spelling = parse(_plain(compress))
@@ -56,7 +56,7 @@ class Compression:
         # As text, since True equals 1, and int_packing tells them apart.
         key = repr((spelling, *settings.values()))
         vars(self).update(settings, compress=spelling, _filter_id=filter_id, _request=request, _key=key)
-        vars(self)["_is_plain_gzip"] = compress is True or compress == "gzip"
+        vars(self)["_has_our_level"] = compress is True or compress in ("gzip", "zstd")
         _check_combination(self)
         if filter_id != NONE:
             codec_class(filter_id).require(request)
@@ -191,10 +191,10 @@ DEFAULT_COMPRESSION = as_compression("gzip")  # for what a change adds, such as 
 
 
 def hurried(compression: Compression) -> Compression:
-    """For data that is small already, the default codec at its quickest level. A chosen level stays."""
-    if not compression._is_plain_gzip:
+    """For data that is small already, gzip or zstd at its quickest level. A chosen level stays."""
+    if not compression._has_our_level:
         return compression
-    return Compression("gzip-1", **{name: getattr(compression, name) for name in _DEFAULTS})
+    return Compression(f"{compression._request.form}-1", **{name: getattr(compression, name) for name in _DEFAULTS})
 
 
 def needs_chunks(compression: Compression) -> bool:

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from h5lite._errors import UnsupportedError, damaged
 from h5lite._format.cursor import Widths
-from h5lite._format.ragged import run_mask
+from h5lite._format.ragged import Ragged, byte_table, run_mask
 
 SIGNATURE = b"GCOL\1"
 SMALLEST_COLLECTION = 4096
 HEAD = 16  # of the collection, and of each object: both are padded to this for lengths of up to 8 bytes
 DEAD = 0xFFFF  # h5lite's reference count for an object that nothing points to. libhdf5 keeps the field and ignores it
-_FEW_WORDS = 4  # no more than a head has, so that counting back stays inside the block
+_FEW_WORDS = 16
 _OBJECT_HEAD = struct.Struct("<HH4xQ")
 
 
@@ -52,13 +52,18 @@ def collection_head(size: int) -> bytes:
 
 
 def encode_objects(data: NDArray[np.uint8], sizes: NDArray[np.int64], first_index: int) -> NDArray[np.uint8]:
-    ends = np.cumsum(footprints(sizes))
-    starts = ends - footprints(sizes)
+    rooms, indexes = footprints(sizes), np.arange(first_index, first_index + len(sizes))
+    ends = np.cumsum(rooms)
+    starts = ends - rooms
     block = np.zeros(int(ends[-1]), np.uint8)
     words = block.view("<u8")
-    words[starts >> 3] = np.arange(first_index, first_index + len(sizes))
-    words[(starts >> 3) + 1] = sizes
-    block[run_mask(starts + HEAD, sizes, len(block))] = data
+    if HEAD < rooms.min() == rooms.max():  # as short codes are, so the block is a table
+        table = words.reshape(len(sizes), -1)
+        table[:, 0], table[:, 1] = indexes, sizes
+        table[:, 2:] = byte_table(Ragged(data, sizes).to_fixed(int(rooms[0]) - HEAD)).view("<u8")
+    else:
+        words[starts >> 3], words[(starts >> 3) + 1] = indexes, sizes
+        block[run_mask(starts + HEAD, sizes, len(block))] = data
     block.view("<u4")[(starts >> 2) + 1] = _checksums(block.view("<u4"), starts + HEAD, sizes)
     return block
 
@@ -79,10 +84,10 @@ def _checksums(words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDAr
 def _weighed_one_by_one(
     words: NDArray[np.uint32], before: NDArray[np.int64], counts: NDArray[np.int64]
 ) -> NDArray[Any]:
-    """Quicker for short objects, whose heads take more room than they do."""
+    """Quicker for short objects."""
     sums, last = np.zeros(len(counts), np.uint32), before + counts
     for back in range(counts.max(initial=0)):
-        sums += words[last - back] * np.uint32(3 + 2 * back) * (counts > back)
+        sums += words.take(last - back, mode="clip") * np.uint32(3 + 2 * back) * (counts > back)
     return sums
 
 
@@ -136,10 +141,11 @@ def decode_contents(block: bytes, widths: Widths, address: int) -> Contents:
 
 def guess_starts(block: bytes, indexes: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64] | None:
     """Where the objects are if they are the collection's first ones, in order. That spares walking it."""
-    ends = HEAD + np.cumsum(footprints(sizes))
+    rooms = footprints(sizes)
+    ends = HEAD + np.cumsum(rooms)
     if ends[-1] > len(block):
         return None
-    starts = ends - footprints(sizes)
+    starts = ends - rooms
     words = np.frombuffer(block, "<i8", len(block) // 8)
     is_right = np.array_equal(words[starts >> 3] & 0xFFFF, indexes) and np.array_equal(words[(starts >> 3) + 1], sizes)
     return starts + HEAD if is_right else None

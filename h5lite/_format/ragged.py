@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from h5lite._format.cursor import to_text
 
 _BLOCK_BYTES = 1 << 20  # masks are built for this much at a time, so that they stay in the cache
+_SHORT = 8  # bytes. Runs of up to this length are fetched as one word each
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_SHORT + 1)], "<u8")
 
 
 class Ragged(NamedTuple):
@@ -25,6 +27,9 @@ class Ragged(NamedTuple):
     @classmethod
     def from_fixed(cls, fixed: NDArray[np.bytes_]) -> Ragged:
         """From text that is padded with NULs."""
+        if lacks_only_last_byte(fixed):
+            lengths = np.full(fixed.shape, fixed.itemsize - 1, np.int64)
+            return cls(byte_table(fixed.astype(f"S{fixed.itemsize - 1}")).reshape(-1), lengths)
         lengths = np.char.str_len(fixed).astype(np.int64, copy=False).reshape(fixed.shape)
         longest = int(lengths.max(initial=0))
         if longest and lengths.min() == longest:
@@ -87,6 +92,9 @@ class Ragged(NamedTuple):
             return (
                 np.ascontiguousarray(self.data).view(f"S{length}").astype(f"S{width}", copy=False).reshape(self.shape)
             )
+        if width <= _SHORT and len(lengths):
+            words = _words_at(self.data, self.offsets[:-1]) & _LOW_BYTES[lengths]
+            return words.view(f"S{_SHORT}").astype(f"S{width}", copy=False).reshape(self.shape)
         table, start, step = np.zeros((len(lengths), width), np.uint8), 0, max(1, _BLOCK_BYTES // width)
         for row in range(0, len(lengths), step):
             block = lengths[row : row + step]
@@ -122,6 +130,12 @@ def byte_table(array: NDArray[Any]) -> NDArray[np.uint8]:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).reshape(array.size, array.itemsize)
 
 
+def lacks_only_last_byte(fixed: NDArray[np.bytes_]) -> bool:
+    """Whether each text has just one NUL, at its end, as codes and times do."""
+    table = byte_table(fixed)
+    return fixed.itemsize > 1 and np.count_nonzero(table) == table.size - len(table) and not table[:, -1].any()
+
+
 def object_array(items: Sequence[Any], shape: tuple[int, ...] | None = None) -> NDArray[np.object_]:
     """An array of exactly these items, even where they are sequences themselves."""
     array = np.fromiter(items, object, len(items))
@@ -144,8 +158,18 @@ def run_mask(starts: NDArray[np.int64], lengths: NDArray[np.int64], size: int) -
     return np.repeat(inside, np.diff(edges))
 
 
+def _words_at(data: NDArray[np.uint8], starts: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """The eight bytes from each of these places on, with zeros past the end."""
+    if starts.max() + _SHORT > len(data):
+        data = np.concatenate([data, np.zeros(_SHORT, np.uint8)])
+    words: NDArray[np.uint64] = np.ndarray((len(data) - _SHORT + 1,), "<u8", np.ascontiguousarray(data), strides=(1,))
+    return words[starts]
+
+
 def gather(data: NDArray[np.uint8], starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.uint8]:
     """The runs at these places, end to end."""
+    if len(starts) and lengths.max() <= _SHORT:
+        return byte_table(_words_at(data, starts))[_leading(lengths, _SHORT)]
     if (starts[1:] >= (starts + lengths)[:-1]).all():
         return data[run_mask(starts, lengths, len(data))]
     ends = np.cumsum(lengths)

@@ -62,29 +62,29 @@ def as_pointers(volume: Volume, raw: NDArray[Any]) -> NDArray[Any]:
 def read_runs(volume: Volume, raw: NDArray[Any], item_size: int) -> Ragged:
     """What the pointers in `raw` point to. A null pointer is missing."""
     pointers = as_pointers(volume, raw)
-    missing = pointers["address"] == 0
-    sizes = np.where(missing, 0, pointers["length"].astype(np.int64) * item_size)
+    addresses, sizes = pointers["address"].copy(), pointers["length"].astype(np.int64)
+    missing = addresses == 0
+    sizes *= item_size
+    sizes[missing] = 0
     if sizes.max(initial=0) > volume.end:
         volume.check_range(0, int(sizes.max()), "variable-length element")
     volume.afford(int(sizes.sum()))
-    filled = np.flatnonzero(sizes)
-    addresses, indexes = pointers["address"][filled], pointers["index"][filled].astype(np.int64)
-    if len(filled) < _FEW:
-        wanted = zip(addresses.tolist(), indexes.tolist(), sizes[filled].tolist())
+    is_filled = sizes > 0
+    addresses, indexes, lengths = addresses[is_filled], pointers["index"].copy()[is_filled], sizes[is_filled]
+    if len(lengths) < _FEW:
+        wanted = zip(addresses.tolist(), indexes.tolist(), lengths.tolist())
         data = np.frombuffer(b"".join([read_object(volume, *pointer) for pointer in wanted]), np.uint8)
     elif (addresses[1:] >= addresses[:-1]).all():
-        data = _read_sorted(volume, addresses, indexes, sizes[filled])
+        data = _read_sorted(volume, addresses, indexes, lengths)
     else:
         order = np.argsort(addresses, kind="stable")
-        by_address = Ragged(
-            _read_sorted(volume, addresses[order], indexes[order], sizes[filled][order]), sizes[filled][order]
-        )
+        by_address = Ragged(_read_sorted(volume, addresses[order], indexes[order], lengths[order]), lengths[order])
         data = by_address.take(np.argsort(order, kind="stable")).data
     return Ragged(data, sizes, missing if missing.any() else None).reshape(raw.shape)
 
 
 def _read_sorted(
-    volume: Volume, addresses: NDArray[Any], indexes: NDArray[np.int64], sizes: NDArray[np.int64]
+    volume: Volume, addresses: NDArray[Any], indexes: NDArray[Any], sizes: NDArray[np.int64]
 ) -> NDArray[np.uint8]:
     bounds = [0, *(np.flatnonzero(addresses[1:] != addresses[:-1]) + 1).tolist(), len(addresses)]
     runs = [(int(addresses[start]), slice(start, stop)) for start, stop in zip(bounds, bounds[1:])]

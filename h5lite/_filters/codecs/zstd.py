@@ -35,7 +35,10 @@ def decompress(data: Bytes, limit: int) -> bytes:
     # zstandard applies the limit only to a frame that doesn't state its size.
     size = zstandard.frame_content_size(data.data)
     check(size <= limit, f"it claims {size} bytes, and at most {limit} fit")
-    return zstandard.ZstdDecompressor().decompress(data.data, limit)
+    if not hasattr(_kept, "unpacker"):
+        _kept.unpacker = zstandard.ZstdDecompressor()
+    plain: bytes = _kept.unpacker.decompress(data.data, limit)
+    return plain
 
 
 class Zstd(Codec):

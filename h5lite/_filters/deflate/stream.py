@@ -33,8 +33,10 @@ _FEW_PIECES, _PROBES = 16, 32
 # Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
 _HISTORY = 8
 _TRIAL = 4096  # bytes
-_ALLOWANCE = 0.03  # the share of a chunk's stored size that speed may cost
-_LEAST_SAVING = 0.01  # a piece that shrinks by less is stored, since copying is fifty times as fast as inflating
+# The share of a chunk's stored size that speed may cost: by ISA-L, by storing beside noise, and by storing at level 1.
+_ALLOWANCE, _NOISY_ALLOWANCE, _HURRIED_ALLOWANCE = 0.06, 0.03, 0.15
+_NO_SAVING, _SLIGHT_SAVING = 0.01, 0.2
+_SLIGHT_SHARE = 1 / 6  # of a chunk's stored size. Beside so much noise, little is at stake
 
 
 class _Piece(NamedTuple):
@@ -43,6 +45,10 @@ class _Piece(NamedTuple):
     start: int
     end: int
     blocks: bytes
+
+    @property
+    def saving(self) -> int:
+        return self.end - self.start - len(self.blocks)
 
 
 def compress(data: Bytes, planes: int, level: int) -> Buffer:
@@ -65,8 +71,9 @@ def _header_and_blocks(data: Bytes, noise: int, length: int, level: int) -> list
         window = _WIDE if level == _LEVEL_WITHOUT_TRIALS else _better_window(data, trial_end)
         pieces = _quick_pieces(data, start, length, window)
         if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, level, window):
-            header = NARROW_HEADER if window == _NARROW else _WIDE_HEADER
-            blocks = [block for piece in pieces for block in _deflated_or_stored(data, piece)]
+            header = NARROW_HEADER if window == _NARROW and not noise else _WIDE_HEADER
+            least = _least_saving(pieces, level)
+            blocks = [block for piece in pieces for block in _deflated_or_stored(data, piece, least)]
             return [header, *_stored(data[:start]), *blocks, _EMPTY_FINAL_BLOCK]
         # On long matches, libdeflate gives up sooner than zlib at the same level, and a deeper search costs little.
         if sum(len(piece.blocks) for piece in pieces) < (len(data) - start) / 16:
@@ -82,9 +89,19 @@ def _stored(data: Bytes) -> list[Buffer]:
     return parts
 
 
-def _deflated_or_stored(data: Bytes, piece: _Piece) -> list[Buffer]:
+def _least_saving(pieces: list[_Piece], level: int) -> float:
+    """The share by which a piece must shrink not to be stored. Copying is fifty times as fast as inflating."""
+    size = pieces[0].start + sum(len(piece.blocks) for piece in pieces)
+    forgone = sum(piece.saving for piece in pieces if piece.saving < _SLIGHT_SAVING * (piece.end - piece.start))
+    if level == _LEVEL_WITHOUT_TRIALS:
+        return _SLIGHT_SAVING if forgone < _HURRIED_ALLOWANCE * size else _NO_SAVING
+    is_mostly_noise = pieces[0].start > (1 - _SLIGHT_SHARE) * size  # so ISA-L has cost next to nothing
+    return _SLIGHT_SAVING if is_mostly_noise and forgone < _NOISY_ALLOWANCE * size else _NO_SAVING
+
+
+def _deflated_or_stored(data: Bytes, piece: _Piece, least_saving: float) -> list[Buffer]:
     plain = data[piece.start : piece.end]
-    return [piece.blocks] if len(piece.blocks) < (1 - _LEAST_SAVING) * len(plain) else _stored(plain)
+    return [piece.blocks] if piece.saving > least_saving * len(plain) else _stored(plain)
 
 
 def _trial(data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int) -> int:
@@ -130,7 +147,7 @@ def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int, window: int)
     totals = list(accumulate(len(piece.blocks) for piece in pieces))
     size = totals[-1]
     share = size / (pieces[0].start + size)
-    if share < 1 / 6:  # beside this much noise, little is at stake
+    if share < _SLIGHT_SHARE:
         return True
     if size < (len(data) - pieces[0].start) / 32:  # all long matches, on which libdeflate is quick too
         return False

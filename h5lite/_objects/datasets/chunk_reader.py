@@ -18,6 +18,7 @@ from h5lite._objects.datasets.description import Description
 from h5lite._objects.datasets.planes import is_whole_element, scatter
 from h5lite._objects.nodes.selection import Piece, Selection, chunk_numbers, piece, shape_of, subscript
 from h5lite._objects.nodes.source import Field
+from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
 from h5lite._runtime.workers import in_order
 from h5lite._storage.cache import Cache
@@ -124,7 +125,7 @@ def _read_many(dataset: Description, layout: Chunked, selection: Selection, fiel
     volume, pipeline, shape = dataset.volume, dataset.pipeline, shape_of(selection)
     cache, progress, chunk_bytes = _chunk_cache(dataset), meter.get(), pipeline.chunk_bytes
     found, is_covered = _find_chunks(dataset, layout, selection)
-    results = [np.empty(shape, field.result) for field in fields] if is_covered else dataset.filled(shape, fields)
+    results = empty_arrays(shape, [field.result for field in fields]) if is_covered else dataset.filled(shape, fields)
 
     is_verbatim = not pipeline.filters and is_whole_element(fields, layout.element_size)
 

@@ -56,8 +56,14 @@ def _join_by_casting(planes: Array, data: Array) -> None:
         joined = halves[:-1].view(wide).reshape(-1, planes.shape[1])
         joined |= planes[::2]
         planes = joined
-    data.view(f"<u{2 * planes.itemsize}")[...] = planes[0]
-    data.view(planes.dtype)[1::2] = planes[1]
+    whole, halves = data.view(f"<u{2 * planes.itemsize}"), data.view(planes.dtype)
+    if planes.itemsize < 4:
+        halves[1:-1].view(whole.dtype)[...] = planes[1, :-1]
+        halves[0], halves[-1] = 0, planes[1, -1]
+        whole |= planes[0]
+    else:  # words this wide are copied one by one as quickly
+        whole[...] = planes[0]
+        halves[1::2] = planes[1]
 
 
 def _join(planes: Array, target: Array) -> None:

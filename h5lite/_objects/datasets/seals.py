@@ -5,9 +5,9 @@ libhdf5 may rewrite a chunk in place and at its old size, so only the chunk's ow
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterable, Sequence
 
+import deflate
 import numpy as np
 
 from h5lite._filters.pipeline import Pipeline
@@ -41,7 +41,7 @@ def _seals_of(volume: Volume, pipeline: Pipeline, chunks: Sequence[Chunk | None]
     for number, chunk in enumerate(chunks):
         if chunk:
             data = volume.read(*_telling_bytes(pipeline, chunk), "chunk")
-            seals[number] |= zlib.crc32(data, chunk.size & 0xFFFFFFFF)
+            seals[number] |= deflate.crc32(data, chunk.size & 0xFFFFFFFF)
     return seals
 
 

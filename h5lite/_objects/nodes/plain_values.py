@@ -11,7 +11,7 @@ from h5lite._format import datatypes as types
 from h5lite._format import odd_numbers
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, DType, number_dtype, raw_dtype, viewed
-from h5lite._format.ragged import Ragged, byte_table, object_array
+from h5lite._format.ragged import Ragged, byte_table, lacks_only_last_byte, object_array
 from h5lite._objects.nodes.references import decode_references
 from h5lite._objects.nodes.source import field_view
 from h5lite._structures.global_heap import read_runs
@@ -54,7 +54,7 @@ def unpadded(raw: Array, stored: types.StringType) -> Array:
     if stored.padding == types.SPACE_PADDED:
         table = byte_table(raw)
         is_padding = np.logical_and.accumulate(table[:, ::-1] == ord(" "), axis=1)[:, ::-1]
-    elif stored.padding == types.NULL_TERMINATED and raw.itemsize > 1:
+    elif stored.padding == types.NULL_TERMINATED and raw.itemsize > 1 and not lacks_only_last_byte(raw):
         table = byte_table(raw)
         is_nul = table.reshape(-1) == 0
         resumes = is_nul[:-1] > is_nul[1:]

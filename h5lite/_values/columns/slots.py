@@ -143,7 +143,9 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
 
     if len(wanted) == 1:
         return [load(0)]
-    return list(in_order(load, range(len(wanted)), len(wanted), raws[0].size // 2))
+    order = sorted(range(len(wanted)), key=lambda number: -wanted[number][0].type.size)  # text, the slowest, first
+    loaded = dict(zip(order, in_order(load, order, len(wanted), raws[0].size // 2)))
+    return [loaded[number] for number in range(len(wanted))]
 
 
 def _load_as(slot: Slot, stored: Raw, choice: Choice) -> Any:

@@ -1,4 +1,4 @@
-"""datetime64 values as ISO 8601 text in UTC, and back. numpy spells and parses; this sees to it that nothing changes.
+"""datetime64 values as ISO 8601 text in UTC, and back. numpy does the calendar; this sees to it that nothing changes.
 
 All texts of one array have the same number of fraction digits, so that they sort, and parse with one format.
 """
@@ -6,6 +6,7 @@ All texts of one array have the same number of fraction digits, so that they sor
 from __future__ import annotations
 
 import re
+from functools import cache
 
 import numpy as np
 
@@ -21,6 +22,10 @@ DATE_UNITS = ("Y", "M", "W", "D")
 _TEMPLATE = np.frombuffer(b"0000-00-00T00:00:00", np.uint8)
 _LEEWAY = np.where(ord("0") == _TEMPLATE, 9, 0)  # how far each byte may exceed the template's
 _DATE_BYTES, _WHOLE_BYTES = 10, len(_TEMPLATE)
+_DAY = 86_400
+_CLOCK = ((11, 3600, 24), (14, 60, 60), (17, 1, 60))  # where hours, minutes and seconds stand, their length and count
+_FOUR_DIGIT_YEARS = range(*np.array(["1000", "10000"], "M8[s]").astype(np.int64).tolist())  # in seconds
+_MANY = 1024  # times, from which on it pays to work on their parts
 _FOLD = 256
 _SAFE_YEARS = (b"1678", b"2261")  # for nanoseconds. Coarser units hold every year of four digits
 _ANY_SPELLING = re.compile(
@@ -60,16 +65,50 @@ def _digits_needed(ticks: Array, unit: str) -> int:
     return digits
 
 
-def _spell(ticks: Array, unit: str) -> Array:
-    """With all of the unit's digits, and no zone. Times that lie on a short grid, such as hours, are spelled once."""
+def _spell(ticks: Array, unit: str, digits: int) -> Array:
+    """Times that lie on a short grid, such as hours, are spelled once."""
     first, last = int(ticks.min()), int(ticks.max())
-    step = int(np.gcd.reduce(ticks[:100] - first)) if last - first < 1 << 62 else 0
-    if step and (last - first) // step < len(ticks) // 2:
-        places, rests = np.divmod(ticks - first, step)
-        if not rests.any():
-            return np.asarray(_spell(first + step * np.arange(places.max() + 1), unit)[places])
+    step = int(np.gcd.reduce(ticks[:: len(ticks) // 100 + 1] - first)) or 1
+    if last - first < 1 << 62 and (last - first) // step < len(ticks) // 2:
+        places = (ticks - first) // step
+        if np.array_equal(places * step + first, ticks):
+            return np.asarray(_spell(first + step * np.arange(places.max() + 1), unit, digits).take(places))
     width = max(len(str(np.datetime64(end, unit))) for end in (first, last))  # type: ignore[call-overload]
-    return ticks.view(f"M8[{unit}]").astype(f"S{width}")
+    if unit == "D":
+        return ticks.view("M8[D]").astype(f"S{width}")
+    if len(ticks) >= _MANY and all(end // 10 ** DIGITS[unit] in _FOUR_DIGIT_YEARS for end in (first, last)):
+        return _spell_in_parts(ticks, unit, digits)
+    dropped = DIGITS[unit] - digits
+    if dropped and not digits:
+        dropped += 1  # the point
+    return _with_ending(ticks.view(f"M8[{unit}]").astype(f"S{width}"), dropped, b"Z")
+
+
+def _spell_in_parts(ticks: Array, unit: str, digits: int) -> Array:
+    """For years of four digits. Each day is spelled once, and the clock's digits are looked up."""
+    seconds = ticks // 10 ** DIGITS[unit]
+    days = seconds // _DAY
+    clock, fractions = (seconds - days * _DAY).astype(np.int32), (ticks - seconds * 10 ** DIGITS[unit]).astype(np.int32)
+    table = np.empty((len(ticks), _WHOLE_BYTES + bool(digits) + digits + 1), np.uint8)
+    table[...] = np.frombuffer(b"0000-00-00T00:00:00" + b"." * bool(digits) + bytes(digits) + b"Z", np.uint8)
+    _column(table, 0, f"S{_DATE_BYTES}")[...] = _spell(days, "D", 0)
+    for at, seconds_in_one, count in _CLOCK:
+        _column(table, at, "S2")[...] = _numerals(2).take(clock // seconds_in_one % count)
+    for done in range(0, digits, 3):
+        width = min(3, digits - done)
+        numbers = fractions // 10 ** (DIGITS[unit] - done - width) % 10**width
+        _column(table, _WHOLE_BYTES + 1 + done, f"S{width}")[...] = _numerals(width).take(numbers)
+    return table.view(f"S{table.shape[1]}")[:, 0]
+
+
+@cache
+def _numerals(width: int) -> Array:
+    return np.char.zfill(np.arange(10**width).astype(f"S{width}"), width)
+
+
+def _column(table: Array, offset: int, dtype: str) -> Array:
+    """Some bytes of each row, as one element."""
+    return table[:, offset : offset + np.dtype(dtype).itemsize].view(dtype)[:, 0]
 
 
 def _with_ending(texts: Array, dropped: int, ending: bytes) -> Array:
@@ -91,14 +130,7 @@ def to_iso(values: Array, fewest_digits: int = 0) -> tuple[Text, int | None]:
     present = ticks if missing is None else ticks[~missing.reshape(-1)]
     most = DIGITS.get(unit, 0)
     digits = min(most, max(fewest_digits, _digits_needed(present, unit)))
-    if not present.size:
-        texts = np.zeros(0, "S1")
-    elif unit == "D":
-        texts = _spell(present, unit)
-    elif digits == 0:
-        texts = _with_ending(_spell(present // 10**most, "s"), 0, b"Z")
-    else:
-        texts = _with_ending(_spell(present, unit), most - digits, b"Z")
+    texts = _spell(present, unit, digits) if present.size else np.zeros(0, "S1")
     spread_out = spread(texts, None if missing is None else missing.reshape(-1))
     return Text(spread_out.reshape(values.shape), missing), digits if most else None
 
@@ -127,14 +159,45 @@ def _parse_own(texts: Array, dtype: DType) -> Array | None:
     whole = _DATE_BYTES if unit == "D" else _WHOLE_BYTES
     if multiple != 1 or unit not in ("D", *DIGITS) or table.shape[1] < whole or not len(table):
         return None
-    if ((_extremes(table)[:, :whole] - _TEMPLATE[:whole]) > _LEEWAY[:whole].astype(np.uint8)).any():
+    extremes = _extremes(table)
+    if ((extremes[:, :whole] - _TEMPLATE[:whole]) > _LEEWAY[:whole].astype(np.uint8)).any():
         return None
     if unit == "ns" and not _are_safe_years(table):
         return None
-    table = table * (table != ord("Z"))  # numpy warns of any zone
-    if _extremes(table)[:, whole:].any() and not _are_fractions(table[:, whole:], DIGITS.get(unit, 0)):
+    ends = extremes[:, whole:]
+    is_whole = not ends[:, 1:].any() and (not ends.size or (ends[:, 0] == ord("Z")).all())
+    tails = table[:, :0] if is_whole else table[:, whole:] * (table[:, whole:] != ord("Z"))
+    if not is_whole and not _are_fractions(tails, DIGITS.get(unit, 0)):
         return None
-    values: Array = table.view(f"S{table.shape[1]}")[:, 0].astype(dtype)
+    values = _parse_in_parts(table, tails, unit) if len(table) >= _MANY and unit != "D" else None
+    if values is None:  # numpy warns of any zone
+        values = _parsed((table * (table != ord("Z"))).view(f"S{table.shape[1]}")[:, 0], dtype)
+    return values
+
+
+def _parsed(texts: Array, dtype: DType | str) -> Array:
+    """By way of objects. Cast directly, one impossible time among over 500 crashes numpy 2.4."""
+    return texts.astype(object).astype(dtype)
+
+
+def _parse_in_parts(table: Array, tails: Array, unit: str) -> Array | None:
+    """numpy parses each run of one date once. None if a clock shows no time."""
+    clock = np.zeros(len(table), np.int32)
+    for at, seconds_in_one, count in _CLOCK:
+        pairs = _column(table, at, "<u2").copy()
+        numbers = (pairs & 15) * 10 + (pairs >> 8 & 15)
+        if numbers.max() >= count:
+            return None
+        clock += numbers * np.int32(seconds_in_one)
+    months, days = _column(table, 0, "u8").copy(), _column(table, 8, "u2").copy()
+    starts = np.flatnonzero(np.append(True, (months[1:] != months[:-1]) | (days[1:] != days[:-1])))
+    midnights = _parsed(_column(table, 0, f"S{_DATE_BYTES}")[starts], "M8[D]").view(np.int64) * _DAY
+    ticks = np.repeat(midnights, np.diff(starts, append=len(table)))
+    ticks += clock
+    ticks *= 10 ** DIGITS[unit]
+    for place in range(1, min(tails.shape[1], DIGITS[unit] + 1)):
+        ticks += (tails[:, place] & 15) * np.int32(10 ** (DIGITS[unit] - place))
+    values: Array = ticks.view(f"M8[{unit}]")
     return values
 
 
@@ -156,6 +219,8 @@ def _are_safe_years(table: Array) -> bool:
 def _are_fractions(tails: Array, most_digits: int) -> bool:
     """Whether each is empty, or a point and at most so many digits."""
     if tails[:, most_digits + 1 if most_digits else 0 :].any():
+        return False
+    if ((tails[:, :-1] == 0) & (tails[:, 1:] != 0)).any():
         return False
     points, digits = tails[:, :1], tails[:, 1 : most_digits + 1]
     is_digit = digits - np.uint8(ord("0")) < 10

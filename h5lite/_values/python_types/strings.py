@@ -10,7 +10,7 @@ from h5lite._format.dtypes import Array
 from h5lite._format.ragged import Ragged, byte_table, object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
-from h5lite._values.cells import Cells, Text, Whole, mask_of
+from h5lite._values.cells import Cells, Text, Whole, is_pandas, mask_of
 from h5lite._values.stored_types.text import from_strings, refuse_nul
 
 _BLOCK, _WIDEST_AS_UNICODE = 1 << 13, 64
@@ -79,6 +79,18 @@ def to_arrow(data: Text) -> Any:
     if runs.data.max(initial=0) > 127:
         array.validate(full=True)
     return array
+
+
+def take(texts: Any, codes: Array) -> Any:
+    """From pandas' text in Arrow's storage, with a gap for -1. pandas' own `take` is half as fast."""
+    import pyarrow as pa
+
+    indexes = pa.array(codes, mask=mask_of(codes < 0))
+    return texts.dtype.__from_arrow__(texts.__arrow_array__().combine_chunks().take(indexes))
+
+
+def is_in_arrow(dtype: Any) -> bool:
+    return is_pandas(dtype, "StringDtype") and dtype.storage != "python"
 
 
 def unpack_pandas(array: Any) -> Cells:

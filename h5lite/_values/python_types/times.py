@@ -9,7 +9,7 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
-from h5lite._hints.specs import Spec
+from h5lite._hints.specs import Spec, Zone
 from h5lite._values.cells import Cells, Numbers, Text, mask_of
 from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
 from h5lite._values.python_types.zones import build_zone, describe_zone
@@ -48,11 +48,16 @@ def pack_instants(spec: Spec, data: Text) -> Any:
     values = from_iso(data, time_dtype(spec))
     if spec.zone is None or spec.holder in ("object", "arrow"):
         return values
+    return in_zone(values.reshape(-1), spec.zone)
+
+
+def in_zone(instants: Array, zone: Zone) -> Any:
+    """A pandas array over the same memory."""
     import pandas as pd
 
-    if unit_of(values.dtype) not in DIGITS:
+    if unit_of(instants.dtype) not in DIGITS:
         raise StaleHintError
-    return pd.array(values.reshape(-1)).tz_localize("UTC").tz_convert(build_zone(spec.zone))
+    return pd.array(instants, copy=False).view(pd.DatetimeTZDtype(unit_of(instants.dtype), build_zone(zone)))
 
 
 def pack_durations(spec: Spec, data: Numbers) -> Array:

@@ -160,7 +160,7 @@ def test_a_cell_that_h5py_changes_is_found(file, compress, afterwards):
 def _assign_in_a_transaction(file):
     with h5_open(file, "r+") as opened, opened.transaction():
         opened["x"][3, "key"] = 4
-        opened["x"][70_000, "key"] = 70_001
+        opened["x"][170_000, "key"] = 170_001
         assert opened.read("x", where="key == 4").index.tolist() == [3, 4]
 
 
@@ -180,7 +180,7 @@ def test_chunks_are_still_skipped_after_a_change(file, rows_read, change):
     change(file)
     rows_read.clear()
     assert len(h5_read(file, "x", where="500 <= key < 510", columns=[])) == 10
-    assert 0 < rows_read["key"] <= 50_000
+    assert 0 < rows_read["key"] <= 100_000
 
 
 def test_a_finer_unit_renews_the_whole_index(file):

@@ -46,13 +46,13 @@ def test_columns_are_narrow_codes_and_counts(file):
     with h5py.File(file) as judge:
         table = judge["x"]
         found = {name: (table[name].dtype, table[name][:2].tolist(), table[name].fillvalue) for name in frame}
-        assert table["when"].attrs["units"] == b"seconds since 1970-01-01 00:00:00 UTC"
+        assert table["when"].attrs["units"] == b"days since 1970-01-01 00:00:00 UTC"
         assert judge[table["city"].attrs["CATEGORIES"]][:].tolist() == [b"Oslo"]
     assert found == {
         "byte": ("u2", [0, 255], 65535),
         "delay": ("i1", [-5, -127], -127),
         "city": ("i1", [0, -1], -1),
-        "when": ("i8", [86400, 1 - 2**63], 1 - 2**63),
+        "when": ("u1", [1, 255], 255),
     }
 
 
@@ -169,3 +169,34 @@ def test_any_range_but_the_default_is_data(file, form, index):
     assert_same(h5_open(file)["x"][::2], frame[::2])
     with h5py.File(file) as judge:
         assert judge["x"][index.name or "index"][:].tolist() == list(index)
+
+
+@pytest.mark.parametrize(
+    ("step", "word", "dtype"),
+    [("D", "days", "u2"), ("h", "hours", "u4"), ("s", "seconds", "u4"), ("ms", "milliseconds", "i8")],
+)
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_times_are_counted_in_the_coarsest_exact_unit(file, step, word, dtype, zone):
+    frame = pd.DataFrame({"t": pd.date_range("2024", periods=5, freq=step, unit="ns", tz=zone)})
+    frame.loc[2, "t"] = pd.NaT
+    h5_write(frame, file, "x", format="columns")
+    with h5py.File(file) as judge:
+        column = judge["x/t"]
+        assert (column.dtype, column.attrs["units"].split()[0].decode()) == (dtype, word)
+        assert pd.to_datetime(column[1], unit=step) == frame["t"][1].tz_localize(None)
+    assert_frames(h5_read(file, "x"), frame)
+    for later in ("1960-01-01", "2024-06-01 00:00:00.000000001"):
+        row = pd.DataFrame({"t": pd.DatetimeIndex([later], tz=zone).as_unit("ns")})
+        h5lite.h5_append(row, file, "x")
+        frame = pd.concat([frame, row], ignore_index=True)
+        assert_frames(h5_read(file, "x"), frame)
+        assert_frames(h5_read(file, "x", where="t > '2024'"), frame.query("t > @frame.t[0]"))
+        assert_valid(file)
+
+
+def test_a_count_that_the_hinted_unit_cannot_reach_is_read_in_the_stored_unit(file):
+    h5_write(pd.DataFrame({"t": np.array(["2024-01-01T00:00:01"], "M8[ns]")}), file, "x", format="columns")
+    with h5py.File(file, "r+") as judge:
+        judge["x/t"].attrs["units"] = "hours since 1970-01-01"
+        judge["x/t"][0] = 24 * 365 * 400
+    assert h5_read(file, "x")["t"][0].year == 2369

@@ -82,7 +82,8 @@ def _make_room(
     form, convert = fit_form(column, cells, added)
     if convert is not None:
         form = replace(form, type=fitted_type(edit, form.type))
-    if form.spec != column.spec or form.type != column.type or form.categories is not column.form.categories:
+    old = column.form
+    if (form.spec, form.type, form.unit) != (old.spec, old.type, old.unit) or form.categories is not old.categories:
         _describe(change, column, form)
     if convert is None and chunk_rows is None:
         return form, DatasetEditor(edit, StoredDataset(reopened(column.node)))
@@ -119,7 +120,7 @@ def _check_valid_range(column: DatasetColumn, cells: Cells) -> None:
 def _describe(change: TableEdit, column: DatasetColumn, form: Form) -> None:
     """Make the column's hint, units and categories those of the form."""
     attributes: dict[str, Elements | None] = {}
-    if counts.units_of(form.spec) != counts.units_of(column.spec):
+    if form.units != column.form.units:
         attributes |= {h5col.UNITS: None, **column_attributes(form)}
     leaves_an_enum = isinstance(column.type, types.EnumType) and form.type != column.type
     if form.categories is not column.form.categories or leaves_an_enum:

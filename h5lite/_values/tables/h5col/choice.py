@@ -20,6 +20,7 @@ from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text
 from h5lite._values.choices import BOOLEAN, KEEP
 from h5lite._values.columns.writer import store_cells
 from h5lite._values.stored_types import numbers, text
+from h5lite._values.tables.h5col import counts
 from h5lite._values.tables.h5col.form import (
     BOOLEAN_WITH_GAPS,
     Form,
@@ -66,6 +67,13 @@ def choose_form(spec: Spec, batches: Batches, wishes: Wishes) -> Form:
     stored = wishes.pinned or store_cells(Cells(spec, first), KEEP).elements.type
     has_length = isinstance(stored, types.StringType | types.SequenceType)
     return Form(spec, stored, b"" if has_length else bytes(stored.size))
+
+
+def compact_instants(spec: Spec, data: Numbers) -> Form:
+    """Counts of the coarsest unit that is exact, in the narrowest integer."""
+    unit = counts.coarsest_unit(spec, data)
+    coarse = counts.divided(data, counts.ticks_in(unit, spec))
+    return replace(choose_form(spec, lambda: [coarse], Wishes()), unit=None if unit == spec.unit else unit)
 
 
 def _coded(spec: Spec, categories: Any) -> Form:
@@ -264,6 +272,9 @@ def holds(form: Form, data: Data) -> bool:
 
 
 def _holds_integers(form: Form, data: Numbers) -> bool:
+    if form.step > 1 and not counts.are_multiples(data, form.step):
+        return False
+    data = counts.divided(data, form.step)
     span, limits = _whole_span(form.spec, data), np.iinfo(raw_dtype(form.type))
     if span is None or span[0] < limits.min or span[1] > limits.max:
         return False

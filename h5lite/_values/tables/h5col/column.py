@@ -10,7 +10,7 @@ import numpy as np
 
 from h5lite._errors import ConversionError, UnsupportedError
 from h5lite._format import datatypes as types
-from h5lite._format.dtypes import Array, raw_dtype
+from h5lite._format.dtypes import Array, DType, raw_dtype
 from h5lite._format.layout import Chunked
 from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
@@ -21,7 +21,7 @@ from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, read_text, value_dtype
 from h5lite._objects.nodes.selection import Axis
-from h5lite._values.cells import Cells, Codes, Text, values_of
+from h5lite._values.cells import Cells, Codes, Text, mask_of, values_of
 from h5lite._values.choices import AUTO, Choice
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_series
@@ -31,10 +31,11 @@ from h5lite._values.columns.slots import as_chosen, read_labels
 from h5lite._values.python_types import registry, strings
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
-from h5lite._values.tables.h5col.form import Form, as_text, fetch, is_boolean_with_gaps, texts_in
+from h5lite._values.tables.h5col.form import Form, as_text, fetch, is_boolean_with_gaps, is_integer, texts_in
 from h5lite._values.tables.h5col.group import TableGroup
 from h5lite._values.tables.searchable import Bounds, Coded
 
+_WIDEST_NUMBERS = (Spec("int64"), Spec("float64"))
 _ORDERED_FAMILIES = ("int", "uint", "float", "bool", "timedelta", "str")  # whose stored order is their own
 
 
@@ -86,7 +87,9 @@ class DatasetColumn:
             return natural
         if is_coded and self.hinted.type != "category" and not _can_be_text(self.hinted, natural.categories):
             return natural
-        return replace(natural, spec=self.hinted)
+        unit = natural.spec.unit if counts.is_counted(natural.spec) and counts.is_counted(self.hinted) else None
+        form = replace(natural, spec=self.hinted, unit=None if unit == self.hinted.unit else unit)
+        return form if form.step else natural
 
     def _natural_form(self) -> Form:
         """As another program's. Whether a dtype can miss a value follows from the fill, never from the rows."""
@@ -152,6 +155,24 @@ class DatasetColumn:
             form = replace(form, spec=form.spec._replace(type=value_dtype(self.type).name))
         return self._loaded(form, raw)
 
+    @property
+    def widened_dtype(self) -> DType | None:
+        """What it is read as, if that is numpy's own numbers and they are stored as narrower integers."""
+        if self.hinted not in _WIDEST_NUMBERS or not is_integer(self.type) or self.type.size > 4:
+            return None
+        return np.dtype(self.hinted.type) if self.form.categories is None else None
+
+    def read_into(self, rows: Axis, target: Array) -> Any:
+        """As `read`, in `target` if it can be. That has the column's `widened_dtype`."""
+        raw, form = self.raw(rows), self.form
+        gaps = mask_of(form.is_fill(raw))
+        if gaps is not None and target.dtype.kind != "f":  # another program's doing
+            return self._loaded(form, raw)
+        target[...] = raw
+        if gaps is not None:
+            np.copyto(target, np.nan, where=gaps)
+        return target
+
     def _keeps_its_type(self, raw: Array) -> bool:
         spec = self.spec
         if not isinstance(self.type, types.IntegerType) or registry.family_of(spec) not in ("int", "uint", "float"):
@@ -177,6 +198,8 @@ class DatasetColumn:
         if isinstance(data, Codes) and form.spec.type != "category":
             if form.spec.arrow == "string_view":  # Arrow can't take from these
                 return registry.pack(form.spec, as_text(data))
+            if form.spec == strings.PANDAS_DEFAULT and strings.is_in_arrow(data.labels.dtype):
+                return strings.take(data.labels.array, data.values)
             return values_of(self.distinct).take(data.values)
         return counts.pack(Cells(form.spec, data))
 

@@ -1,4 +1,4 @@
-"""Times as counts of their unit, which is how a column holds them. Elsewhere, instants are ISO 8601 text."""
+"""Times as counts of a unit, which is how a column holds them. Elsewhere, instants are ISO 8601 text."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Numbers, Text, is_pandas, mask_of
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.iso8601 import from_iso, to_iso
-from h5lite._values.python_types.times import pack_durations, time_dtype
-from h5lite._values.python_types.zones import build_zone
+from h5lite._values.python_types.times import in_zone, pack_durations, time_dtype
+from h5lite._values.stored_types.numbers import zeroed
 
 _WORDS = {
     "D": "days",
@@ -23,6 +24,7 @@ _WORDS = {
     "us": "microseconds",
     "ns": "nanoseconds",
 }
+_NANOSECONDS = {"D": 86_400 * 10**9, "h": 3600 * 10**9, "m": 60 * 10**9, "s": 10**9, "ms": 10**6, "us": 1000, "ns": 1}
 _SINCE_EPOCH = re.compile(r"([a-z]+?)s? since 1970-0?1-0?1(?:[ T]0?0:0?0(?::0?0(?:\.0+)?)?)? ?(Z|UTC|\+00:?00)?")
 
 
@@ -31,10 +33,38 @@ def is_counted(spec: Spec) -> bool:
     return spec.type == "datetime" and spec.unit in _WORDS and not spec.fixed
 
 
-def units_of(spec: Spec) -> str | None:
+def ticks_in(stored_unit: str, spec: Spec) -> int:
+    """How many of the spec's units make one that is stored. 0 if that is the finer."""
+    return _NANOSECONDS[stored_unit] // _NANOSECONDS[spec.unit or ""]
+
+
+def are_multiples(data: Numbers, step: int) -> bool:
+    values = zeroed(data)
+    return all(np.array_equal(some // step * step, some) for some in (values[:100], values))
+
+
+def coarsest_unit(spec: Spec, data: Numbers) -> str:
+    """The one in which all these instants are whole."""
+    return next(unit for unit in _WORDS if are_multiples(data, ticks_in(unit, spec)))
+
+
+def divided(data: Numbers, step: int) -> Numbers:
+    return data if step == 1 else Numbers(data.values // step, data.missing)
+
+
+def multiplied(data: Numbers, step: int) -> Numbers:
+    values = zeroed(data)
+    if max(-int(values.min(initial=0)), int(values.max(initial=0))) * step >> 63:
+        raise StaleHintError
+    return Numbers(np.multiply(values, step, dtype=np.int64, casting="unsafe"), data.missing)
+
+
+def units_of(spec: Spec, stored_unit: str | None) -> str | None:
     """The attribute `units`, as the CF conventions write it."""
     if is_counted(spec):
-        return f"{_WORDS[spec.unit or '']} since 1970-01-01 00:00:00{'' if spec.zone is None else ' UTC'}"
+        return (
+            f"{_WORDS[stored_unit or spec.unit or '']} since 1970-01-01 00:00:00{'' if spec.zone is None else ' UTC'}"
+        )
     return _WORDS.get(spec.unit or "") if spec.type == "timedelta" else None
 
 
@@ -76,13 +106,10 @@ def unpack(array: Any) -> Cells:
 
 
 def pack(cells: Cells) -> Any:
-    """The reverse of `unpack`."""
-    import pandas as pd
-
+    """The reverse of `unpack`. It may keep the cells' memory."""
     spec, data = cells
     if not (is_counted(spec) and isinstance(data, Numbers) and spec.holder is None):
         return registry.pack(*spelled(cells))
-    instants = pack_durations(spec, data)
-    if spec.zone is None:
-        return instants
-    return pd.array(instants, copy=False).tz_localize("UTC").tz_convert(build_zone(spec.zone))
+    is_ready = data.missing is None and data.values.dtype == np.int64
+    instants = data.values.view(time_dtype(spec)) if is_ready else pack_durations(spec, data)
+    return instants if spec.zone is None else in_zone(instants, spec.zone)

@@ -25,7 +25,7 @@ from h5lite._values.columns.writer import labels_as_text, store_cells
 from h5lite._values.python_types import registry, strings
 from h5lite._values.python_types.numbers import dtype_named
 from h5lite._values.stored_types import codes, numbers, text
-from h5lite._values.tables.h5col.counts import is_counted
+from h5lite._values.tables.h5col import counts
 
 BOOLEAN_WITH_GAPS = replace(BOOLEAN, labels=("FALSE", "TRUE", "MISSING"), codes=(0, 1, 2))
 
@@ -36,6 +36,15 @@ class Form:
     type: StoredType
     fill: bytes | None  # one element's bytes, or for text the text itself. With None, no row can be missing
     categories: Any = None  # a pandas Index, if the elements are codes
+    unit: str | None = None  # in which instants are counted, if that is coarser than the spec's
+
+    @property
+    def step(self) -> int:
+        return 1 if self.unit is None else counts.ticks_in(self.unit, self.spec)
+
+    @property
+    def units(self) -> str | None:
+        return counts.units_of(self.spec, self.unit)
 
     @property
     def is_text(self) -> bool:
@@ -131,13 +140,15 @@ def fetch(form: Form, volume: Volume, raw: Array) -> Data:
         return _with_gaps(form, text.fetch(stored))
     if is_boolean_with_gaps(form.type):
         return Numbers(raw == 1, mask_of(raw == 2))
-    if is_counted(form.spec) and isinstance(form.type, types.IntegerType):
+    if counts.is_counted(form.spec) and isinstance(form.type, types.IntegerType):
         data: Data = Numbers(decode(volume, raw, form.type))
     else:
         data = fetch_cells(stored, form.spec)
     if not isinstance(data, Numbers) or types.is_boolean(form.type):
         return data
     gaps = mask_of(form.is_fill(raw)) if data.values.shape == raw.shape else None
+    if form.step > 1:
+        return counts.multiplied(Numbers(data.values, gaps), form.step)
     if not takes_nan_for_gaps(form.spec):
         return data if gaps is None else Numbers(data.values, gaps)
     values = data.values.astype(dtype_named(form.spec.type), copy=False)
@@ -178,7 +189,7 @@ def store(form: Form, data: Data) -> Elements:
         return _stored_foreign(form, data)
     if isinstance(data, Numbers) and (is_integer(form.type) or is_boolean_with_gaps(form.type)):
         with np.errstate(invalid="ignore"):  # of the gaps, which are overwritten
-            raw = data.values.astype(raw_dtype(form.type))
+            raw = counts.divided(data, form.step).values.astype(raw_dtype(form.type))
         return Elements(form.type, shape, _filled(form, raw, gaps_in(form.spec, data)), True)
     if isinstance(data, Numbers) and form.fill is not None and not form.fills_with_nan:
         gaps = gaps_in(form.spec, data)

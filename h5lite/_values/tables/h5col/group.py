@@ -7,9 +7,10 @@ from functools import cached_property
 
 from h5lite._errors import UnsupportedError
 from h5lite._format.cursor import from_text
-from h5lite._format.links import Link
+from h5lite._format.links import HARD, Link
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.node import Node
+from h5lite._structures.headers import preload_headers
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import minmax
 
@@ -68,6 +69,11 @@ class TableGroup:
 
     def member(self, name: str) -> Node:
         return self.node.follow(self._links[name])
+
+    def preload(self, names: list[str]) -> None:
+        """Read these members' headers together, which is quicker."""
+        links = [self._links[name] for name in names]
+        preload_headers(self.node.volume, [link.address for link in links if link.kind == HARD])
 
     @cached_property
     def generation(self) -> int | None:

@@ -11,11 +11,13 @@ import numpy as np
 from h5lite._errors import About
 from h5lite._format import datatypes as types
 from h5lite._format.dataspace import Shape
+from h5lite._format.dtypes import Array
 from h5lite._hints.hint import Hint
 from h5lite._hints.specs import IndexHint, Spec
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
+from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
 from h5lite._runtime.workers import in_order, thread_count
 from h5lite._values.choices import Choice
@@ -73,24 +75,41 @@ class ColumnTableView(ColumnsView):
         is_increasing = asked.step > 0 if isinstance(asked, range) else np.array_equal(asked, rows)
         order = None if is_increasing else pick.in_order(np.arange(len(rows)), 1)
 
-        def read(job: tuple[DatasetColumn | ListColumn, Choice]) -> Any:
-            column, choice = job
+        self.table.preload([self.members[number] for number, _ in wanted if number not in self._columns])
+        jobs = [(self.column(number), choice) for number, choice in wanted]
+        targets = self._targets(jobs, len(rows))
+
+        def read(place: int) -> Any:
+            column, choice = jobs[place]
             with About(part=f"column {column.node.path[-1]!r}"):
-                values = column.read(rows, choice)
+                if isinstance(column, DatasetColumn) and place in targets:
+                    values = column.read_into(rows, targets[place])
+                else:
+                    values = column.read(rows, choice)
             return values if order is None else values[order]
 
-        jobs = [(self.column(number), choice) for number, choice in wanted]
         if len(jobs) < max(2, thread_count()) or not len(rows):  # each column's chunks go to the pool instead
-            return list(map(read, jobs))
+            return list(map(read, range(len(jobs))))
         progress, sizes = meter.get(), [len(rows) * column.type.size for column, _ in jobs]
         progress.expect(sum(sizes))
         decoded_rows = max(int(rows[-1] - rows[0]), *(column.chunk_rows for column, _ in jobs))
-        arrays = []
+        slowest_first = sorted(range(len(jobs)), key=lambda place: (place in targets, -sizes[place]))
         # In a context of its own, a column reports no progress, on whichever thread it is read.
-        for size, values in zip(sizes, in_order(lambda job: Context().run(read, job), jobs, len(jobs), decoded_rows)):
-            progress.advance(size)
-            arrays.append(values)
+        results = in_order(lambda place: Context().run(read, place), slowest_first, len(jobs), decoded_rows)
+        arrays: list[Any] = [None] * len(jobs)
+        for place, values in zip(slowest_first, results):
+            progress.advance(sizes[place])
+            arrays[place] = values
         return arrays
+
+    def _targets(self, jobs: list[tuple[DatasetColumn | ListColumn, Choice]], rows: int) -> dict[int, Array]:
+        """Memory for the plain numbers among these columns, by their places."""
+        dtypes = {}
+        for place, (column, choice) in enumerate(jobs):
+            if isinstance(column, DatasetColumn) and choice.word == "auto" and column.widened_dtype is not None:
+                dtypes[place] = column.widened_dtype
+        self.table.node.volume.afford(8 * rows * len(dtypes))
+        return dict(zip(dtypes, empty_arrays((rows,), list(dtypes.values()))))
 
     def columns_to_search(self, numbers: Sequence[int], rows: range) -> list[Any]:
         return [self.column(number).to_search(rows) for number in numbers]

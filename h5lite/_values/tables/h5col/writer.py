@@ -20,19 +20,20 @@ from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, Pointer
 from h5lite._values import names
 from h5lite._values.arrays.writer import plan_levels
-from h5lite._values.cells import Cells, Codes, Numbers, Runs, is_pandas
+from h5lite._values.cells import Cells, Codes, Numbers, Runs
 from h5lite._values.choices import BOOLEAN, KEEP, Choice
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import converted, settled, store_cells
 from h5lite._values.context import Context
+from h5lite._values.python_types import strings
 from h5lite._values.stored_types import numbers
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
-from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_repetitive
+from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_repetitive, compact_instants
 from h5lite._values.tables.h5col.form import Form, as_text, store
 from h5lite._values.tables.h5col.group import names_fingerprint
 
-_MOST_CHUNK_ROWS = 1 << 16
+_MOST_CHUNK_ROWS = 1 << 17
 _LEAST_CHUNK_ROWS = 256
 _NO_GAPS = "integers that take every value of their type leave none to mark a gap. Fill the gaps first"
 
@@ -61,8 +62,7 @@ def column_hint(form: Form) -> Hint:
 
 
 def column_attributes(form: Form) -> dict[str, Elements]:
-    units = counts.units_of(form.spec)
-    return {} if units is None else {h5col.UNITS: h5col.utf8(units)}
+    return {} if form.units is None else {h5col.UNITS: h5col.utf8(form.units)}
 
 
 def plan_categories(form: Form, context: Context) -> DataPlan:
@@ -78,7 +78,7 @@ def plan_dataset(elements: Elements, context: Context) -> DataPlan:
 
 def cells_of(values: Any, context: Context) -> Cells:
     """A column's array as cells, with instants as counts and repetitive text as codes."""
-    is_arrow_text = is_pandas(values.dtype, "StringDtype") and values.dtype.storage != "python"
+    is_arrow_text = strings.is_in_arrow(values.dtype)
     # Arrow's text is coded without being unpacked. Python's is checked first, since pandas hashes it up to a NUL.
     cells = counts.unpack(values[:0] if is_arrow_text else values)
     coded = coded_if_repetitive(values, context.growing) if cells.spec.type == "text" else None
@@ -91,14 +91,18 @@ def plan_column(cells: Cells, choice: Choice, context: Context, is_level: bool =
     """`choice` is what `as_` says. A level of the index is never rounded, and H5Col lets none be a list column."""
     if isinstance(cells.data, Runs) and not is_level:
         return ColumnPlan(_plan_lists(cells, choice, context))
-    narrows = choice.word == "auto" and context.narrows and cells.spec.type not in ("datetime", "timedelta")
+    may_narrow = choice.word == "auto" and context.narrows
+    narrows = may_narrow and cells.spec.type not in ("datetime", "timedelta")
     if isinstance(cells.data, Codes) and cells.spec.type == "text" and not narrows:
         cells = Cells(cells.spec, as_text(cells.data))
     wishes = Wishes(narrows=narrows, may_code_text=isinstance(cells.data, Codes), growing=context.growing)
     if choice.word not in ("auto", "keep"):
         cells, wishes = _as_chosen(cells, choice, wishes)
     spec, data = cells
-    form = choose_form(spec, lambda: [data], wishes)
+    if may_narrow and not context.growing and counts.is_counted(spec) and isinstance(data, Numbers):
+        form = compact_instants(spec, data)
+    else:
+        form = choose_form(spec, lambda: [data], wishes)
     if form.fill is None and isinstance(data, Numbers) and data.missing is not None:
         raise ConversionError(_NO_GAPS)
     elements = store(form, data)

@@ -1,0 +1,47 @@
+"""Long arrays of times are spelled and parsed by their parts. numpy, doing each whole, is the judge."""
+
+import numpy as np
+import pytest
+
+from h5lite import ConversionError
+from h5lite._values.cells import Text
+from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
+
+SPANS = {"a week": ("2024-02-25", "2024-03-03"), "around 1970": ("1969", "1971"), "centuries": ("1700", "2200")}
+CASES = [(unit, digits) for unit, most in DIGITS.items() for digits in range(most + 1)]
+
+
+def times(unit, digits, span):
+    first, last = np.array(span, f"M8[{unit}]").astype(np.int64)
+    step = 10 ** (DIGITS[unit] - digits)
+    return (np.random.default_rng(0).integers(first, last, 3000) // step * step).astype(f"M8[{unit}]")
+
+
+@pytest.mark.parametrize("span", SPANS)
+@pytest.mark.parametrize(("unit", "digits"), CASES)
+def test_many_times_are_spelled_and_parsed_as_by_numpy(unit, digits, span):
+    for values in (shuffled := times(unit, digits, SPANS[span]), np.sort(shuffled)):
+        texts, _ = to_iso(values)
+        assert texts.to_list() == [f"{text[: 19 + bool(digits) + digits]}Z" for text in values.astype(str)]
+        assert np.array_equal(from_iso(texts, values.dtype), values)
+
+
+@pytest.mark.parametrize("span", [("0001", "1200"), ("9000", "12000"), ("-0100", "0100")])
+def test_years_of_any_width_come_back(span):
+    values = times("s", 0, span)
+    assert np.array_equal(from_iso(to_iso(values)[0], values.dtype), values)
+
+
+def test_fractions_may_differ_in_length():
+    texts = [b"2024-01-01T00:00:01Z", b"2024-01-01T00:00:01.5Z", b"2024-01-01T00:00:01.125"] * 1000
+    got = from_iso(Text(np.array(texts)), np.dtype("M8[us]"))
+    assert np.array_equal(got, np.array([text.decode().rstrip("Z") for text in texts], "M8[us]"))
+
+
+@pytest.mark.parametrize(
+    "bad", ["2024-02-30T00:00:00Z", "2024-01-01T25:00:00Z", "2024-01-01T00:61:00Z", "2024-01-01T00:00:00Z5"]
+)
+def test_one_impossible_time_among_many_is_refused(bad):
+    good = [b"2024-01-01T00:00:00Z", b"2024-01-02T00:00:00Z"] * 1000
+    with pytest.raises(ConversionError, match="not an ISO 8601 time"):
+        from_iso(Text(np.array([*good, bad.encode()])), np.dtype("M8[ms]"))
