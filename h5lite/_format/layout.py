@@ -148,10 +148,16 @@ def encode_layout(layout: Layout, widths: Widths) -> bytes:
     sizes, address = (*layout.shape, layout.element_size), widths.address(layout.address)
     if layout.indexing == Index.OLD_TREE:
         return bytes([3, 2, len(sizes)]) + address + b"".join([uint(size, 4) for size in sizes])
-    single = widths.length(layout.single[0]) + uint(layout.single[1], 4) if layout.single else b""
-    flags = layout.raw_edges | (2 if single else 0)
-    head = bytes([layout.version, 2, flags]) + _encode_sizes(sizes)
-    return head + bytes([layout.indexing]) + single + layout.parameters + address
+    flags = layout.raw_edges | (2 if layout.single else 0)
+    head = bytes([layout.version, 2, flags]) + _encode_sizes(sizes) + bytes([layout.indexing])
+    if layout.single:
+        return head + encode_single_chunk(layout.address, *layout.single, widths)
+    return head + layout.parameters + address
+
+
+def encode_single_chunk(address: int | None, size: int, mask: int, widths: Widths) -> bytes:
+    """How the layout of a dataset that is one filtered chunk ends."""
+    return widths.length(size) + uint(mask, 4) + widths.address(address)
 
 
 @lru_cache(256)

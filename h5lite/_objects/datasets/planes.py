@@ -128,6 +128,12 @@ def unshuffled(data: Array, shuffled: bool, size: int) -> Array:
     return rows.view(np.uint8)
 
 
+def shuffled_bytes(elements: Array, shuffle: bool) -> Array:
+    """Of a few elements in C order."""
+    data = elements.reshape(-1).view(np.uint8)
+    return data.reshape(-1, elements.itemsize).T.flatten() if shuffle else data
+
+
 def blank_elements(shape: Shape, size: int, fill: bytes) -> Array:
     """Opaque elements that all hold the fill value."""
     count = prod(shape)

@@ -15,6 +15,7 @@ from h5lite._format.links import Link
 from h5lite._objects.datasets.creation import store_dataset, store_growable
 from h5lite._objects.datasets.seals import first_seals
 from h5lite._objects.hierarchy.copy import Copier
+from h5lite._objects.hierarchy.like_datasets import LikeDatasets
 from h5lite._objects.hierarchy.removal import give_attributes
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.node import Node, Path, join_path, root
@@ -22,6 +23,7 @@ from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, 
 from h5lite._structures.list_forms import LINKS
 
 Companions = list[tuple[str, int]]  # the suffix and the address of each own label
+_MANY_MEMBERS = 16
 
 
 def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
@@ -29,12 +31,16 @@ def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
     return next(name for name in names if not is_taken(name))
 
 
-def create(edit: Transaction, plan: Plan, path: Path, header: int | None = None) -> tuple[Link, Companions]:
+def create(
+    edit: Transaction, plan: Plan, path: Path, header: int | None = None, siblings: LikeDatasets | None = None
+) -> tuple[Link, Companions]:
     """The link to the new object, under the last name in `path`. A dataset or a group can take an emptied `header`."""
     companions: Companions = []
     try:
         if isinstance(plan, DataPlan):
-            address, companions = _create_dataset(edit, plan, header)
+            address = siblings.create(plan) if siblings else None
+            if address is None:
+                address, companions = _create_dataset(edit, plan, header)
         elif isinstance(plan, GroupPlan):
             address = _create_group(edit, plan, path, header)
         elif isinstance(plan, CopyPlan):
@@ -58,11 +64,12 @@ def _create_group(edit: Transaction, plan: GroupPlan, path: Path, header: int | 
     pointers: dict[str | None, list[Pointer]] = {}
     for pointer in plan.pointers:
         pointers.setdefault(pointer.holder, []).append(pointer)
+    siblings = LikeDatasets(edit) if len(plan.members) >= _MANY_MEMBERS else None
     for name, member in plan.members.items():
         if name in pointers:
             assert isinstance(member, DataPlan | GroupPlan)
             member = member._replace(attributes=member.attributes | _references(edit, links, pointers[name]))
-        links[name], companions = create(edit, member, (*path, name))
+        links[name], companions = create(edit, member, (*path, name), siblings=siblings)
         for suffix, address in companions:
             label = free_name(f"{name}_{suffix}", lambda name: name in links or name in plan.members)
             links[label] = Link(label, address)

@@ -23,11 +23,13 @@ from h5lite._values.choices import Scope
 from h5lite._values.columns.literals import to_literal
 from h5lite._values.context import NO_NOTES, Context, Notes
 from h5lite._values.groups.leaves import is_mapping, plan_leaf, plan_one_cell
+from h5lite._values.groups.like_arrays import likeness_of, plan_like
 from h5lite._values.own_classes import plain_form
 from h5lite._values.python_types.composites.catalogue import composite_for
 from h5lite._values.python_types.mixed import take_apart
 
 _NEVER_WRAPPED = frozenset({np.ndarray, dict, list, tuple, str, int, float, bool, type(None)})
+_MANY_MEMBERS = 16
 
 
 def plan_value(value: Any, scope: Scope, context: Context, notes: Notes = NO_NOTES) -> Plan | None:
@@ -106,14 +108,22 @@ def _plan_group(value: Any, body: Mapping[Any, Any] | Items, scope: Scope, conte
         raise ConversionError(f"groups can be nested {MAX_NESTING} deep at most", "Flatten the value")
     keys = list(body if isinstance(body, Mapping) else range(len(body)))
     inside, members, literals = context.inside(value), dict[str, Plan](), dict[str, Literal]()
+    models: dict[object, Plan] = {}
+    has_many_alike = len(keys) >= _MANY_MEMBERS and scope.rules is None and scope.named is None
     for key, name in zip(keys, names.unique(keys, list(map(names.link_name, keys)))):
-        path = (*context.path, name)
         try:
-            plan = plan_value(body[key], scope.member(key, name), inside._replace(path=path))
+            member = body[key]
+            likeness = likeness_of(member) if has_many_alike else None
+            if likeness in models:
+                plan: Plan | None = plan_like(models[likeness], member)
+            else:
+                plan = plan_value(member, scope.member(key, name), inside._replace(path=(*context.path, name)))
             if plan is not None:
                 members[name], literals[name] = plan, to_literal(key)
+                if likeness is not None:
+                    models.setdefault(likeness, plan)
         except H5Error as error:
-            About(join_path(path)).tell(error)
+            About(join_path((*context.path, name))).tell(error)
             raise
     if isinstance(body, Mapping):
         return GroupPlan(members, Hint(keys=Keys.of(literals)), {})

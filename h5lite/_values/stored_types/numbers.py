@@ -187,6 +187,10 @@ def _signalling_blocks(values: Array) -> list[Array]:
     return [block.view(np.uint64) for block in suspects if (block.view(np.uint64) == _SIGNALLING_NA).any()]
 
 
+def has_signalling_na(values: Array) -> bool:
+    return bool(_signalling_blocks(values))
+
+
 def with_na(values: Array, missing: Mask) -> Array:
     if missing is None:
         return values
@@ -245,7 +249,7 @@ def _store_whole(spec: Spec, values: Array, choice: Choice) -> Column:
     if values.dtype.kind == "b" and choice.like_h5py:
         return Column(spec, Elements(BOOLEAN, values.shape, values, True))
     dtype = narrowest(values) if choice.word == "auto" or values.dtype.kind == "b" else values.dtype.newbyteorder("<")
-    if dtype.kind == "f" and spec.holder in (None, "sparse") and _signalling_blocks(values):
+    if dtype.kind == "f" and spec.holder in (None, "sparse") and has_signalling_na(values):
         spec = spec._replace(na=OWN_NAN)
     is_exact = dtype.kind != "f" and not spec.type.startswith(("int", "uint"))
     return Column(spec, Elements(number_type(dtype), values.shape, values, is_exact))
