@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -57,6 +56,8 @@ class Bar(Meter):
     def advance(self, size: int) -> None:
         self._done += size
         if self._bar is None and time.monotonic() >= self._due:
+            import shutil
+
             self._due, self._total = float("inf"), self.estimate()
             self._bar = _bar_class()(
                 desc=self._verb,

@@ -11,7 +11,7 @@ from h5lite._errors import damaged
 
 _MASK = 0xFFFFFFFF
 _TRIPLES = struct.Struct("<3I").iter_unpack
-_MIX_ROTATIONS = (4, 6, 8, 16, 19, 4)
+_MIX_ROTATIONS = [(bits, 32 - bits) for bits in (4, 6, 8, 16, 19, 4)]
 _FINAL_ROTATIONS = (14, 11, 25, 16, 4, 14, 24)
 _SEED = 0xDEADBEEF
 _FEWEST_LANES, _MOST_LANES = 3, 256
@@ -64,6 +64,8 @@ def _hash(data: bytes) -> int:
 
 def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
     """The hash of each block. Blocks of about one size are hashed side by side."""
+    if len(blocks) < _FEWEST_LANES:
+        return list(map(lookup3, blocks))
     by_size: dict[int, list[bytes]] = {}
     for block in blocks:
         by_size.setdefault(max(len(block), 511).bit_length() if block else 0, []).append(block)
@@ -71,7 +73,7 @@ def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
     for group in by_size.values():
         for start in range(0, len(group), _MOST_LANES):
             lanes = group[start : start + _MOST_LANES]
-            values = _hash_in_lanes(lanes) if len(lanes) >= _FEWEST_LANES and lanes[0] else map(_hash, lanes)
+            values = _hash_in_lanes(lanes) if len(lanes) >= _FEWEST_LANES and lanes[0] else map(lookup3, lanes)
             hashes.update(zip(lanes, values))
     if len(blocks) <= _MOST_OF_ONE_EDIT:
         for block, value in hashes.items():
@@ -96,8 +98,8 @@ def _hash_in_lanes(blocks: list[bytes]) -> list[int]:
         a, b, c = a + x, (b + y) & mask, (c + z) & mask
         if done:  # these lanes' blocks end here
             last_a, last_b, last_c = last_a | a & done, last_b | b & done, last_c | c & done
-        for bits in _MIX_ROTATIONS:
-            a, b, c = b, c + b, ((a + carry - c) ^ (c << bits | c >> 32 - bits)) & mask
+        for left, right in _MIX_ROTATIONS:
+            a, b, c = b, c + b, ((a + carry - c) ^ (c << left | c >> right)) & mask
     a, b, c = last_a, last_b, last_c
     for bits in _FINAL_ROTATIONS:
         a, b, c = b, ((c ^ b) + carry - ((b << bits | b >> 32 - bits) & mask)) & mask, a

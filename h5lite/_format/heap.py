@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,11 +68,17 @@ class HeapHeader(NamedTuple):
 
 
 _FIELD_SIZES = "2214LOLOLLLLLLLL2LL22O2"  # bytes, or O for an address and L for a length
+_ADDRESS_FIELDS = [at for at, size in enumerate(_FIELD_SIZES) if size == "O"]
 
 
 @lru_cache(8)
 def _field_sizes(widths: Widths) -> list[int]:
     return [{"O": widths.offsets, "L": widths.lengths}.get(size) or int(size) for size in _FIELD_SIZES]
+
+
+@lru_cache(8)
+def _fields(widths: Widths) -> struct.Struct:
+    return struct.Struct("".join(f"{size}s" for size in _field_sizes(widths)))
 
 
 def is_huge(heap_id: bytes) -> bool:
@@ -109,10 +115,12 @@ def heap_header_size(widths: Widths) -> int:
 
 def decode_heap_header(cursor: Cursor) -> HeapHeader:
     cursor.signature(b"FRHP\0")
-    of_file_width = {"O": cursor.optional_address, "L": cursor.length}
-    header = HeapHeader._make(
-        [of_file_width[size]() if size in of_file_width else cursor.uint(int(size)) for size in _FIELD_SIZES]
-    )
+    fields = cursor.unpack(_fields(cursor.widths))
+    values: list[Any] = [int.from_bytes(field, "little") for field in fields]
+    for at in _ADDRESS_FIELDS:
+        if not fields[at].strip(b"\xff"):
+            values[at] = None
+    header = HeapHeader._make(values)
     powers = header.width, header.first_block_size, header.largest_block_size
     if any(power.bit_count() != 1 for power in powers) or not header.root_rows <= header.offset_bits <= 64:
         raise cursor.damaged("has impossible sizes")

@@ -103,12 +103,13 @@ def _decode_pointer(data: bytes, sizes: tuple[int, int]) -> Pointer:
     return Pointer._make(int.from_bytes(field, "little") for field in (address, records, total or records))
 
 
+@lru_cache(2048)
+def _encode_pointer(pointer: Pointer, sizes: tuple[int, int, int]) -> bytes:
+    """Just above the leaves, the total has no bytes."""
+    return b"".join([uint(field, size) for field, size in zip(pointer, sizes) if size])
+
+
 def encode_node(header: TreeHeader, records: list[bytes], children: list[Pointer], depth: int, widths: Widths) -> bytes:
     _, count_bytes, total_bytes = header.level(depth, widths)
-    pointers = [
-        address.to_bytes(widths.offsets, "little")
-        + count.to_bytes(count_bytes, "little")
-        + (total.to_bytes(total_bytes, "little") if total_bytes else b"")
-        for address, count, total in children
-    ]
+    pointers = map(_encode_pointer, children, repeat((widths.offsets, count_bytes, total_bytes)))
     return b"".join([b"%b\0%c" % (b"BTIN" if depth else b"BTLF", header.kind), *records, *pointers])

@@ -9,7 +9,7 @@ import numpy as np
 
 from h5lite._errors import About, ConversionError
 from h5lite._interop.containers import to_own
-from h5lite._interop.lazy.spool import amended
+from h5lite._interop.lazy.amendments import amended
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, fixed_text
 from h5lite._values.arrays.writer import with_dimnames
 from h5lite._values.cells import is_pandas

@@ -6,7 +6,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import PurePath, PureWindowsPath
 
 from h5lite._errors import UnsupportedError
 
@@ -29,6 +28,8 @@ def with_home(name: str) -> str:
     """Expand `~/` and `~user/`. Windows would also invent a user for `~draft.h5`."""
     if not name.startswith("~"):
         return name
+    from pathlib import PurePath
+
     first = PurePath(name).parts[0]
     if first == "~" or (first != name and os.path.isdir(os.path.expanduser(first))):
         return os.path.expanduser(name)
@@ -52,11 +53,15 @@ def is_same_file(one: str, other: str) -> bool:
 
 def portable_name(path: str | os.PathLike[str]) -> str:
     """What a link stores: forward slashes, which every system follows."""
+    from pathlib import PurePath
+
     return path.as_posix() if isinstance(path, PurePath) else os.fspath(path).replace(os.sep, "/")
 
 
 def relative_name(name: str) -> str:
     """A link's file name from any system as a relative one, with forward slashes. An absolute one gives its end."""
+    from pathlib import PureWindowsPath
+
     return PureWindowsPath(name).name if _ROOTED.match(name) else name.replace("\\", "/")
 
 

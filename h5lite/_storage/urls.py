@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from urllib.parse import quote, unquote
 
 from h5lite._errors import UnsupportedError
 from h5lite._storage.paths import outside_error, relative_name
@@ -35,6 +34,8 @@ def url_label(url: str) -> str:
 
 def without_secrets(text: str, url: str, options: Mapping[str, object]) -> str:
     """Another library's message, without any URL's credentials, and without this one's in any other place."""
+    from urllib.parse import unquote
+
     text = _QUERY.sub("", _LOGIN.sub("", text))
     logins = [part for login in _LOGIN.findall(url) for part in login.removesuffix("@").split(":", 1)]
     values = [pair.split("=", 1)[-1] for pair in url.partition("?")[2].split("&")]
@@ -66,6 +67,8 @@ def linked_url(url: str, name: str, is_trusted: bool) -> str:
     if start.rpartition("::")[2].lower() in ("http", "https"):
         rest, outer = re.split("[?#]", rest)[0], ""
         rest += "" if "/" in rest else "/"  # or the name would take the host's place
+        from urllib.parse import quote
+
         relative = quote(relative, errors="surrogateescape")
     else:
         rest, separator, archive = rest.partition("::")  # zip://a.h5::s3://bucket/all.zip

@@ -21,7 +21,6 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.recognition import conventions_of, conventions_of_attribute
 from h5lite._values.tables.blocks import is_table, table_in
 from h5lite._values.tables.h5col.member import column_in_table
-from h5lite._values.tables.reader import TableView
 from h5lite._values.view import StoredView, View
 
 Result = TypeVar("Result")
@@ -33,6 +32,8 @@ def source_view(source: Source, hint: Hint = NO_HINT) -> View:
         return View(source)
     is_complex = types.complex_part(source.type) and (hint.values is not None or hint.container is None)
     if (isinstance(source.type, types.CompoundType) and not is_complex) or hint.width == 0:
+        from h5lite._values.tables.reader import TableView
+
         return TableView([(source, hint)], hint)
     return ArrayView(source, hint)
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from h5lite._edit.transaction import Transaction
 from h5lite._hints.specs import IndexHint
+from h5lite._interop.lazy.amendments import amended
 from h5lite._interop.lazy.sources import Pieces
-from h5lite._interop.lazy.spool import amended, session_of
+from h5lite._interop.lazy.spool import session_of
 from h5lite._objects.hierarchy.merge import place
 from h5lite._objects.nodes.node import Path, descend, resolve
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, GroupPlan

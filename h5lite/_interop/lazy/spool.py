@@ -3,26 +3,16 @@
 from __future__ import annotations
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import count
 from typing import IO
 
-from h5lite._edit.transaction import Transaction
 from h5lite._errors import H5Error
-from h5lite._filters.compression import Compression
-from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.hierarchy.removal import update_attributes
-from h5lite._objects.nodes.hint_attribute import read_hint
-from h5lite._objects.nodes.node import Node, resolve
-from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Plan
+from h5lite._objects.nodes.plan import CopyPlan
 from h5lite._session.session import Session
 from h5lite._storage.access import Access
 from h5lite._storage.location import Location
-from h5lite._values.changes.headers import attach_labels
-
-Amendment = Callable[[DataPlan | GroupPlan], DataPlan | GroupPlan]
 
 
 class Spool:
@@ -36,6 +26,8 @@ class Spool:
 
     def scratch_file(self) -> IO[bytes]:
         """Beside the target if that is allowed, since the system's folder may be small, or in memory."""
+        import tempfile
+
         folder = os.path.dirname(os.path.realpath(self._target.path)) if self._target.path else None
         return tempfile.TemporaryFile(prefix=".h5lite-", dir=folder if folder and os.access(folder, os.W_OK) else None)
 
@@ -64,29 +56,3 @@ class Spool:
 def session_of(spooled: CopyPlan) -> Session:
     assert isinstance(spooled.file, Session)
     return spooled.file
-
-
-def amended(plan: Plan, change: Amendment, compression: Compression) -> Plan:
-    """Add labels and attributes to a plan, or change its hint, whether or not it has been spooled already."""
-    if isinstance(plan, DataPlan | GroupPlan):
-        return change(plan)
-    assert isinstance(plan, CopyPlan)
-
-    def amend(edit: Transaction) -> None:
-        node = resolve(edit.volume, (plan.name,))
-        wanted = change(_outline(node, compression))
-        pointers = {}
-        if isinstance(wanted, DataPlan):
-            pointers = attach_labels(edit, node, len(wanted.elements.shape or ()), wanted.labels)
-        update_attributes(edit, node, pointers | wanted.attributes, wanted.hint)
-
-    session_of(plan).edit(amend)
-    return plan
-
-
-def _outline(node: Node, compression: Compression) -> DataPlan | GroupPlan:
-    """A stored object as a plan with no contents."""
-    if node.kind == "group":
-        return GroupPlan({}, read_hint(node), {})
-    dataset = StoredDataset(node)
-    return DataPlan(Elements(dataset.type, dataset.shape, []), compression, read_hint(node), {})

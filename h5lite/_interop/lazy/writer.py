@@ -7,10 +7,11 @@ from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
+from h5lite._interop.lazy.amendments import amended
 from h5lite._interop.lazy.blocks import has_fixed_type, spool_blocks
 from h5lite._interop.lazy.rows import spool_pieces, spool_rows
 from h5lite._interop.lazy.sources import DaskSource, DatasetSource, LazySource, Pieces
-from h5lite._interop.lazy.spool import Spool, amended
+from h5lite._interop.lazy.spool import Spool
 from h5lite._interop.lazy.streams import pieces_in
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import CopyPlan, DataPlan, GroupPlan, Plan

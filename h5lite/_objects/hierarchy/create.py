@@ -14,7 +14,6 @@ from h5lite._errors import About, H5Error
 from h5lite._format.links import Link
 from h5lite._objects.datasets.creation import store_dataset, store_growable
 from h5lite._objects.datasets.seals import first_seals
-from h5lite._objects.hierarchy.copy import Copier
 from h5lite._objects.hierarchy.like_datasets import LikeDatasets
 from h5lite._objects.hierarchy.removal import give_attributes
 from h5lite._objects.nodes import labels
@@ -54,6 +53,8 @@ def create(
 
 
 def _copy_in(edit: Transaction, plan: CopyPlan) -> tuple[int, Companions]:
+    from h5lite._objects.hierarchy.copy import Copier
+
     return plan.file.read_once(
         lambda volume: Copier(edit, volume, is_same_file=False).copy_member(root(volume), plan.name)
     )

@@ -24,8 +24,6 @@ from h5lite._values.context import Context
 from h5lite._values.python_types import objects, registry
 from h5lite._values.python_types.composites.catalogue import composite_for
 from h5lite._values.python_types.mixed import as_mixed, put_together, take_apart
-from h5lite._values.tables.compounds import plan_records
-from h5lite._values.tables.writer import plan_pandas
 
 _NULL = Elements(types.integer(4, signed=True), None, np.empty(0, np.int32))  # R's type for NULL
 _PLAIN_SCALARS = frozenset({str, int, float, bool})
@@ -52,6 +50,8 @@ def plan_leaf(value: Any, wrapper: Tagged | None, scope: Scope, context: Context
     if value is None:
         return None if scope.pick(Traits("none")).word == "skip" else DataPlan(_NULL, context.compression, NO_HINT, {})
     if is_pandas(value, "DataFrame", "Series") or (kind.__module__.startswith("pandas") and hasattr(value, "take")):
+        from h5lite._values.tables.writer import plan_pandas
+
         return plan_pandas(value, scope, context)
     if kind.__module__.startswith("scipy.sparse"):
         return _plan_sparse(value, scope, context)
@@ -80,6 +80,8 @@ def _plan_numpy(value: Array | np.generic, scope: Scope, context: Context) -> Da
         return plan_array(np.asanyarray(value), container, scope, context)
     if np.ma.isMaskedArray(value) or any(len(field) > 2 for field in (value.dtype.fields or {}).values()):
         raise MixedError("a compound has no place for a mask or for titles", "Convert it to a DataFrame first")
+    from h5lite._values.tables.compounds import plan_records
+
     return plan_records(np.asanyarray(value), container, scope, context)
 
 

@@ -20,7 +20,6 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import Choice, Scope
 from h5lite._values.convention import Convention, Proceed
 from h5lite._values.edits import Change
-from h5lite._values.libraries.kept_types import scope_of
 from h5lite._values.recognition import conventions_of, stored_path
 
 _ON_THE_LINK = ("write", "delete", "move", "copy", "link")  # the other verbs act on what a link leads to
@@ -91,4 +90,6 @@ def scope_for(conventions: list[Convention], as_: Any) -> Scope:
     kept = {key: own for key, own in types.items() if ("@." if key.startswith("@") else ".") not in given}
     kept = {key: own for key, own in kept.items() if key not in given}
     strict = {key: own for key, own in kept.items() if isinstance(own, Choice)}
+    from h5lite._values.libraries.kept_types import scope_of
+
     return scope_of(strict, {key: own for key, own in kept.items() if key not in strict} | given)

@@ -23,7 +23,6 @@ from h5lite._values.convention import Action, Convention, Planner
 from h5lite._values.edits import Change, Verb, Write
 from h5lite._values.groups.writer import attribute_hint, plan_attribute, plan_value
 from h5lite._values.libraries.guard import guarded, owners_of, plain_path, scope_for
-from h5lite._values.libraries.kept_types import with_stored_types
 from h5lite._values.libraries.merges import merged_into, refuse_merge_into_table, without_unchanged
 
 
@@ -97,6 +96,8 @@ class PlannedWrite:
             guarded(edit, change, partial(_set_attribute, edit))
         elif self.plan is not None:
             if old := merged_into(edit.volume, write):
+                from h5lite._values.libraries.kept_types import with_stored_types
+
                 change = replace(
                     change, plan=with_stored_types(old, write.value, self.plan, write.context, write.notes)
                 )

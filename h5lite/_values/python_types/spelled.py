@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import pathlib
 import re
 from collections.abc import Callable
 from functools import cache
@@ -25,6 +24,7 @@ class Spelling(NamedTuple):
 
 @cache
 def spellings() -> dict[str, Spelling]:
+    import pathlib
     from decimal import Decimal
     from fractions import Fraction
     from uuid import UUID

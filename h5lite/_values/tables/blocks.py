@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from h5lite._hints.hint import Hint, StaleHintError
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import current_hint, read_hint
 from h5lite._objects.nodes.labels import is_column_table
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
-from h5lite._values.tables.compounds import block_name
-from h5lite._values.tables.frames import ColumnsView
-from h5lite._values.tables.reader import TableView
+
+if TYPE_CHECKING:
+    from h5lite._values.tables.frames import ColumnsView
+    from h5lite._values.tables.reader import TableView
 
 
 def table_in(group: Node) -> ColumnsView | None:
@@ -29,13 +32,18 @@ def is_table(group: Node) -> bool:
 
 def _table_in_blocks(group: Node) -> TableView | None:
     hint, blocks = read_hint(group), list[tuple[Source, Hint]]()
-    for number in range(hint.blocks or 0):
+    if not hint.blocks:
+        return None
+    from h5lite._values.tables.compounds import block_name
+    from h5lite._values.tables.reader import TableView
+
+    for number in range(hint.blocks):
         node = group.child(block_name(number))
         if node is None or node.kind != "dataset":
             return None
         dataset = StoredDataset(node)
         blocks.append((dataset, current_hint(node, dataset)))
-    if not blocks or not all(own for _, own in blocks) or len({block.shape[1:] for block, _ in blocks}) > 1:
+    if not all(own for _, own in blocks) or len({block.shape[1:] for block, _ in blocks}) > 1:
         return None
     try:
         return TableView(blocks, hint)
