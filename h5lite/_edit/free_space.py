@@ -51,14 +51,18 @@ def read_list(store: Store, base: int, end: int) -> bytes:
     return stored if zlib.crc32(stored[:-4]).to_bytes(4, "little") == stored[-4:] else b""
 
 
-def _merged(extents: Table, is_hole: NDArray[np.bool_]) -> tuple[Table, NDArray[np.bool_]]:
-    """Extents that touch are joined, in order of address. A run is a hole if any part of it was."""
-    order = extents[:, 0].argsort(kind="stable")
-    starts = extents[order, 0]
-    stops = np.maximum.accumulate(starts + extents[order, 1])
-    firsts = np.concatenate([[True], starts[1:] > stops[:-1]]).nonzero()[0]
-    runs = np.array([starts[firsts], np.maximum.reduceat(stops, firsts) - starts[firsts]]).T
-    return runs, np.logical_or.reduceat(is_hole[order], firsts)
+def _merged(extents: Table, holes: int) -> tuple[Table, NDArray[np.bool_]]:
+    """Extents that touch are joined, in order of address. A run is a hole if it has one of the first `holes`."""
+    starts, sizes = extents.take(extents[:, 0].argsort(kind="stable"), 0).T
+    stops = np.maximum.accumulate(starts + sizes)
+    gaps = (starts[1:] > stops[:-1]).nonzero()[0]
+    runs = np.empty((len(gaps) + 1, 2), np.int64)
+    runs[0, 0], runs[1:, 0] = starts[0], starts[gaps + 1]
+    runs[-1, 1], runs[:-1, 1] = stops[-1], stops[gaps]
+    runs[:, 1] -= runs[:, 0]
+    is_hole = np.zeros(len(runs), np.bool_)
+    is_hole[runs[:, 0].searchsorted(extents[:holes, 0], "right") - 1] = True
+    return runs, is_hole
 
 
 def _reserve(file_size: int) -> int:
@@ -82,9 +86,9 @@ class FreeSpace:
 
     @cached_property
     def _first_bounds(self) -> NDArray[np.int64]:
-        """Where each extent that was free at first starts and stops, in order."""
+        """Where each extent that was free at first starts and stops, in order. The slack is in order already."""
         starts, sizes = self._first_extents.T
-        return np.sort(np.concatenate([starts, starts + sizes]))
+        return np.sort(np.concatenate([starts, starts + sizes]), kind="stable")
 
     def was_free(self, address: int) -> bool:
         """Before anything was allocated."""
@@ -93,7 +97,7 @@ class FreeSpace:
     def _take(self, holes: Table, slack: Table) -> None:
         self._starts: list[int]
         self._sizes: list[int]  # in ascending order
-        self._starts, self._sizes = holes[holes[:, 1].argsort(kind="stable")].T.tolist()
+        self._starts, self._sizes = holes.take(holes[:, 1].argsort(kind="stable"), 0).T.tolist()
         self._slack, self._new_slack = slack, list[Extent]()
 
     def _placed(self, start: int, size: int, whole: int) -> int:
@@ -148,13 +152,13 @@ class FreeSpace:
         if not (freed or self._new_slack):
             return
         extents = np.concatenate([self._holes(), _table(freed + self._new_slack), self._slack])
-        runs, is_hole = _merged(extents, np.arange(len(extents)) < len(self._sizes) + len(freed))
+        runs, is_hole = _merged(extents, len(self._sizes) + len(freed))
         start, size = runs[-1].tolist()
         if self._reuse and start + size == self.end and size >= _WORTH_CUTTING + 2 * _reserve(start):
             self.end = min(self.end, round_up(max(start, lowest_end), self._page_size or 1))
             runs[-1, 1] = self.end - start
         is_hole &= runs[:, 1] >= _SMALLEST_HOLE
-        self._take(runs[is_hole], runs[~is_hole & (runs[:, 1] > 0)])
+        self._take(runs.compress(is_hole, 0), runs.compress(~is_hole & (runs[:, 1] > 0), 0))
 
     def _holes(self) -> Table:
         return np.array([self._starts, self._sizes], np.int64).T

@@ -113,24 +113,29 @@ def resume_collection(edit: Transaction, address: int) -> None:
 
 def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
     """Store each run as an object of its own, since libhdf5 frees one when it overwrites its pointer."""
-    pointers = np.zeros(runs.lengths.size, codec.pointer_dtype(edit.widths))
-    present = slice(None) if runs.missing is None else np.flatnonzero(~runs.missing)
-    sizes = runs.lengths.reshape(-1)[present]
+    lengths = runs.lengths.reshape(-1)
+    is_present = None if runs.missing is None else ~runs.missing.reshape(-1)
+    sizes = lengths if is_present is None else lengths[is_present]
+    pointers = np.zeros(len(lengths), codec.pointer_dtype(edit.widths))
     if len(sizes):
         if sizes.max() >> 32:
             raise ConversionError("one element is 4 GiB or more, which HDF5 can't point to. Split it, or use bytes")
-        ends = np.cumsum(codec.footprints(sizes))
-        collections = edit.helper(_Collections)
-        if shared := collections.with_room(int(ends[-1])):
-            objects = codec.encode_objects(runs.data, sizes, shared.next_index)
-            collections.add(shared, objects.tobytes(), len(sizes))
-            addresses: Any = shared.address
-            indexes = shared.next_index + np.arange(len(sizes))
-        else:
-            addresses, indexes = _write_collections(edit, runs.data, sizes, ends)
-        pointers["length"][present] = sizes if item_size == 1 else sizes // item_size
-        pointers["address"][present], pointers["index"][present] = addresses, indexes
+        present = pointers if is_present is None else np.zeros(len(sizes), pointers.dtype)
+        present["length"] = sizes if item_size == 1 else sizes // item_size
+        present["address"], present["index"] = _store_objects(edit, runs.data, sizes)
+        if is_present is not None:
+            pointers.view(f"V{pointers.itemsize}")[is_present] = present.view(f"V{pointers.itemsize}")
     return pointers.view(f"V{pointers.itemsize}").reshape(runs.shape)
+
+
+def _store_objects(edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64]) -> tuple[Any, Any]:
+    """The address of each one's collection, and its index there."""
+    ends, collections = np.cumsum(codec.footprints(sizes)), edit.helper(_Collections)
+    shared = collections.with_room(int(ends[-1]))
+    if shared is None:
+        return _write_collections(edit, data, sizes, ends)
+    collections.add(shared, codec.encode_objects(data, sizes, shared.next_index).tobytes(), len(sizes))
+    return shared.address, shared.next_index + np.arange(len(sizes))
 
 
 def _write_collections(

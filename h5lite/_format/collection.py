@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from h5lite._errors import UnsupportedError, damaged
 from h5lite._format.cursor import Widths
-from h5lite._format.ragged import Ragged, byte_table, run_mask
+from h5lite._format.ragged import Ragged, leading_bytes, run_mask
 
 SIGNATURE = b"GCOL\1"
 SMALLEST_COLLECTION = 4096
 HEAD = 16  # of the collection, and of each object: both are padded to this for lengths of up to 8 bytes
 DEAD = 0xFFFF  # h5lite's reference count for an object that nothing points to. libhdf5 keeps the field and ignores it
 _FEW_WORDS = 16
+_SHORT = np.dtype([("index", "<u2"), ("references", "<u2"), ("checksum", "<u4"), ("size", "<i8"), ("data", "<u8")])
 _OBJECT_HEAD = struct.Struct("<HH4xQ")
 
 
@@ -52,20 +53,50 @@ def collection_head(size: int) -> bytes:
 
 
 def encode_objects(data: NDArray[np.uint8], sizes: NDArray[np.int64], first_index: int) -> NDArray[np.uint8]:
-    rooms, indexes = footprints(sizes), np.arange(first_index, first_index + len(sizes))
+    indexes = np.arange(first_index, first_index + len(sizes))
+    if _are_short(sizes):
+        return _encode_short(data, sizes, indexes)
+    rooms = footprints(sizes)
     ends = np.cumsum(rooms)
     starts = ends - rooms
     block = np.zeros(int(ends[-1]), np.uint8)
     words = block.view("<u8")
-    if HEAD < rooms.min() == rooms.max():  # as short codes are, so the block is a table
-        table = words.reshape(len(sizes), -1)
-        table[:, 0], table[:, 1] = indexes, sizes
-        table[:, 2:] = byte_table(Ragged(data, sizes).to_fixed(int(rooms[0]) - HEAD)).view("<u8")
-    else:
-        words[starts >> 3], words[(starts >> 3) + 1] = indexes, sizes
-        block[run_mask(starts + HEAD, sizes, len(block))] = data
+    words[starts >> 3], words[(starts >> 3) + 1] = indexes, sizes
+    block[run_mask(starts + HEAD, sizes, len(block))] = data
     block.view("<u4")[(starts >> 2) + 1] = _checksums(block.view("<u4"), starts + HEAD, sizes)
     return block
+
+
+def _are_short(sizes: NDArray[np.int64]) -> bool:
+    """Whether each fills one word, as codes do. Such objects are the rows of a table, which is quicker to work on."""
+    return bool(sizes.min() > 0 and sizes.max() <= _SHORT["data"].itemsize)
+
+
+def _encode_short(data: NDArray[np.uint8], sizes: NDArray[np.int64], indexes: NDArray[np.int64]) -> NDArray[np.uint8]:
+    rows, words = np.zeros(len(sizes), _SHORT), Ragged(data, sizes).to_fixed(8).view("<u8")
+    rows["index"], rows["size"], rows["data"] = indexes, sizes, words
+    rows["checksum"] = _short_checksums(words, indexes, sizes)
+    return rows.view(np.uint8)
+
+
+def decode_short(block: bytes, indexes: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[np.uint8] | None:
+    """The objects' bytes, if they are short, are the collection's first ones in order, and have no wrong checksum."""
+    if not _are_short(sizes) or HEAD + len(sizes) * _SHORT.itemsize > len(block):
+        return None
+    rows = np.frombuffer(block, _SHORT, len(sizes), HEAD)
+    words, checksums = rows["data"].copy(), rows["checksum"].copy()
+    if not (np.array_equal(rows["index"], indexes) and np.array_equal(rows["size"], sizes)):
+        return None
+    if checksums.any() and not np.array_equal(checksums, _short_checksums(words, indexes, sizes)):
+        return None
+    return leading_bytes(words, sizes)
+
+
+def _short_checksums(words: NDArray[np.uint64], indexes: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[np.uint32]:
+    low, high, lengths = words.astype(np.uint32), (words >> np.uint64(32)).astype(np.uint32), sizes.astype(np.uint32)
+    sums = 3 * (low + high) + 2 * low * (lengths > 4) + indexes.astype(np.uint32) + lengths
+    checksums: NDArray[np.uint32] = np.maximum(sums, 1)
+    return checksums
 
 
 def _checksums(words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.uint32]:

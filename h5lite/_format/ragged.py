@@ -93,7 +93,7 @@ class Ragged(NamedTuple):
                 np.ascontiguousarray(self.data).view(f"S{length}").astype(f"S{width}", copy=False).reshape(self.shape)
             )
         if width <= _SHORT and len(lengths):
-            words = _words_at(self.data, self.offsets[:-1]) & _LOW_BYTES[lengths]
+            words = _words_at(self.data, self.offsets[:-1]) & _LOW_BYTES.take(lengths)
             return words.view(f"S{_SHORT}").astype(f"S{width}", copy=False).reshape(self.shape)
         table, start, step = np.zeros((len(lengths), width), np.uint8), 0, max(1, _BLOCK_BYTES // width)
         for row in range(0, len(lengths), step):
@@ -149,6 +149,11 @@ def _leading(lengths: NDArray[np.int64], width: int) -> NDArray[np.bool_]:
     return np.arange(width) < lengths[:, None]
 
 
+def leading_bytes(words: NDArray[np.uint64], lengths: NDArray[np.int64]) -> NDArray[np.uint8]:
+    """So many of each word's bytes, end to end."""
+    return words.view(np.uint8)[(_LOW_BYTES & np.uint64(0x0101010101010101)).take(lengths).view(np.bool_)]
+
+
 def run_mask(starts: NDArray[np.int64], lengths: NDArray[np.int64], size: int) -> NDArray[np.bool_]:
     """True inside the runs, which must be in order and apart."""
     edges = np.empty(2 * len(starts) + 2, np.int64)
@@ -168,8 +173,6 @@ def _words_at(data: NDArray[np.uint8], starts: NDArray[np.int64]) -> NDArray[np.
 
 def gather(data: NDArray[np.uint8], starts: NDArray[np.int64], lengths: NDArray[np.int64]) -> NDArray[np.uint8]:
     """The runs at these places, end to end."""
-    if len(starts) and lengths.max() <= _SHORT:
-        return byte_table(_words_at(data, starts))[_leading(lengths, _SHORT)]
     if (starts[1:] >= (starts + lengths)[:-1]).all():
         return data[run_mask(starts, lengths, len(data))]
     ends = np.cumsum(lengths)

@@ -6,8 +6,8 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -50,15 +50,81 @@ def _usable_cores() -> int:
     return os.cpu_count() or 1
 
 
+def _threads_for(count: int, job_bytes: int) -> int:
+    if count <= 1 or job_bytes < _SMALLEST_THREADED_JOB or _this_thread.is_in_pool:
+        return 1
+    # Pools take no work once the main thread has ended, as in an atexit handler.
+    return thread_count() if threading.main_thread().is_alive() else 1
+
+
 def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], count: int, job_bytes: int) -> Iterator[Result]:
     """Like map, on the pool where that pays. Few jobs are in flight, and none outlives the iteration."""
-    if count <= 1 or job_bytes < _SMALLEST_THREADED_JOB or _this_thread.is_in_pool:
-        return map(work, jobs)
-    threads = thread_count()
-    # Pools take no work once the main thread has ended, as in an atexit handler.
-    if threads == 1 or not threading.main_thread().is_alive():
-        return map(work, jobs)
-    return _on_pool(work, jobs, threads)
+    threads = _threads_for(count, job_bytes)
+    return map(work, jobs) if threads == 1 else _on_pool(work, jobs, threads)
+
+
+def all_results(
+    work: Callable[[Job], Result], jobs: Sequence[Job], job_bytes: int, on_done: Callable[[Job], object] = id
+) -> list[Result]:
+    """For results that are all kept. The caller works too, which is quicker than waking it for each.
+
+    `on_done` runs on the caller's thread.
+    """
+    threads, batch = _threads_for(len(jobs), job_bytes), _Batch(work, jobs)
+    helpers: list[Future[None]] = []
+    try:
+        for _ in range(min(threads, len(jobs)) - 1):
+            helpers.append(_in_pool(_pool(threads).submit, batch.do_all))
+        while _in_pool(batch.do_one) if helpers else batch.do_one():
+            batch.report(on_done)
+    finally:
+        batch.waiting.clear()
+        _call_off(helpers)
+    for helper in helpers:
+        if not helper.cancelled():
+            helper.result()
+    if batch.errors:
+        raise batch.errors.pop(min(batch.errors))
+    batch.report(on_done)
+    return batch.results
+
+
+class _Batch(Generic[Job, Result]):
+    """Jobs that threads take in order. After a failure no more are begun, so the first error is always the same."""
+
+    def __init__(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> None:
+        self._work, self._done = work, deque[Job]()
+        self.waiting = deque(enumerate(jobs))
+        self.results: list[Any] = [None] * len(jobs)
+        self.errors: dict[int, Exception] = {}
+
+    def do_one(self) -> bool:
+        try:
+            place, job = self.waiting.popleft()
+        except IndexError:
+            return False
+        try:
+            self.results[place] = self._work(job)
+        except Exception as error:
+            self.errors[place] = error
+            self.waiting.clear()
+        else:
+            self._done.append(job)
+        return True
+
+    def do_all(self) -> None:
+        while self.do_one():
+            pass
+
+    def report(self, on_done: Callable[[Job], object]) -> None:
+        while self._done:
+            on_done(self._done.popleft())
+
+
+def _call_off(futures: Iterable[Future[Any]]) -> None:
+    """Cancel those that haven't begun, and wait for the others."""
+    for future in [future for future in futures if not future.cancel()]:
+        future.exception()
 
 
 def _on_pool(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -> Iterator[Result]:
@@ -74,8 +140,7 @@ def _on_pool(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -
             yield _in_pool(flying[0].result)
             flying.popleft()
     finally:
-        for future in [future for future in flying if not future.cancel()]:
-            future.exception()
+        _call_off(flying)
 
 
 def _in_pool(call: Callable[..., Result], *arguments: Any) -> Result:

@@ -13,12 +13,13 @@ from h5lite._format.collection import (
     SIGNATURE,
     Contents,
     decode_contents,
+    decode_short,
     guess_starts,
     pointer_dtype,
     verify_objects,
 )
 from h5lite._format.ragged import Ragged, byte_table, gather
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results
 from h5lite._structures.volume import Volume
 
 _WHAT = "global heap collection"
@@ -93,6 +94,8 @@ def _read_sorted(
     def read(job: tuple[int, slice]) -> NDArray[np.uint8]:
         address, run = job
         block = volume.read(address, collection_size(volume, address), _WHAT)
+        if (data := decode_short(block, indexes[run], sizes[run])) is not None:
+            return data
         starts = guess_starts(block, indexes[run], sizes[run])
         if starts is None:
             contents = read_collection(volume, address, block)[1]
@@ -102,4 +105,4 @@ def _read_sorted(
         verify_objects(block, starts, sizes[run], address)
         return gather(np.frombuffer(block, np.uint8), starts, sizes[run])
 
-    return np.concatenate(list(in_order(read, runs, len(runs), int(sizes.sum()) // len(runs))))
+    return np.concatenate(all_results(read, runs, int(sizes.sum()) // len(runs)))

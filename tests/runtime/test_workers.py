@@ -36,3 +36,31 @@ def test_a_signal_handler_that_breaks_into_the_pool_does_its_own_jobs(monkeypatc
     monkeypatch.setattr(ThreadPoolExecutor, "submit", interrupted)
     threads_of(2)
     assert found == [{threading.get_ident()}] * 2
+
+
+def test_all_results_are_in_order_and_reported_on_the_callers_thread():
+    both, reports = threading.Barrier(2, timeout=60), []
+
+    def work(job):
+        if job < 2:
+            both.wait()
+        return job * 2
+
+    results = workers.all_results(work, range(50), 1 << 20, lambda job: reports.append((job, threading.get_ident())))
+    assert results == list(range(0, 100, 2))
+    assert sorted(reports) == [(job, threading.get_ident()) for job in range(50)]
+
+
+def test_the_earliest_failure_is_raised_and_no_later_job_begins():
+    has_failed, begun = threading.Event(), []
+
+    def work(job):
+        begun.append(job)
+        if job == 0:
+            has_failed.wait(60)
+        has_failed.set()
+        raise KeyError(job)
+
+    with pytest.raises(KeyError, match="0"):
+        workers.all_results(work, range(50), 1 << 20)
+    assert sorted(begun) == [0, 1]

@@ -20,7 +20,7 @@ from h5lite._objects.nodes.selection import Piece, Selection, chunk_numbers, pie
 from h5lite._objects.nodes.source import Field
 from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results
 from h5lite._storage.cache import Cache
 from h5lite._structures.chunk_index import grid
 from h5lite._structures.volume import Volume
@@ -145,6 +145,5 @@ def _read_many(dataset: Description, layout: Chunked, selection: Selection, fiel
         batch = found[start : start + step]
         stored = (job.chunk for job in batch if isinstance(job.chunk, Chunk))
         volume.prefetch(chunk[:2] for chunk in stored if not (cache and cache.get(chunk)))
-        for _ in in_order(place, batch, len(batch), chunk_bytes):
-            progress.advance(chunk_bytes)
+        all_results(place, batch, chunk_bytes, lambda job: progress.advance(chunk_bytes))
     return results

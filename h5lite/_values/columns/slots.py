@@ -18,7 +18,7 @@ from h5lite._objects.nodes.hint_attribute import current_hint
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.source import Source
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results
 from h5lite._values.cells import Codes, Data, Numbers, Raw, Text, Whole, mask_of
 from h5lite._values.choices import AUTO, Choice, Scope, Traits
 from h5lite._values.columns import literals
@@ -144,7 +144,7 @@ def read_slots(wanted: Sequence[tuple[Slot, Choice]], pick: Pick | None) -> list
     if len(wanted) == 1:
         return [load(0)]
     order = sorted(range(len(wanted)), key=lambda number: -wanted[number][0].type.size)  # text, the slowest, first
-    loaded = dict(zip(order, in_order(load, order, len(wanted), raws[0].size // 2)))
+    loaded = dict(zip(order, all_results(load, order, raws[0].size // 2)))
     return [loaded[number] for number in range(len(wanted))]
 
 

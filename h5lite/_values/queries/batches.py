@@ -70,7 +70,7 @@ class Batches:
 
 def _first_matches(search: Search, rows: range, most: int) -> Array:
     found, count = [], 0
-    for matches in search.matches(rows, ahead=False):
+    for matches in search.matches(rows):
         found.append(matches)
         count += len(matches)
         if count >= most:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from h5lite._format.dtypes import Array
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results
 from h5lite._values.choices import Scope
 from h5lite._values.picks import Pick
 from h5lite._values.queries.candidates import candidate_rows
@@ -56,17 +55,20 @@ class Search:
         chunk_rows = self._columns.chunk_rows()
         self._step = chunk_rows * max(1, BATCH_ROWS // chunk_rows)
 
-    def matches(self, rows: range, *, ahead: bool = True) -> Iterator[Array]:
-        """The positions of the rows that meet the condition, in order. `ahead` lets the pool search later rows."""
+    def matches(self, rows: range) -> Iterator[Array]:
+        """The positions of the rows that meet the condition, in order, found as they are asked for."""
+        return map(self._matches_in, self._batches(rows))
+
+    def all_matches(self, rows: range) -> Array:
+        job_bytes = self._step if self._columns.suits_threads else 0
+        return np.concatenate(all_results(self._matches_in, list(self._batches(rows)), job_bytes))
+
+    def _batches(self, rows: range) -> Iterator[range]:
         self._find_distinct(rows)
         stretches = candidate_rows(self._query.condition, self._columns.bounds(), rows)
         batches = (batch for stretch in stretches for batch in _cut(stretch, self._step))
-        # With no row to search, a condition that doesn't suit the columns is still an error.
-        first = next(batches, range(0))
-        if ahead and self._columns.suits_threads:
-            listed = [first, *batches]
-            return in_order(self._matches_in, listed, len(listed), self._step)
-        return map(self._matches_in, chain([first], batches))
+        yield next(batches, range(0))  # with no row to search, a condition that doesn't suit the columns is an error
+        yield from batches
 
     def _matches_in(self, rows: range) -> Array:
         batch = Batch(self._columns.read(rows), len(rows), self._query.distinct)
@@ -85,8 +87,7 @@ class Search:
 
 
 def matching_rows(view: View, query: Query, scope: Scope, rows: range | None = None) -> Array:
-    search = Search(view, query, scope)
-    return np.concatenate(list(search.matches(range(view.lazy_shape[0]) if rows is None else rows)))
+    return Search(view, query, scope).all_matches(range(view.lazy_shape[0]) if rows is None else rows)
 
 
 def narrowed(view: View, query: Query, pick: Pick | None, scope: Scope) -> Pick:

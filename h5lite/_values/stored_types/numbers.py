@@ -17,7 +17,7 @@ from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.plan import Elements
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results, in_order
 from h5lite._values.cells import Column, Mask, Numbers, Raw, brief, mask_of
 from h5lite._values.choices import BOOLEAN, Choice
 
@@ -183,7 +183,7 @@ def _signalling_blocks(values: Array) -> list[Array]:
         suspects = [values] if _has_nan(values) else []
     else:
         blocks = list(_blocks(values, 8 * _BLOCK))
-        suspects = list(compress(blocks, in_order(_has_nan, blocks, len(blocks), blocks[0].nbytes)))
+        suspects = list(compress(blocks, all_results(_has_nan, blocks, blocks[0].nbytes)))
     return [block.view(np.uint64) for block in suspects if (block.view(np.uint64) == _SIGNALLING_NA).any()]
 
 

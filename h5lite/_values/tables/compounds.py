@@ -15,7 +15,7 @@ from h5lite._format.header import LARGEST_MESSAGE
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Label
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results
 from h5lite._values import names
 from h5lite._values.arrays.writer import finish_column
 from h5lite._values.cells import Cells, Column
@@ -82,7 +82,7 @@ def store_members(
             stored = store_field(column.values, len(shape), choice) if has_axes else store_cells(cells, choice)
             return Member(column.name, stored, choice, cells)
 
-    return list(in_order(store, inputs, len(inputs), shape[0] // 2 if shape else 0))
+    return all_results(store, inputs, shape[0] // 2 if shape else 0)
 
 
 def _without_large_enums(members: list[Member]) -> list[Member]:

@@ -11,7 +11,7 @@ from h5lite._format import datatypes as types
 from h5lite._hints.hint import Hint
 from h5lite._hints.specs import DEFAULT_INDEX, IndexHint
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Label
-from h5lite._runtime.workers import in_order
+from h5lite._runtime.workers import all_results
 from h5lite._values import names
 from h5lite._values.arrays.writer import plan_cells, plan_label
 from h5lite._values.cells import class_name, is_pandas, values_of
@@ -97,7 +97,7 @@ def _plan_by_column(frame: Any, scope: Scope, context: Context) -> GroupPlan:
                 return None
             return h5col.plan_column(cells, choice, context, is_level=number < described.columns)
 
-    plans = list(in_order(plan, range(len(inputs)), len(inputs), len(frame)))
+    plans = all_results(plan, range(len(inputs)), len(frame))
     hint = _with_kept_labels(Hint(container="frame", row_index=described), frame.columns, inputs, list(plans))
     return h5col.plan_table({column.name: own for column, own in zip(inputs, plans) if own}, len(frame), hint)
 

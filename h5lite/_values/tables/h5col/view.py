@@ -19,7 +19,7 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.source import Source
 from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
-from h5lite._runtime.workers import in_order, thread_count
+from h5lite._runtime.workers import all_results, thread_count
 from h5lite._values.choices import Choice
 from h5lite._values.picks import Pick
 from h5lite._values.tables.frames import ColumnsView
@@ -95,12 +95,14 @@ class ColumnTableView(ColumnsView):
         decoded_rows = max(int(rows[-1] - rows[0]), *(column.chunk_rows for column, _ in jobs))
         slowest_first = sorted(range(len(jobs)), key=lambda place: (place in targets, -sizes[place]))
         # In a context of its own, a column reports no progress, on whichever thread it is read.
-        results = in_order(lambda place: Context().run(read, place), slowest_first, len(jobs), decoded_rows)
-        arrays: list[Any] = [None] * len(jobs)
-        for place, values in zip(slowest_first, results):
-            progress.advance(sizes[place])
-            arrays[place] = values
-        return arrays
+        results = all_results(
+            lambda place: Context().run(read, place),
+            slowest_first,
+            decoded_rows,
+            lambda place: progress.advance(sizes[place]),
+        )
+        by_place = dict(zip(slowest_first, results))
+        return [by_place[place] for place in range(len(jobs))]
 
     def _targets(self, jobs: list[tuple[DatasetColumn | ListColumn, Choice]], rows: int) -> dict[int, Array]:
         """Memory for the plain numbers among these columns, by their places."""

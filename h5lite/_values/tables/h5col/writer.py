@@ -33,7 +33,7 @@ from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_rep
 from h5lite._values.tables.h5col.form import Form, as_text, store
 from h5lite._values.tables.h5col.group import names_fingerprint
 
-_MOST_CHUNK_ROWS = 1 << 17
+_MOST_CHUNK_ROWS = 3 << 15  # more would slow a search for a few rows, and fewer a read of all
 _LEAST_CHUNK_ROWS = 256
 _NO_GAPS = "integers that take every value of their type leave none to mark a gap. Fill the gaps first"
 
