@@ -29,6 +29,7 @@ _LEVEL_WITHOUT_TRIALS, _HIGHEST_QUICK_LEVEL = 1, 5
 _ISAL_LEVEL = 2
 _SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
 _SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
+_MOST_PLANES_OF_ONE_VALUE = 32
 _FEW_PIECES, _PROBES = 16, 32
 # Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
 _HISTORY = 8
@@ -51,6 +52,12 @@ class _Piece(NamedTuple):
         return self.end - self.start - len(self.blocks)
 
 
+class _Trials(NamedTuple):
+    level: int  # zlib's
+    window: int  # ISA-L's
+    history: int  # bytes before a sample
+
+
 def compress(data: Bytes, planes: int, level: int) -> Buffer:
     """`data` comes in this many byte planes. Equal arguments give equal bytes."""
     if not level or len(data) < _SMALLEST or len(data) % planes:
@@ -66,11 +73,12 @@ def _header_and_blocks(data: Bytes, noise: int, length: int, level: int) -> list
     if noise == len(data):
         return [_WIDE_HEADER, *_stored(data), _EMPTY_FINAL_BLOCK]
     if level <= _HIGHEST_QUICK_LEVEL:
-        start = max(noise, _HISTORY)
+        start, is_table = max(noise, _HISTORY), len(data) // length > _MOST_PLANES_OF_ONE_VALUE
         trial_end = min(start + max(length, _SHORTEST_PIECE), len(data))
-        window = _WIDE if level == _LEVEL_WITHOUT_TRIALS else _better_window(data, trial_end)
+        window = _WIDE if level == _LEVEL_WITHOUT_TRIALS or is_table else _better_window(data, trial_end)
         pieces = _quick_pieces(data, start, length, window)
-        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, level, window):
+        history = _TRIAL if is_table else WINDOW  # a table's neighbouring planes have little in common
+        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, _Trials(level, window, history)):
             header = NARROW_HEADER if window == _NARROW and not noise else _WIDE_HEADER
             least = _least_saving(pieces, level)
             blocks = [block for piece in pieces for block in _deflated_or_stored(data, piece, least)]
@@ -104,10 +112,10 @@ def _deflated_or_stored(data: Bytes, piece: _Piece, least_saving: float) -> list
     return [piece.blocks] if piece.saving > least_saving * len(plain) else _stored(plain)
 
 
-def _trial(data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int) -> int:
+def _trial(data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int, history: int = WINDOW) -> int:
     """The deflated size of a sample that ends here, given the bytes before it."""
     start = end - _TRIAL
-    packing = packer(level, wbits=window, zdict=data[max(0, start - WINDOW) : start].data)
+    packing = packer(level, wbits=window, zdict=data[max(0, start - history) : start].data)
     return len(packing.compress(data[start:end].data) + packing.flush())
 
 
@@ -142,7 +150,7 @@ def _are_worth_a_code(data: Bytes, ends: NDArray[np.int64]) -> NDArray[np.bool_]
     return is_varied
 
 
-def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int, window: int) -> bool:
+def _is_small_enough(data: Bytes, pieces: list[_Piece], trials: _Trials) -> bool:
     """Whether zlib would save no more than the allowance, by trials where ISA-L spent its bytes."""
     totals = list(accumulate(len(piece.blocks) for piece in pieces))
     size = totals[-1]
@@ -152,15 +160,15 @@ def _is_small_enough(data: Bytes, pieces: list[_Piece], level: int, window: int)
     if size < (len(data) - pieces[0].start) / 32:  # all long matches, on which libdeflate is quick too
         return False
     quartiles = [pieces[bisect(totals, size * quartile)] for quartile in (0.25, 0.75)]
-    return share * sum(_saving(data, piece, level, window) for piece in quartiles) / 2 <= _ALLOWANCE
+    return share * sum(_saving(data, piece, trials) for piece in quartiles) / 2 <= _ALLOWANCE
 
 
-def _saving(data: Bytes, piece: _Piece, level: int, window: int) -> float:
+def _saving(data: Bytes, piece: _Piece, trials: _Trials) -> float:
     """The share of a piece's blocks that zlib would save, judging by its last bytes."""
-    best = _trial(data, piece.end, zlib.compressobj, level, _WIDE)
+    best = _trial(data, piece.end, zlib.compressobj, trials.level, _WIDE, trials.history)
     # Handed its history, ISA-L finds repeats that it missed on the way, and a short sample hides a drifting histogram.
     # So what it really spent counts first, where the difference is too large for chance.
     spent = len(piece.blocks) * _TRIAL / (piece.end - piece.start)
     if spent > 1.15 * best:
         return 1 - best / spent
-    return 1 - best / _trial(data, piece.end, isal_zlib.compressobj, _ISAL_LEVEL, window)
+    return 1 - best / _trial(data, piece.end, isal_zlib.compressobj, _ISAL_LEVEL, trials.window, trials.history)

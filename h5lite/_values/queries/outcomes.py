@@ -48,9 +48,15 @@ def is_true(outcome: Any) -> Array:
 class Batch:
     """Some rows of the columns that a condition names. Each is a Series with a default index, or `Coded`."""
 
-    def __init__(self, columns: Mapping[str, Any], size: int, distinct: Mapping[str, Any]) -> None:
-        """`distinct` has all the values of each column that follows an `in`."""
+    def __init__(
+        self, columns: Mapping[str, Any], size: int, distinct: Mapping[str, Any], by_code: dict[int, Any] | None = None
+    ) -> None:
+        """`distinct` has all the values of each column that follows an `in`.
+
+        `by_code` keeps, from one batch to the next, what each part of the condition gives for a column's codes.
+        """
         self._columns, self._size, self._distinct = columns, size, distinct
+        self._by_code = {} if by_code is None else by_code
 
     def outcome(self, condition: Expression) -> Any:
         """A Series of booleans. A nullable one leaves rows undecided, which `and`, `or` and `not` respect."""
@@ -73,8 +79,10 @@ class Batch:
         name, *others = names_in(expression) or [""]
         column = self._columns.get(name)
         if isinstance(column, Coded) and not others:  # once for each distinct value is enough
-            each = Batch({name: column.values}, len(column.values), self._distinct).value(expression)
-            return as_series(values_of(each).take(column.codes))
+            if id(expression) not in self._by_code:
+                each = Batch({name: column.values}, len(column.values), self._distinct).value(expression)
+                self._by_code[id(expression)] = values_of(each)
+            return as_series(_taken(self._by_code[id(expression)], column.codes))
         try:
             return self._computed(expression)
         except H5Error:
@@ -104,6 +112,13 @@ class Batch:
     def _members(self, membership: Membership) -> Any:
         among = membership.among
         return self._distinct[among.text] if isinstance(among, Name) else among.value
+
+
+def _taken(values: Any, codes: Array) -> Any:
+    """The last of the values is for the code -1."""
+    if values.dtype == np.bool_ and np.count_nonzero(values) == 1 and not values[-1]:  # as for `city == 'Oslo'`
+        return codes == int(values.argmax())
+    return values.take(codes)
 
 
 def compare(column: Any, sign: str, other: Any) -> Any:

@@ -52,6 +52,7 @@ class Search:
     def __init__(self, view: View, query: Query, scope: Scope) -> None:
         self._view, self._query, self._scope = view, query, scope
         self._columns = NamedColumns(view, names_in(query.condition), scope)
+        self._by_code: dict[int, Any] = {}
         chunk_rows = self._columns.chunk_rows()
         self._step = chunk_rows * max(1, BATCH_ROWS // chunk_rows)
 
@@ -71,7 +72,7 @@ class Search:
         yield from batches
 
     def _matches_in(self, rows: range) -> Array:
-        batch = Batch(self._columns.read(rows), len(rows), self._query.distinct)
+        batch = Batch(self._columns.read(rows), len(rows), self._query.distinct, self._by_code)
         return np.flatnonzero(is_true(batch.outcome(self._query.condition))) + rows.start
 
     def _find_distinct(self, rows: range) -> None:
