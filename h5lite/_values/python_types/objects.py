@@ -61,8 +61,7 @@ def _find_missing(items: Array, classes: set[type], is_list: bool) -> tuple[str 
 
 
 def classes_of(items: list[Any]) -> set[type]:
-    classes = list(map(type, items))
-    return set(classes[:1] if classes and classes.count(classes[0]) == len(classes) else classes)
+    return set(map(type, items))
 
 
 def unpack(items: list[Any] | Array, shape: tuple[int, ...], unpack_array: Unpack, is_list: bool = False) -> Cells:

@@ -43,17 +43,17 @@ def _with_escaped_bytes(text: str) -> bytes:
 def from_strings(strings: Sequence[str], missing: Mask = None) -> Text:
     """`strings` are the ones that aren't missing."""
     try:
-        joined = np.frombuffer("\0".join(strings).encode(), np.uint8)
+        joined = "\0".join(strings).encode()
     except UnicodeEncodeError:
-        joined = np.frombuffer(b"\0".join(map(_with_escaped_bytes, strings)), np.uint8)
-    if len(strings) == 1 and joined.all():
-        return Text(Ragged(joined, np.array([len(joined)])).spread(missing), missing)
-    is_data = joined != 0
-    ends = np.flatnonzero(~is_data)
-    if len(ends) != max(0, len(strings) - 1):
+        joined = b"\0".join(map(_with_escaped_bytes, strings))
+    data = np.frombuffer(joined.replace(b"\0", b""), np.uint8)
+    if len(joined) - len(data) != max(0, len(strings) - 1):
         refuse_nul(next(text for text in strings if "\0" in text))
+    if len(strings) == 1:
+        return Text(Ragged(data, np.array([len(data)])).spread(missing), missing)
+    ends = np.flatnonzero(np.frombuffer(joined, np.uint8) == 0)
     lengths = (np.diff(ends, prepend=-1, append=len(joined)) - 1)[: len(strings)]
-    return Text(Ragged(joined[is_data], lengths).spread(missing), missing)
+    return Text(Ragged(data, lengths).spread(missing), missing)
 
 
 def lengths_of(data: Text) -> Array:
