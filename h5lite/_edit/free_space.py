@@ -22,7 +22,7 @@ SECTOR = 512
 MAGIC = b"h5liteFS"
 _HEAD = struct.Struct("<8sQII")
 _MOST_EXTENTS = 16384
-_MOST_PADDING = 256
+_PADDING = 8  # extents
 _WORTH_LISTING = 64  # free bytes in all
 _SMALLEST_HOLE = 40  # anything less is slack: of use only once a neighbour is freed
 _WORTH_CUTTING = 4096  # a shorter tail would be cut and regrown by every other call
@@ -175,7 +175,7 @@ class FreeSpace:
         if extents[:, 1].sum() < _WORTH_LISTING:
             return b""
         # Empty extents pad it, so that the file's size seldom changes. A sync then takes a third of the time.
-        count = round_up(len(extents), min(_MOST_PADDING, 1 << len(extents).bit_length() - 1))
+        count = round_up(len(extents), _PADDING) if len(extents) > _PADDING else len(extents)
         table = extents.astype("<i8", copy=False).tobytes().ljust(16 * count, b"\0")
         stored = _HEAD.pack(MAGIC, self.end, len(holes), count - len(holes)) + table
         return stored + zlib.crc32(stored).to_bytes(4, "little")

@@ -120,7 +120,7 @@ def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
     if len(sizes):
         if sizes.max() >> 32:
             raise ConversionError("one element is 4 GiB or more, which HDF5 can't point to. Split it, or use bytes")
-        present = pointers if is_present is None else np.zeros(len(sizes), pointers.dtype)
+        present: NDArray[Any] = pointers if is_present is None else np.zeros(len(sizes), pointers.dtype)
         present["length"] = sizes if item_size == 1 else sizes // item_size
         present["address"], present["index"] = _store_objects(edit, runs.data, sizes)
         if is_present is not None:

@@ -13,7 +13,7 @@ from h5lite._storage.store import Bytes, Store, StoreWrapper
 
 _BATCH_BYTES = 1 << 20
 _LARGE_WRITE = 1 << 18  # the store starts the disk on a write of this size, so smaller ones are joined
-_MOST_SEARCHED = 64  # blocks. A read looks through no more for what it needs, and else flushes
+_MOST_SEARCHED = 64  # held blocks that a read looks through, before it flushes them all instead
 
 
 class Staging(StoreWrapper):
@@ -97,11 +97,19 @@ class Staging(StoreWrapper):
     def read(self, offset: int, size: int) -> bytes:
         held = self._extents
         if len(held) > _MOST_SEARCHED or any([at < offset + size and offset < at + length for at, length in held]):
-            for start, data in () if self._amendments else self._blocks[-_MOST_SEARCHED:]:
-                if start <= offset and offset + size <= start + len(data):
-                    return data[offset - start : offset - start + size]
+            if (data := self._held_bytes(offset, size)) is not None:
+                return data
             self.flush()
         return self.overlay.read(offset, size)
+
+    def _held_bytes(self, offset: int, size: int) -> bytes | None:
+        """If they lie in one of the latest blocks."""
+        if self._amendments:
+            return None
+        for start, data in self._blocks[-_MOST_SEARCHED:]:
+            if start <= offset and offset + size <= start + len(data):
+                return data[offset - start : offset - start + size]
+        return None
 
 
 def _joined(blocks: list[tuple[int, bytes]]) -> Iterator[tuple[int, bytes]]:

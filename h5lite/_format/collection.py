@@ -93,6 +93,7 @@ def decode_short(block: bytes, indexes: NDArray[Any], sizes: NDArray[np.int64]) 
 
 
 def _short_checksums(words: NDArray[np.uint64], indexes: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[np.uint32]:
+    """What `_checksums` gives: the last 32-bit word counts 3 times, and one before it 5 times."""
     low, high, lengths = words.astype(np.uint32), (words >> np.uint64(32)).astype(np.uint32), sizes.astype(np.uint32)
     sums = 3 * (low + high) + 2 * low * (lengths > 4) + indexes.astype(np.uint32) + lengths
     checksums: NDArray[np.uint32] = np.maximum(sums, 1)

@@ -94,7 +94,8 @@ class Ragged(NamedTuple):
             )
         if width <= _SHORT and len(lengths):
             words = _words_at(self.data, self.offsets[:-1]) & _LOW_BYTES.take(lengths)
-            return words.view(f"S{_SHORT}").astype(f"S{width}", copy=False).reshape(self.shape)
+            fixed: NDArray[np.bytes_] = words.view(f"S{_SHORT}").astype(f"S{width}", copy=False)
+            return fixed.reshape(self.shape)
         table, start, step = np.zeros((len(lengths), width), np.uint8), 0, max(1, _BLOCK_BYTES // width)
         for row in range(0, len(lengths), step):
             block = lengths[row : row + step]
@@ -151,7 +152,9 @@ def _leading(lengths: NDArray[np.int64], width: int) -> NDArray[np.bool_]:
 
 def leading_bytes(words: NDArray[np.uint64], lengths: NDArray[np.int64]) -> NDArray[np.uint8]:
     """So many of each word's bytes, end to end."""
-    return words.view(np.uint8)[(_LOW_BYTES & np.uint64(0x0101010101010101)).take(lengths).view(np.bool_)]
+    is_kept = (_LOW_BYTES & np.uint64(0x0101010101010101)).take(lengths).view(np.bool_)
+    data: NDArray[np.uint8] = words.view(np.uint8)[is_kept]
+    return data
 
 
 def run_mask(starts: NDArray[np.int64], lengths: NDArray[np.int64], size: int) -> NDArray[np.bool_]:

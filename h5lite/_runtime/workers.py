@@ -7,6 +7,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
@@ -64,7 +65,10 @@ def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], count: int, job
 
 
 def all_results(
-    work: Callable[[Job], Result], jobs: Sequence[Job], job_bytes: int, on_done: Callable[[Job], object] = id
+    work: Callable[[Job], Result],
+    jobs: Sequence[Job],
+    job_bytes: int,
+    on_done: Callable[[Job], object] = lambda job: None,
 ) -> list[Result]:
     """For results that are all kept. The caller works too, which is quicker than waking it for each.
 
@@ -75,7 +79,8 @@ def all_results(
     try:
         for _ in range(min(threads, len(jobs)) - 1):
             helpers.append(_in_pool(_pool(threads).submit, batch.do_all))
-        while _in_pool(batch.do_one) if helpers else batch.do_one():
+        do_one = partial(_in_pool, batch.do_one) if helpers else batch.do_one  # a lone job may use the pool itself
+        while do_one():
             batch.report(on_done)
     finally:
         batch.waiting.clear()

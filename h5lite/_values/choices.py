@@ -177,6 +177,7 @@ class Traits(NamedTuple):
 
     family: str  # "int", "uint", "float", "bool", "complex", "str", "category", "datetime" ...
     names: Callable[[], tuple[str, ...]] = tuple  # its exact dtypes: as stored by "auto", and its own
+    has_gaps: bool = False  # of booleans
 
 
 class _Rules:
@@ -243,6 +244,8 @@ class Scope(NamedTuple):
         families = [family, *(name.rstrip("0123456789") for name in names if family in ("int", "uint"))]
         for key in (*names, *families, *(["numeric"] if family in NUMBER_FAMILIES - {"bool"} else []), ""):
             choice = rules.choices.get(f"{self.prefix}.{key}")
+            if choice and choice.is_strict and traits.has_gaps:  # a library's type for booleans has no third value
+                continue
             if choice and (choice.reaches(family, self.is_whole) or key):
                 rules.unused.discard(f"{self.prefix}.{key}")
                 return self._replace(named=choice).pick(traits) if key else choice

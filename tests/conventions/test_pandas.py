@@ -225,3 +225,29 @@ def test_a_codec_that_pandas_lacks_is_refused(file):
 def test_categories_read_as_nullable_text_are_their_labels(file):
     pd.DataFrame({"c": pd.Categorical(["b", None])}).to_hdf(file, key="x", format="table")
     assert h5.h5_read(file, "x", as_={"c": "string"})["c"].tolist() == ["b", pd.NA]
+
+
+def test_text_beyond_ascii_is_appended_to_a_table(file):
+    for queried in (None, True):
+        pd.DataFrame({"s": ["Tromsø city"]}).to_hdf(file, key="t", format="table", data_columns=queried)
+        h5.h5_append({"s": "Malmö"}, file, "t")
+        assert pd.read_hdf(file, "t")["s"].tolist() == ["Tromsø city", "Malmö"]
+
+
+@pytest.mark.parametrize(
+    "value", [pd.DataFrame({"v": pd.array([True, None]), "w": [True, False]}), [True, None]], ids=["frame", "list"]
+)
+def test_booleans_with_a_gap_go_into_a_store(file, value):
+    pd.DataFrame({"a": [1]}).to_hdf(file, key="p")
+    h5.h5_write(value, file, "t")
+    assert_same(h5.h5_read(file, "t"), value)
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*(nsupported|not supported|pickle)")
+def test_pandas_refuses_a_frame_with_lists_rather_than_crash(file):
+    frame = pd.DataFrame({"k": range(3), "v": [[1, 2], [], [3]]})
+    pd.DataFrame({"a": [1]}).to_hdf(file, key="p")
+    h5.h5_write(frame, file, "t")
+    assert_same(h5.h5_read(file, "t"), frame)
+    with pytest.raises(TypeError):
+        pd.read_hdf(file, "t")

@@ -22,7 +22,7 @@ from h5lite._objects.hierarchy import links
 from h5lite._objects.hierarchy.removal import update_attributes
 from h5lite._objects.nodes.lineage import existing, lineage
 from h5lite._objects.nodes.node import Attribute, Node, Path, resolve, root
-from h5lite._objects.nodes.plan import DataPlan, Plan
+from h5lite._objects.nodes.plan import DataPlan, Plan, fixed_text
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import Scope, exactly
@@ -33,6 +33,7 @@ from h5lite._values.recognition import has_mark
 from h5lite._values.view import View
 
 _CLASSES = ("GROUP", "TABLE", "ARRAY", "CARRAY", "EARRAY", "VLARRAY")
+_NOT_ITS_OWN = "UNIMPLEMENTED"
 _INDEX = "_i_"  # the prefix of the group, beside a table, that holds its indexes
 _BOOLEAN = exactly(replace(types.UINT8, role="bitfield"))
 _WRITE_ANEW = "Make this change with PyTables, or write the whole value anew"
@@ -78,7 +79,9 @@ class PyTables(Convention):
         return [link for link in links if not (link.name.startswith(_INDEX) and _is_index(group.follow(link)))]
 
     def hidden_attributes(self, node: Node) -> set[str]:
-        return bookkeeping_of(node) if _class_of(node) else set()
+        if _class_of(node):
+            return bookkeeping_of(node)
+        return {"CLASS"} if text_of(node, "CLASS") == _NOT_ITS_OWN else set()
 
     def attribute_view(self, node: Node, attribute: Attribute) -> View | None:
         return AttributeView(attribute) if is_special(attribute) and _class_of(node) else None
@@ -105,11 +108,16 @@ class PyTables(Convention):
 
 
 def _growable(volume: Volume, change: Change) -> Plan | None:
-    """PyTables appends to any table, and to an array that takes the place of an EArray."""
+    """PyTables appends to any table, and to an array that takes the place of an EArray.
+
+    It would crash on a table with lists in its cells, so that is marked as none of its own.
+    """
     plan = change.plan
     if not isinstance(plan, DataPlan) or not plan.elements.shape:
         return plan
     is_table = types.is_record(plan.elements.type)
+    if is_table and any(isinstance(part, types.SequenceType) for part in types.parts(plan.elements.type)):
+        plan = plan._replace(attributes={"CLASS": fixed_text(_NOT_ITS_OWN)} | plan.attributes)
     return plan._replace(growable=True) if is_table or _class_of(existing(volume, change.path)) == "EARRAY" else plan
 
 

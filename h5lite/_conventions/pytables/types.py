@@ -34,7 +34,7 @@ def meant_type(stored: StoredType) -> StoredType:
     if isinstance(stored, types.ArrayType):
         return replace(stored, base=meant_type(stored.base))
     if isinstance(stored, types.StringType) and not stored.variable and stored.padding == types.NULL_TERMINATED:
-        return replace(stored, padding=types.NULL_PADDED)
+        return replace(stored, utf8=True, padding=types.NULL_PADDED)  # it holds any bytes, whatever its mark says
     if not isinstance(stored, types.IntegerType) or stored.role == "integer":
         return stored
     if stored.role == "bitfield":

@@ -31,6 +31,8 @@ from h5lite._objects.datasets.rewrite import written_pieces
 from h5lite._objects.datasets.translator import Translator
 from h5lite._objects.nodes import labels
 from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.lineage import lineage
+from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Selection, everything, slab_shape
 from h5lite._runtime.progress import meter
@@ -167,12 +169,15 @@ def _pipeline(
         return refitted(dataset.pipeline, stored, shape)
     # What a hint describes may be codes, marks or whole numbers in disguise.
     values = read_hint(dataset.node).values
-    is_plain = (
-        isinstance(stored, types.FloatType)
-        and not labels.is_scale(dataset.node)
-        and (values is None or values.type.startswith("float"))
-    )
+    is_plain = isinstance(stored, types.FloatType) and (values is None or values.type.startswith("float"))
+    is_plain = is_plain and not _is_label_or_column(dataset.node)
     return choose_pipeline(compression, chunk_spec(stored, shape), exact=not is_plain)
+
+
+def _is_label_or_column(node: Node) -> bool:
+    if labels.is_scale(node) or labels.owner_addresses(node):
+        return True
+    return any(map(labels.is_column_table, lineage(node.volume, node.path[:-1])))
 
 
 def _chunk_shape(dataset: Description, stored: types.StoredType, compression: Compression | None) -> Shape:

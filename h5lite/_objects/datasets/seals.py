@@ -23,13 +23,14 @@ from h5lite._structures.chunk_index import grid
 from h5lite._structures.volume import Volume
 
 _TYPE = types.integer(4, signed=False)
-_BROKEN = 0  # no chunk has this seal
+_BROKEN, _UNBROKEN = 0, 1  # every chunk's seal has that bit, and one that was never written no other
 _TAIL_BYTES = 16
 
 
 def _telling_bytes(pipeline: Pipeline, chunk: Chunk) -> tuple[int, int]:
-    """Their address and size. A chunk that ends in a checksum of all the rest needn't be read further."""
-    if not chunk.mask and pipeline.filters and pipeline.filters[-1].id in (GZIP, FLETCHER32):
+    """Their address and size. A zlib stream ends in a checksum of all the rest. Fletcher-32 misses too much."""
+    codecs = [step.id for step in pipeline.filters if step.id != FLETCHER32]
+    if not chunk.mask and codecs[-1:] == [GZIP]:
         size = min(chunk.size, _TAIL_BYTES)
         return chunk.address + chunk.size - size, size
     return chunk.address, chunk.size
@@ -37,7 +38,7 @@ def _telling_bytes(pipeline: Pipeline, chunk: Chunk) -> tuple[int, int]:
 
 def _seals_of(volume: Volume, pipeline: Pipeline, chunks: Sequence[Chunk | None]) -> Array:
     volume.prefetch(_telling_bytes(pipeline, chunk) for chunk in chunks if chunk)
-    seals = np.ones(len(chunks), np.uint32)
+    seals = np.full(len(chunks), _UNBROKEN, np.uint32)
     for number, chunk in enumerate(chunks):
         if chunk:
             data = volume.read(*_telling_bytes(pipeline, chunk), "chunk")

@@ -144,10 +144,8 @@ def _parsed(asked: Any) -> tuple[Any, Any]:
         return np.dtype(object) if dtype.type is np.str_ else dtype, "utf8"
     if isinstance(dtype, np.dtype) and dtype.kind in "SV" and not dtype.itemsize:
         raise ConversionError(f"the dtype {dtype} has no length", "Give one, as in 'S8', or use str for text")
-    if isinstance(dtype, np.dtype) and dtype.kind == "U":  # a character takes up to four bytes, in numpy as in UTF-8
-        return dtype, f"utf8[{dtype.itemsize + 1}]"
-    # The stored type of the others must be free to change: for a first gap, or a new category.
-    return dtype, dtype if isinstance(dtype, np.dtype) and dtype.kind != "m" else "auto"
+    # The stored type of the others must be free to change: for a first gap, a new category, or wider characters.
+    return dtype, dtype if isinstance(dtype, np.dtype) and dtype.kind not in "mU" else "auto"
 
 
 def _dtype_named(asked: Any) -> Any:

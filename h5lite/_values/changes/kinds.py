@@ -18,6 +18,7 @@ from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
 from h5lite._values.changes.mixed_cells import as_objects, checked_by_arrow, mixed, mixed_like, unmixed
 from h5lite._values.changes.promotion import as_durations, as_numbers, joined, promoted, with_ints_kept, working_dtype
+from h5lite._values.changes.time_texts import parsed_times
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.python_types import registry, times
@@ -55,6 +56,8 @@ def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
     if _has_no_kind_yet(old, cells, may_change):
         return _first_values(old, cells, may_change)
     may_mix = may_change and old.may_mix and not old.spec.fixed
+    if may_mix and cells.spec.type == "mixed" and old.spec.arrow is not None and old.spec.arrow == cells.spec.arrow:
+        return cells  # Arrow's lists, of which one now has a gap inside
     takes_any_class = may_mix and (_is_of_objects(old) or (old.joins and old.place == COLUMN))
     if takes_any_class and old.place != COLUMN and cells.spec.type == "mixed":  # a list's ints stay ints
         return cells
@@ -148,8 +151,8 @@ def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
     if isinstance(data, Numbers) and ours.type == "integer" and family_of(theirs) in ("int", "uint"):
         digits = from_strings(data.values.reshape(-1).astype(str).tolist()).runs.reshape(data.values.shape)
         return Cells(ours, Text(digits.with_missing(data.missing), data.missing))
-    if not may_change and theirs.type == "text" and ours.type == "datetime" and ours.zone is None:
-        return Cells(Spec("datetime"), data)  # numpy and pandas parse what is assigned
+    if not may_change and theirs.type == "text" and ours.type == "datetime" and isinstance(data, Text):
+        return parsed_times(ours, data)
     return _from_bytes(ours, cells, may_change)
 
 

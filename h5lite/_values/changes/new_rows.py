@@ -21,12 +21,14 @@ from h5lite._values.changes.rows import array_of, as_rows, by_position, most_axe
 from h5lite._values.changes.stored_index import is_only_in_hint, row_numbers, store_index
 from h5lite._values.changes.tables.columns import set_column
 from h5lite._values.changes.tables.rows import append_by_column, store_index_by_column
+from h5lite._values.choices import AUTO
 from h5lite._values.columns import literals
 from h5lite._values.columns.slots import scale_of
 from h5lite._values.context import Context
 from h5lite._values.edits import Change
 from h5lite._values.libraries.guard import guarded
 from h5lite._values.lookup import with_view
+from h5lite._values.picks import Pick
 from h5lite._values.python_types import registry
 from h5lite._values.tables.indexes import is_default_index
 from h5lite._values.tables.reader import TableView
@@ -246,13 +248,24 @@ def _index_columns(view: Table, index: Any, count: int) -> list[Any]:
     if index is None or alignment.is_numbering(index):
         names = alignment.index_names(view.described)
         if names != [None] or registry.family_of(view.spec_of(0)) not in ("int", "uint", "float", "mixed"):
+            which = "labels" if names == [None] else f"an index, named {names}"
             raise ConversionError(
-                f"the stored rows have an index, named {names}, and these have none",
+                f"the stored rows have {which}, and these have none",
                 "Use set_index or rename_axis first",
             )
     if index is None:
-        return [np.arange(view.rows[0], view.rows[0] + count)]
+        first = _next_label(view)
+        return [np.arange(first, first + count)]
     return alignment.levels_in_stored_order(view.described, index)
+
+
+def _next_label(view: Table) -> int:
+    """Whole numbers count on from the last."""
+    rows = view.rows[0]
+    if not rows or registry.family_of(view.spec_of(0)) not in ("int", "uint") or view.spec_of(0).holder is not None:
+        return rows
+    (last,) = view.read_columns([(0, AUTO)], Pick((range(rows - 1, rows),)))
+    return int(last[0]) + 1
 
 
 def _append_to_scale(edit: Transaction, context: Context, view: ArrayView | TableView, index: Any) -> None:

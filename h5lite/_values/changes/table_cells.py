@@ -10,7 +10,7 @@ import numpy as np
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError
 from h5lite._format.datatypes import ArrayType
-from h5lite._objects.nodes.selection import Selection
+from h5lite._objects.nodes.selection import Selection, positions
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.changes import alignment
@@ -22,7 +22,7 @@ from h5lite._values.changes.tables.rows import assign_by_column
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.columns.slots import label_slot
 from h5lite._values.context import Context
-from h5lite._values.picks import Subscript
+from h5lite._values.picks import Pick, Subscript
 from h5lite._values.python_types import registry
 from h5lite._values.tables.indexes import is_default_index
 from h5lite._values.tables.reader import TableView
@@ -85,7 +85,9 @@ def _by_column(view: Table, where: Subscript, value: Any) -> ByColumn:
     places = list(range(len(names))) if where.columns is None else column_positions(labels_of(view), where.columns)
     is_one_column = where.is_one_column and len(places) == 1
     named = _named_parts(value, names)
-    if is_one_column and (named is None or is_pandas(value, "Series") or isinstance(value, Mapping)):
+    if is_one_column and is_pandas(value, "Series"):
+        return {view.levels + places[0]: _for_picked_rows(view, where, value)}
+    if is_one_column and (named is None or isinstance(value, Mapping)):
         return {view.levels + places[0]: value}
     if named is None:
         parts = _parts_by_position(value, len(places), len(shown_shape(where)))
@@ -97,6 +99,18 @@ def _by_column(view: Table, where: Subscript, value: Any) -> ByColumn:
         )
     found = alignment.matching(wanted, named[0], may_lack=True)
     return {view.levels + place: named[1][at] for place, at in zip(places, found) if at is not None}
+
+
+def _for_picked_rows(view: Table, where: Subscript, series: Any) -> Any:
+    """One that has all the table's labels gives each row its value, as in `table[mask, "a"] = table["a"] * 2`."""
+    if len(view.rows) != 1 or len(series) != view.rows[0]:
+        return series
+    index, rows = view.read_with_index([], Pick.everything(view.rows))[0], where.pick.axes[0]
+    if not series.index.equals(index):
+        if not (index.is_unique and series.index.is_unique and index.isin(series.index).all()):
+            return series
+        series = series.reindex(index)
+    return series.iloc[rows if isinstance(rows, int) else positions(rows)]
 
 
 def _named_parts(value: Any, names: list[Any]) -> tuple[list[Any], list[Any]] | None:

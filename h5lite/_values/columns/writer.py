@@ -35,6 +35,7 @@ def traits_of(cells: Cells) -> Traits:
             *([numbers.narrowest(data.values).name] if data.missing is None and spec.type != "bool" else []),
             spec.type,
         ),
+        spec.type == "bool" and data.missing is not None,
     )
 
 

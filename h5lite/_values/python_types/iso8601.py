@@ -189,8 +189,8 @@ def _parse_in_parts(table: Array, tails: Array, unit: str) -> Array | None:
         if numbers.max() >= count:
             return None
         clock += numbers * np.int32(seconds_in_one)
-    months, days = _column(table, 0, "u8").copy(), _column(table, 8, "u2").copy()
-    starts = np.flatnonzero(np.append(True, (months[1:] != months[:-1]) | (days[1:] != days[:-1])))
+    heads, ends = _column(table, 0, "u8").copy(), _column(table, 8, "u2").copy()  # the bytes "YYYY-MM-" and "DD"
+    starts = np.flatnonzero(np.append(True, (heads[1:] != heads[:-1]) | (ends[1:] != ends[:-1])))
     midnights = _parsed(_column(table, 0, f"S{_DATE_BYTES}")[starts], "M8[D]").view(np.int64) * _DAY
     ticks = np.repeat(midnights, np.diff(starts, append=len(table)))
     ticks += clock

@@ -51,8 +51,9 @@ def candidate_rows(condition: Expression, bounds: Mapping[str, Bounds], rows: ra
     for first in range(0, len(may_match), _CHECKED_AT_ONCE):
         own_edges, is_wanted = edges[first : first + _CHECKED_AT_ONCE + 1], may_match[first : first + _CHECKED_AT_ONCE]
         for own in bounds.values():
-            chunks, places = np.unique(own_edges[:-1][~is_wanted] // own.chunk_rows, return_inverse=True)
-            is_wanted[~is_wanted] = ~own.are_true(chunks)[places]
+            chunks = own_edges[:-1] // own.chunk_rows
+            skipped = np.unique(chunks[~is_wanted])
+            is_wanted = is_wanted | np.isin(chunks, skipped[~own.are_unchanged(skipped)])
         turns = own_edges[np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))].tolist()
         yield from map(range, turns[::2], turns[1::2])
 

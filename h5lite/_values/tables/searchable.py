@@ -26,5 +26,5 @@ class Bounds:
     greatest: Any
     has_values: Array
     has_gaps: Array
-    are_true: Callable[[Array], Array]  # for some chunks, by number: whether they still hold what was measured
+    are_unchanged: Callable[[Array], Array]  # for some chunks, by number: whether they hold what was measured
     distinct: Any = None  # for a column of codes, a Series of what they stand for

@@ -167,7 +167,7 @@ def test_a_new_dataset_keeps_its_types_and_widening_keeps_attributes(file):
         (column([1]).set_axis(pd.Index(["a"], name="p")), {}, column([2]).set_axis(pd.Index(["b"], name="q")), "named"),
         (column([1]).set_axis(pd.RangeIndex(2019, 2020, name="year")), {}, {"v": 2}, "have an index"),
         (pd.Series([1], ["a"]), {}, [2], "have labels"),
-        (column([1]).set_axis(times("s", "2020")), {}, {"v": 2}, "have an index"),
+        (column([1]).set_axis(times("s", "2020")), {}, {"v": 2}, "have labels"),
     ],
 )
 def test_rows_that_cannot_fit_change_nothing(file, old, options, new, message):

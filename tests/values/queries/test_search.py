@@ -157,6 +157,14 @@ def test_a_cell_that_h5py_changes_is_found(file, compress, afterwards):
     assert [batch.index.tolist() for batch in h5_open(file)["x"].batches(5, where="key == 5000")] == [[3]]
 
 
+def test_a_change_that_fletcher32_misses_is_found(file):
+    frame, compress = pd.DataFrame({"a": np.arange(1000.0)}), h5lite.h5_compression(None, checksum=True)
+    h5_write(frame, file, "x", format="columns", compress=compress)
+    with h5py.File(file, "r+") as judge:
+        judge["x/a"][0] = 0xFFFF
+    assert h5_read(file, "x", where="a.isna()").index.tolist() == [0]
+
+
 def _assign_in_a_transaction(file):
     with h5_open(file, "r+") as opened, opened.transaction():
         opened["x"][3, "key"] = 4

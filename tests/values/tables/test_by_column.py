@@ -200,3 +200,21 @@ def test_a_count_that_the_hinted_unit_cannot_reach_is_read_in_the_stored_unit(fi
         judge["x/t"].attrs["units"] = "hours since 1970-01-01"
         judge["x/t"][0] = 24 * 365 * 400
     assert h5_read(file, "x")["t"][0].year == 2369
+
+
+@FORMS
+@pytest.mark.parametrize("lossy", ["zfp-acc-0.1", h5lite.h5_compression(float_rounding=1)], ids=str)
+def test_no_lossy_codec_changes_a_table_or_its_labels(file, form, lossy):
+    x = np.random.default_rng(0).random(5000)
+    frame = pd.DataFrame({"v": x, "dose": pd.Categorical(x), "lists": x[:, None].tolist()}, x)
+    h5_write(frame, file, "x", format=form, compress=lossy)
+    assert_frames(h5_read(file, "x"), frame)
+    h5lite.h5_repack(file, compress=lossy)
+    assert_frames(h5_read(file, "x"), frame)
+
+
+def test_times_whose_units_are_gone_are_plain_counts(file):
+    h5_write(pd.DataFrame({"t": np.array(["1970-01-03"], "M8[s]")}), file, "x", format="columns")
+    with h5py.File(file, "r+") as judge:
+        del judge["x/t"].attrs["units"]
+    assert h5_read(file, "x")["t"].tolist() == [2]

@@ -9,6 +9,7 @@ import numpy as np
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About
 from h5lite._format.dtypes import Array
+from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.editor import resize_dataset
 from h5lite._objects.nodes.selection import Axis, positions
 from h5lite._values.cells import Cells, Runs
@@ -53,7 +54,13 @@ def _append(change: TableEdit, column: DatasetColumn | ListColumn, values: Any, 
     elif isinstance(column, DatasetColumn) and (is_level or not _becomes_lists(column, cells)):
         change.reindex(column, append_cells(change, column, cells), range(column.rows, change.rows))
     else:
-        _replace(change, column, np.concatenate([_all_as(column, cells), registry.pack(*cells)]))
+        _replace(change, column, _joined(_all_as(column, cells), registry.pack(*cells)))
+
+
+def _joined(old: Any, new: Any) -> Any:
+    if isinstance(old, np.ndarray):
+        return np.concatenate([old, new])
+    return old._concat_same_type([old, new])  # public, despite its name: pandas' ExtensionArray interface
 
 
 def _becomes_lists(column: DatasetColumn, cells: Cells) -> bool:
@@ -61,7 +68,7 @@ def _becomes_lists(column: DatasetColumn, cells: Cells) -> bool:
 
 
 def _all_as(column: DatasetColumn | ListColumn, cells: Cells) -> Any:
-    """The stored rows as the cells' kind of array, which here is always one of objects."""
+    """The stored rows as the cells' kind of array, which here holds objects or Arrow's lists."""
     return registry.pack(*conform(Kind(cells.spec), column.cells(range(column.rows)), may_change=False))
 
 
@@ -121,7 +128,8 @@ def resize_by_column(edit: Transaction, context: Context, view: ColumnTableView,
     """New rows are gaps, which is what a column's fill value means."""
     added = rows - view.rows[0]
     if added >= 0:
-        append_by_column(edit, context, view, [np.full(added, None)] * len(view.members), added)
+        blanks = [_blanks(view.spec_of(number), added) for number in range(len(view.members))]
+        append_by_column(edit, context, view, blanks, added)
         return
     change = TableEdit(edit, context, view, rows)
     for column in map(change.column, view.members):
@@ -129,6 +137,13 @@ def resize_by_column(edit: Transaction, context: Context, view: ColumnTableView,
             resize_dataset(edit, column.dataset, (rows,))
             change.reindex(column, column.form, range(rows - 1, rows) if rows else None)
     change.finish()
+
+
+def _blanks(spec: Spec, count: int) -> Array:
+    """Zeros where a gap would change the column's dtype."""
+    if spec.holder is None and registry.family_of(spec) in ("int", "uint", "bool") and spec.type != "object":
+        return np.zeros(count, spec.type)
+    return np.full(count, None)
 
 
 def store_index_by_column(edit: Transaction, context: Context, view: ColumnTableView, index: Any) -> None:

@@ -87,9 +87,12 @@ class DatasetColumn:
             return natural
         if is_coded and self.hinted.type != "category" and not _can_be_text(self.hinted, natural.categories):
             return natural
-        unit = natural.spec.unit if counts.is_counted(natural.spec) and counts.is_counted(self.hinted) else None
-        form = replace(natural, spec=self.hinted, unit=None if unit == self.hinted.unit else unit)
-        return form if form.step else natural
+        if not counts.is_counted(self.hinted):
+            return replace(natural, spec=self.hinted)
+        unit = natural.spec.unit if counts.is_counted(natural.spec) else None
+        if unit is None or counts.is_finer(unit, self.hinted):  # another program has changed `units`
+            return natural
+        return replace(natural, spec=self.hinted, unit=None if unit == self.hinted.unit else unit)
 
     def _natural_form(self) -> Form:
         """As another program's. Whether a dtype can miss a value follows from the fill, never from the rows."""

@@ -33,8 +33,12 @@ def is_counted(spec: Spec) -> bool:
     return spec.type == "datetime" and spec.unit in _WORDS and not spec.fixed
 
 
+def is_finer(stored_unit: str, spec: Spec) -> bool:
+    return _NANOSECONDS[stored_unit] < _NANOSECONDS[spec.unit or ""]
+
+
 def ticks_in(stored_unit: str, spec: Spec) -> int:
-    """How many of the spec's units make one that is stored. 0 if that is the finer."""
+    """How many of the spec's units make one that is stored."""
     return _NANOSECONDS[stored_unit] // _NANOSECONDS[spec.unit or ""]
 
 

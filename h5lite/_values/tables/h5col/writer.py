@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import ConversionError
-from h5lite._filters.compression import Compression, choose_pipeline
+from h5lite._filters.compression import Compression
 from h5lite._format import datatypes as types
 from h5lite._format.cursor import round_up, steps_to_cover
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import NO_HINT, Hint
-from h5lite._objects.datasets.description import chunk_spec
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, Pointer
 from h5lite._values import names
@@ -71,9 +70,9 @@ def plan_categories(form: Form, context: Context) -> DataPlan:
 
 
 def plan_dataset(elements: Elements, context: Context) -> DataPlan:
-    """Every dataset of a table can grow, for any program."""
+    """Every dataset of a table can grow, for any program. None is ever rounded."""
     chunks = (chunk_rows_for((elements.shape or (0,))[0], elements.type, context.compression),)
-    return DataPlan(elements, context.compression, NO_HINT, {}, growable=True, chunks=chunks)
+    return DataPlan(elements._replace(exact=True), context.compression, NO_HINT, {}, growable=True, chunks=chunks)
 
 
 def cells_of(values: Any, context: Context) -> Cells:
@@ -88,7 +87,7 @@ def cells_of(values: Any, context: Context) -> Cells:
 
 
 def plan_column(cells: Cells, choice: Choice, context: Context, is_level: bool = False) -> ColumnPlan:
-    """`choice` is what `as_` says. A level of the index is never rounded, and H5Col lets none be a list column."""
+    """`choice` is what `as_` says. H5Col lets no level of the index be a list column."""
     if isinstance(cells.data, Runs) and not is_level:
         return ColumnPlan(_plan_lists(cells, choice, context))
     may_narrow = choice.word == "auto" and context.narrows
@@ -106,7 +105,7 @@ def plan_column(cells: Cells, choice: Choice, context: Context, is_level: bool =
     if form.fill is None and isinstance(data, Numbers) and data.missing is not None:
         raise ConversionError(_NO_GAPS)
     elements = store(form, data)
-    plan = plan_dataset(elements._replace(exact=elements.exact or is_level), context)
+    plan = plan_dataset(elements, context)
     plan = plan._replace(hint=column_hint(form), attributes=column_attributes(form), fill=form.fill_elements())
     categories = None if form.categories is None else plan_categories(form, context)
     index = _plan_index(form, plan)
@@ -132,8 +131,6 @@ def _plan_index(form: Form, plan: DataPlan) -> DataPlan | None:
     elements, chunks = plan.elements, plan.chunks or ()
     if not minmax.is_ordered(form.type) or not isinstance(elements.values, np.ndarray):
         return None
-    if not elements.exact and choose_pipeline(plan.compression, chunk_spec(form.type, chunks)).lossy:
-        return None  # the bounds would be those before rounding
     return minmax.plan_index(form, elements.values, chunks[0])
 
 
@@ -153,7 +150,7 @@ def _plan_lists(cells: Cells, choice: Choice, context: Context) -> GroupPlan:
     members: dict[str, Plan] = {
         h5col.OFFSETS: plan_dataset(Elements(h5col.UINT64, offsets.shape, offsets, True), context),
         h5col.MASK: plan_dataset(presence(data.missing, len(data.values)), context),
-        h5col.VALUES: plan_dataset(items.elements._replace(exact=True), context),
+        h5col.VALUES: plan_dataset(items.elements, context),
     }
     hint = Hint(fingerprint(items.elements.type, 1), "column", spec._replace(of=items.spec, fixed=chosen is not None))
     attributes = {h5col.CLASS: h5col.token(h5col.LIST_COLUMN), h5col.KIND: h5col.token(h5col.OFFSETS)}

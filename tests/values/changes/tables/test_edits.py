@@ -244,3 +244,51 @@ def test_a_stale_index_is_rebuilt_by_the_next_append(file):
         judge["x/n"][0] = 100
     h5_append(FRAME.set_axis(range(4, 8)), file, "x")
     assert_valid(file)
+
+
+@FORMS
+def test_a_series_with_the_tables_labels_is_lined_up(file, form):
+    h5lite.h5_write(pd.DataFrame({"a": [1, 2, 3]}, list("pqr")), file, "x", format=form)
+    table = h5lite.h5_open(file)["x"]
+    table[:, "a"] = table["a"].sort_values(ascending=False)
+    table[table["a"] > 1, "a"] = table["a"] * 10
+    assert table["a"].to_dict() == {"p": 1, "q": 20, "r": 30}
+    table[:, "a"] = pd.Series([7, 8, 9])
+    assert table["a"].tolist() == [7, 8, 9]
+
+
+@FORMS
+def test_growing_keeps_the_dtypes(file, form):
+    frame = pd.DataFrame({"n": [1, 2], "b": [True, False]})
+    h5lite.h5_write(frame, file, "x", format=form)
+    h5lite.h5_resize(file, "x", 3)
+    assert_frames(h5lite.h5_read(file, "x"), pd.DataFrame({"n": [1, 2, 0], "b": [True, False, False]}))
+
+
+@FORMS
+def test_assigned_text_is_a_time_in_the_columns_zone(file, form):
+    naive = pd.date_range("2024", periods=3)
+    h5lite.h5_write(pd.DataFrame({"t": naive, "z": naive.tz_localize("Europe/Oslo")}), file, "x", format=form)
+    table = h5lite.h5_open(file)["x"]
+    table[:, "z"] = ["2025-01-01", "2025-01-01 01:00+02:00", None]
+    assert table["z"].tolist() == [pd.Timestamp("2025", tz="Europe/Oslo")] * 2 + [pd.NaT]
+    with pytest.raises(h5lite.ConversionError, match="has an offset"):
+        table[0, "t"] = "2025-01-01 01:00+02:00"
+    with pytest.raises(h5lite.ConversionError, match="not one time"):
+        table[0, "z"] = "2025-03-30 02:30"
+
+
+@FORMS
+def test_rows_without_labels_count_on_from_the_last(file, form):
+    h5lite.h5_write(pd.DataFrame({"a": [1, 2, 3, 4]}).query("a != 1 and a != 3"), file, "x", format=form)
+    h5lite.h5_append([{"a": 9}, {"a": 10}], file, "x")
+    assert h5lite.h5_read(file, "x").index.tolist() == [1, 3, 4, 5]
+
+
+@FORMS
+def test_arrow_lists_take_a_row_with_a_gap_inside(file, form):
+    pa = pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"v": pd.array([[1], [2, None]], pd.ArrowDtype(pa.list_(pa.int64())))})
+    h5lite.h5_write(frame[:1], file, "x", format=form)
+    h5lite.h5_append(frame[1:], file, "x")
+    assert_frames(h5lite.h5_read(file, "x"), frame)
