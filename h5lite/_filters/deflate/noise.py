@@ -23,10 +23,17 @@ def count_noisy(planes: Bytes) -> int:
     even = len(list(takewhile(_is_even, planes)))
     if not even:
         return 0
+    if len(planes) > _WIDEST_NUMBER or even <= 2 or planes.shape[1] <= WINDOW:  # a short row may repeat the last
+        return _count_unrepeated(_repeats(planes[:even]))
     # What repeats in a number repeats in its lowest or its highest bytes.
-    if len(planes) <= _WIDEST_NUMBER and even > 2 and max(_repeats(planes[: even : even - 1])) <= _MOST_REPEATS:
+    lowest, highest = _repeats(planes[:1]), _repeats(planes[even - 1 : even])
+    if _count_unrepeated(lowest + highest) == 2:
         return even
-    return len(list(takewhile(lambda share: share <= _MOST_REPEATS, _repeats(planes[:even]))))
+    return _count_unrepeated(lowest + _repeats(planes[1 : even - 1]) + highest)
+
+
+def _count_unrepeated(shares: list[float]) -> int:
+    return len(list(takewhile(lambda share: share <= _MOST_REPEATS, shares)))
 
 
 def _is_even(plane: Bytes) -> bool:
