@@ -13,7 +13,7 @@ import numpy as np
 from h5lite._api.change import assign, h5_append, h5_resize
 from h5lite._api.handle import Handle, Result, refuse_pandas
 from h5lite._api.read import column_list, h5_read, query_of
-from h5lite._api.subscript import reads_as_table, row_labels, subscript_of
+from h5lite._api.subscript import column_labels, reads_as_table, row_labels, subscript_of
 from h5lite._api.target import OpenFile, Target
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
@@ -69,6 +69,14 @@ class Dataset(Handle):
     def chunks(self) -> tuple[int, ...] | None:
         """The shape of the stored chunks, or None if there are none."""
         return self._view(lambda view: view.chunk_shape)
+
+    @property
+    def columns(self) -> Any:
+        """A table's column labels: a pandas Index for a frame, and the names of the fields for other records."""
+        labels = self._view(column_labels)
+        if labels is None:
+            raise AttributeError(f"{self._name} is not a table, so it has no columns")
+        return labels
 
     def __len__(self) -> int:
         shape = self.shape

@@ -42,6 +42,13 @@ def row_labels(view: View) -> Any:
     return view.read(None, NO_CHOICES, [] if view.value_class() == "DataFrame" else None).index
 
 
+def column_labels(view: View) -> Any:
+    """None unless it is a table."""
+    if view.value_class() != "DataFrame":
+        return view.dtype.names
+    return view.read(Pick((range(0), *map(range, view.lazy_shape[1:]))), NO_CHOICES).columns
+
+
 def _is_label(part: Any) -> bool:
     return isinstance(part, str) or (isinstance(part, tuple) and any(isinstance(level, str) for level in part))
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from h5lite._errors import ConversionError
-from h5lite._format.ragged import object_array
 from h5lite._hints.specs import IndexHint
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.columns import literals
@@ -37,11 +36,6 @@ def matching(stored: list[Any], given: list[Any], may_lack: bool = False) -> lis
     if len(places) < len(given) or len(known) < len(stored):
         raise ConversionError("the columns repeat a label, so they match only in the stored order", "Reorder them")
     return [places.get(label) for label in stored]
-
-
-def in_stored_order(stored: list[Any], given: list[Any], arrays: list[Any], count: int, may_lack: bool) -> list[Any]:
-    """A column that the rows lack is all missing."""
-    return [object_array([None] * count) if at is None else arrays[at] for at in matching(stored, given, may_lack)]
 
 
 def index_names(described: IndexHint) -> list[Any]:

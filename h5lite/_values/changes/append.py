@@ -158,7 +158,7 @@ def _append_to_value(edit: Transaction, node: Node, data: Any, call: Append, vie
     if not isinstance(view, ArrayView | Table):
         raise NotADatasetError("h5lite can't append to this value of another library", "Write it anew")
     if view.container == "series" and isinstance(data, Mapping):
-        data = series_of(data)
+        data = series_of(data, view.slot.spec if isinstance(view, ArrayView) else view.spec_of(view.levels))
     if _is_blank(view):
         _start_over(edit, node, view, data, call)
     elif isinstance(view, Table):

@@ -22,8 +22,8 @@ from h5lite._values.changes.corners import as_key, subscript_at
 from h5lite._values.changes.lists import length_of_list, put_items
 from h5lite._values.changes.plain_arrays import PlainArrays
 from h5lite._values.changes.stored_index import is_only_in_hint, store_index
-from h5lite._values.changes.table_cells import assign_labels, assign_to_table
-from h5lite._values.changes.tables.columns import set_column
+from h5lite._values.changes.table_cells import assign_labels, assign_to_table, parts_for_columns
+from h5lite._values.changes.tables.columns import alter_column, labels_of
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.context import Context
@@ -88,10 +88,11 @@ def _assign(edit: Transaction, context: Context, node: Node, change: Change, vie
         _proceed(edit, context, change)
     elif isinstance(view, ArrayView):
         _assign_to_array(edit, context, view, _with_columns_as_positions(view, where), value)
-    elif where.columns and _sets_a_column(view, change.index, where):
-        label = where.columns[0]
-        alteration = Change("alter", context.path, value=value, columns=(label,))
-        guarded(edit, alteration, lambda change: set_column(edit, context, node, view, label, change.value))
+    elif where.columns and _sets_columns(view, change.index, where):
+        parts = [value] if where.is_one_column else parts_for_columns(value, where.columns)
+        for label, values in zip(where.columns, parts):
+            alteration = Change("alter", context.path, value=values, columns=(label,))
+            guarded(edit, alteration, partial(alter_column, edit, context))
     else:
         assign_to_table(edit, context, view, where, value)
 
@@ -101,11 +102,17 @@ def _brings_labels(view: ArrayView | TableView, where: Subscript, value: Any) ->
     return is_like and where.columns is None and not is_default_index(value.index)
 
 
-def _sets_a_column(view: Table, key: Any, where: Subscript) -> bool:
-    """As in pandas, `table["c"] = values` adds or replaces a column. As in numpy, a record's field keeps its type."""
-    if not (where.is_one_column and where.columns) or (view.container != "frame" and where.columns[0] in view.names()):
-        return False
-    return not isinstance(key, tuple) or (all(isinstance(part, str | int) for part in key) and key == where.columns[0])
+def _sets_columns(view: Table, key: Any, where: Subscript) -> bool:
+    """As in pandas, labels alone add or replace columns, and with `:` add them. A record's field keeps its type."""
+    assert where.columns
+    is_alone = not isinstance(key, tuple) or (
+        all(isinstance(part, str | int) for part in key) and key == where.columns[0]
+    )
+    if is_alone and view.container == "frame":
+        return True
+    known = labels_of(view)
+    is_for_all_rows = is_alone or any(isinstance(part, slice) and part == slice(None) for part in key)
+    return is_for_all_rows and not any(label in known for label in where.columns)
 
 
 def _with_columns_as_positions(view: ArrayView, where: Subscript) -> Subscript:

@@ -15,6 +15,7 @@ from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.header import LARGEST_MESSAGE
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._hints.hint import Hint
+from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.editor import DatasetEditor
 from h5lite._objects.nodes import labels
@@ -196,6 +197,11 @@ def table_edits(edit: Transaction, context: Context, view: TableView) -> dict[in
     if len(view.sources) > 1:
         container = "frame" if view.is_pandas else "ndarray"
     return {id(block): ColumnsEdit(edit, context, block, container) for block in view.sources}
+
+
+def column_specs(view: Table) -> list[Spec]:
+    """Without the index's levels."""
+    return [view.spec_of(number) for number in range(view.levels, len(view.members))]
 
 
 def own_scale(view: ArrayView | Table, axis: int = 0) -> StoredDataset | None:

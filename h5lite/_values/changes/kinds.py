@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from h5lite._format.cursor import to_text
 from h5lite._format.ragged import object_array
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import BOXING_HOLDERS, Spec
-from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
+from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
+from h5lite._values.changes.markers import given_markers, has_marker, marker_name, with_marker
 from h5lite._values.changes.mixed_cells import as_objects, checked_by_arrow, mixed, mixed_like, unmixed
 from h5lite._values.changes.promotion import as_durations, as_numbers, joined, promoted, with_ints_kept, working_dtype
 from h5lite._values.changes.time_texts import parsed_times
@@ -27,6 +29,7 @@ from h5lite._values.python_types.registry import family_of, is_number
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import EMPTY, from_strings
 
+_FLOAT_OBJECTS = Spec("float64", "object")
 _TO_MIX = "Convert them first, or write the column with dtype object, which takes any class"
 
 
@@ -35,11 +38,17 @@ class Kind(NamedTuple):
 
     spec: Spec
     categories: Any = None  # a pandas Index
-    is_blank: Callable[[], bool] = bool  # whether it holds only gaps. It is asked seldom, since it may have to read
+    blocks: Callable[[], Iterable[Data]] = tuple  # all its cells. They are asked for seldom, since that reads them
     has_rows: bool = True
     place: str = COLUMN
     may_mix: bool = True  # whether its stored form has a way to hold values of any class
     joins: bool = False  # whether it takes the type that `pd.concat` gives, as labels and a written value's pieces do
+
+    def is_blank(self) -> bool:
+        return all(map(is_all_missing, self.blocks()))
+
+    def has_gaps(self) -> bool:
+        return any(data.missing is not None for data in self.blocks())
 
 
 class _ClassError(ConversionError):
@@ -51,6 +60,46 @@ def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
 
     An append may change what is read, as `pd.concat` does. An assignment may not, but rounds floats as numpy does.
     """
+    if old.spec == _FLOAT_OBJECTS and not _are_floats_or_gaps(cells) and _has_only_nans(old):
+        return _with_markers(old, "nan", cells, _first_values(old, cells, may_change), may_change)
+    conformed = _in_one_kind(old, cells, may_change)
+    if not (has_marker(old.spec) and has_marker(conformed.spec)):
+        return conformed
+    return _with_markers(old, marker_name(old.spec), cells, conformed, may_change)
+
+
+def restated(new: Kind, stored: Cells) -> Cells:
+    """Stored cells under the spec that `conform` has given their column."""
+    return _in_one_kind(new, stored, False)
+
+
+def _are_floats_or_gaps(cells: Cells) -> bool:
+    return is_all_missing(cells.data) or cells.spec.type.startswith(("float", "bfloat", "complex"))
+
+
+def _has_only_nans(old: Kind) -> bool:
+    return all(data.missing is None and is_all_missing(data) for data in old.blocks())
+
+
+def _with_markers(old: Kind, ours: str, given: Cells, conformed: Cells, may_change: bool) -> Cells:
+    """Gaps keep their class. Only those that have none to speak of take that of the stored gaps."""
+    if not has_marker(conformed.spec):
+        return conformed
+    theirs = given_markers(given, conformed)
+    if theirs <= {ours}:
+        return with_marker(conformed, ours)
+    if len(theirs) == 1 and ours == marker_name(old.spec) and not old.has_gaps():
+        return with_marker(conformed, theirs.pop())
+    may_mix = old.may_mix and not old.spec.fixed
+    is_lone = old.place == COLUMN and not may_change and prod(given.data.values.shape) == 1
+    if given.spec.holder not in BOXING_HOLDERS or is_lone or (not may_mix and is_all_missing(conformed.data)):
+        return with_marker(conformed, ours)
+    if may_mix:
+        return mixed(given)
+    raise ConversionError(f"the gaps would be both {' and '.join(sorted({ours} | theirs))}", f"Use {ours} for all")
+
+
+def _in_one_kind(old: Kind, cells: Cells, may_change: bool) -> Cells:
     if old.spec.type == "mixed":
         return mixed_like(old.spec, cells)
     if _has_no_kind_yet(old, cells, may_change):
@@ -139,6 +188,8 @@ def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
     """The cells in the column's own form, where they have an exact one in it."""
     ours, (theirs, data) = old.spec, cells
     takes_nan = is_number(theirs) and is_number(ours) and family_of(ours) != "bool"
+    if has_marker(ours) and family_of(ours) in ("int", "uint") and not (may_change and old.place != COLUMN):
+        takes_nan = False  # but in a list, a NaN among ints is a number
     if is_all_missing(data) and not takes_nan and (theirs.type != ours.type or isinstance(data, Text | Runs)):
         return gaps(data.values.shape, ours, old.categories)
     if isinstance(data, Codes) and ours.type == "text" and data.labels.inferred_type in ("string", "empty"):

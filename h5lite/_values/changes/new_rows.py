@@ -16,10 +16,11 @@ from h5lite._objects.nodes.node import Node, resolve
 from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import brief, is_pandas
 from h5lite._values.changes import alignment
-from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale, put_labels, table_edits
+from h5lite._values.changes.columns import ColumnsEdit, Table, column_specs, own_scale, put_labels, table_edits
+from h5lite._values.changes.markers import marker_of
 from h5lite._values.changes.rows import array_of, as_rows, by_position, most_axes_for, nest_array, one_row
 from h5lite._values.changes.stored_index import is_only_in_hint, row_numbers, store_index
-from h5lite._values.changes.tables.columns import set_column
+from h5lite._values.changes.tables.columns import alter_column
 from h5lite._values.changes.tables.rows import append_by_column, store_index_by_column
 from h5lite._values.choices import AUTO
 from h5lite._values.columns import literals
@@ -134,7 +135,11 @@ def _table_rows(view: Table, data: Any) -> tuple[Any, Any]:
     columns = view.names()
     if is_pandas(data, "Series") and data.name in columns and not data.index.isin(columns).any():
         data = data.to_frame()  # it is a column, and no row
-    rows = _one_row(view, data) if is_pandas(data, "Series") else as_rows(by_position(data, columns), set(columns))
+    if is_pandas(data, "Series"):
+        rows = _one_row(view, data)
+    else:
+        specs = column_specs(view)
+        rows = as_rows(by_position(data, columns, specs), dict(zip(columns, specs)))
     if type(rows) is np.ndarray and rows.ndim == 2 and columns == list(range(rows.shape[1])):
         rows = as_rows(dict(enumerate(rows.T)))
     if not is_pandas(rows, "DataFrame"):
@@ -182,13 +187,9 @@ def _add_columns(edit: Transaction, context: Context, view: Table, rows: Any) ->
     if added and view.container != "frame":
         raise ConversionError(f"only a frame can gain columns, such as {added[0]!r}", "Write it as a DataFrame first")
     missing = np.broadcast_to(np.array(None), view.rows)
-
-    def add(change: Change) -> None:
-        node = resolve(edit.volume, change.path)
-        with_view(node, None, partial(set_column, edit, context, node, label=change.columns[0], values=missing))
-
     for label in added:
-        guarded(edit, Change("alter", context.path, value=missing, columns=(label,)), add)
+        alteration = Change("alter", context.path, value=missing, columns=(label,))
+        guarded(edit, alteration, partial(alter_column, edit, context))
     return bool(added)
 
 
@@ -204,7 +205,11 @@ def _data_columns(view: Table, rows: Any, may_lack: bool) -> list[Any]:
         raise ConversionError(
             f"the stored value is a {view.class_name} with named columns", "Append another, or a dict or a tuple"
         )
-    return alignment.in_stored_order(view.names(), *given, len(rows), may_lack)
+    labels, arrays = given
+    return [
+        object_array([marker_of(view.spec_of(view.levels + place))] * len(rows)) if at is None else arrays[at]
+        for place, at in enumerate(alignment.matching(view.names(), labels, may_lack))
+    ]
 
 
 def _append_columns(

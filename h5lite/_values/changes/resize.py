@@ -22,6 +22,7 @@ from h5lite._values.cells import Cells
 from h5lite._values.changes.columns import ColumnsEdit, Table, table_edits
 from h5lite._values.changes.gaps import able_to_miss, gaps
 from h5lite._values.changes.lists import check_length, length_of_list, resize_list
+from h5lite._values.changes.markers import marker_name, with_marker
 from h5lite._values.changes.tables.rows import resize_by_column
 from h5lite._values.changes.wider_types.column import OldColumn
 from h5lite._values.columns.slots import Slot, scale_of
@@ -139,5 +140,5 @@ def _can_show_its_fill(old: OldColumn) -> bool:
 
 def _blank_cell(slot: Slot, rank: int) -> Cells:
     if able_to_miss(slot.spec, slot.place) == slot.spec:
-        return gaps((1,) * rank)
+        return with_marker(gaps((1,) * rank), marker_name(slot.spec))
     return registry.unpack(np.full((1,) * rank, "" if slot.spec.type == "text" else 0))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from itertools import chain
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -16,18 +17,22 @@ from h5lite._format.ragged import object_array
 from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.node import MAX_NESTING
 from h5lite._values.cells import is_pandas, values_of
+from h5lite._values.changes.markers import has_marker, marker_of
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.python_types import registry
 
+Specs = Mapping[Any, Spec]  # of the stored columns, by label
+
 _LARGEST_EXACT = 1 << 53  # in a float
+_NO_COLUMNS: Specs = MappingProxyType({})
 
 
-def as_rows(value: Any, columns: Collection[Any] = ()) -> Any:
+def as_rows(value: Any, columns: Specs = _NO_COLUMNS) -> Any:
     """The value with its first axis. A scalar, or a mapping of scalars, is one row. `columns` are the stored ones."""
     if is_record(value):
-        return _frame_of_mapping(flat_row(value, columns))
+        return _frame_of_mapping(flat_row(value, columns), columns)
     if is_records(value):
-        return _frame_of_records([flat_row(row, columns) for row in value])
+        return _frame_of_records([flat_row(row, columns) for row in value], columns)
     if isinstance(value, np.generic | np.ndarray) and not value.ndim:
         return np.atleast_1d(value)
     if isinstance(value, range | deque):
@@ -74,11 +79,11 @@ def _cells_of(row: Mapping[Any, Any], outer: tuple[str, ...], columns: Collectio
             yield label, cell
 
 
-def _frame_of_mapping(value: dict[Any, Any]) -> Any:
+def _frame_of_mapping(value: dict[Any, Any], columns: Specs) -> Any:
     import pandas as pd
 
     if not all(map(has_rows, value.values())):
-        return one_row(value)
+        return one_row({key: _gap_of(columns.get(key)) if cell is None else cell for key, cell in value.items()})
     for key, column in value.items():
         if getattr(column, "ndim", 1) > 1:
             raise ConversionError(f"the column {key!r} has {column.ndim} axes", "Append each array under its own name")
@@ -87,22 +92,27 @@ def _frame_of_mapping(value: dict[Any, Any]) -> Any:
     indexes = [column.index for column in value.values() if is_pandas(column, "Series")]
     if not all(index.equals(indexes[0]) for index in indexes):
         raise ConversionError("these Series differ in their index", "Join them into a DataFrame first")
-    frame = pd.DataFrame({key: as_series(column_values(column)) for key, column in value.items()})
+    frame = pd.DataFrame({key: as_series(column_values(column, columns.get(key))) for key, column in value.items()})
     return frame.set_axis(indexes[0]) if indexes else frame
 
 
-def column_values(column: Any) -> Any:
+def _gap_of(stored: Spec | None) -> object:
+    """In a row, None is a gap of whatever class the stored column has."""
+    return None if stored is None else marker_of(stored)
+
+
+def column_values(column: Any, stored: Spec | None = None) -> Any:
     if isinstance(column, list | tuple):
-        column = _column_of(list(column))
+        column = _column_of(list(column), stored)
     elif np.ma.isMaskedArray(column) and column.dtype.kind in "iub":
         column = _column_of(column.tolist())
     return values_of(column) if is_pandas(column, "Series", "Index") else column
 
 
-def series_of(cells: Mapping[Any, Any]) -> Any:
+def series_of(cells: Mapping[Any, Any], stored: Spec) -> Any:
     import pandas as pd
 
-    return as_series(column_values(list(cells.values())), pd.Index(list(cells)))
+    return as_series(column_values(list(cells.values()), stored), pd.Index(list(cells)))
 
 
 def one_row(cells: Mapping[Any, Any]) -> Any:
@@ -122,7 +132,7 @@ def _one_cell(cell: Any) -> Any:
     return pd.Series([cell]) if is_typed else pd.Series(object_array([cell]), dtype=object)
 
 
-def by_position(value: Any, columns: list[Any]) -> Any:
+def by_position(value: Any, columns: list[Any], specs: list[Spec]) -> Any:
     """A plain tuple is one row of these columns, and a list of them as many. Any other value is given back."""
     import pandas as pd
 
@@ -132,21 +142,23 @@ def by_position(value: Any, columns: list[Any]) -> Any:
     for row in rows:
         if len(row) != len(columns):
             raise ConversionError(f"the rows have {len(columns)} columns, and a tuple {len(row)}", "Give one for each")
-    frame = _frame_of_records([dict(enumerate(row)) for row in rows])
+    frame = _frame_of_records([dict(enumerate(row)) for row in rows], dict(enumerate(specs)))
     return frame.set_axis(pd.Index(object_array(columns)), axis=1)
 
 
-def _frame_of_records(rows: list[dict[Any, Any]]) -> Any:
+def _frame_of_records(rows: list[dict[Any, Any]], columns: Specs) -> Any:
     import pandas as pd
 
     keys = dict.fromkeys(chain.from_iterable(rows))
-    return pd.DataFrame({key: _column_of([row.get(key) for row in rows]) for key in keys})
+    return pd.DataFrame({key: _column_of([row.get(key) for row in rows], columns.get(key)) for key in keys})
 
 
-def _column_of(cells: list[Any]) -> Any:
-    """pandas' own guess, unless that would pass integers through floats, or take True for 1."""
+def _column_of(cells: list[Any], stored: Spec | None = None) -> Any:
+    """pandas' own guess, unless that would pass integers through floats, take True for 1, or change a gap's class."""
     import pandas as pd
 
+    if stored is not None and has_marker(stored) and stored.type != "none" and pd.isna(object_array(cells)).any():
+        return as_series(object_array([_gap_of(stored) if cell is None else cell for cell in cells]))
     if any(map(has_rows, cells)):
         return as_series(object_array(cells))
     integers = [cell for cell in cells if isinstance(cell, int | np.integer | np.bool_)]

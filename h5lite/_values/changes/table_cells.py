@@ -15,7 +15,7 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.changes import alignment
 from h5lite._values.changes.arrangement import arranged, as_array, in_one_shape, shown_shape
-from h5lite._values.changes.columns import ColumnsEdit, Table, own_scale, table_edits
+from h5lite._values.changes.columns import ColumnsEdit, Table, column_specs, own_scale, table_edits
 from h5lite._values.changes.rows import as_rows, flat_row, is_records
 from h5lite._values.changes.tables.columns import labels_of
 from h5lite._values.changes.tables.rows import assign_by_column
@@ -31,7 +31,7 @@ ByColumn = dict[int, Any]  # by the column's number, which counts the index's le
 
 
 def assign_to_table(edit: Transaction, context: Context, view: Table, where: Subscript, value: Any) -> None:
-    value = as_rows(value, set(view.names())) if is_records(value) else value
+    value = as_rows(value, dict(zip(view.names(), column_specs(view)))) if is_records(value) else value
     given = _by_column(view, where, value)
     index = _labels_of_whole_rows(view, where, value, given)
     if index is not None and view.levels:
@@ -120,6 +120,20 @@ def _named_parts(value: Any, names: list[Any]) -> tuple[list[Any], list[Any]] | 
     if is_pandas(value, "Series"):
         return list(value.index), list(value.array)
     return alignment.named_columns(value)
+
+
+def parts_for_columns(value: Any, labels: list[Any]) -> list[Any]:
+    """What `table[labels] = value` gives each label. As in pandas, a frame's columns go by position."""
+    if isinstance(value, Mapping):
+        parts = list(value.values())
+        return [parts[at] for at in alignment.matching(labels, list(value)) if at is not None]
+    if is_pandas(value, "DataFrame"):
+        if value.shape[1] != len(labels):
+            raise ConversionError(f"{len(labels)} labels are given {value.shape[1]} columns", "Give one for each")
+        return [column for _, column in value.items()]
+    if named := alignment.named_columns(value):
+        return parts_for_columns(dict(zip(*named)), labels)
+    return _parts_by_position(list(value.array) if is_pandas(value, "Series") else value, len(labels), 1)
 
 
 def _parts_by_position(value: Any, count: int, rank: int) -> list[Any]:

@@ -31,7 +31,7 @@ def _markers() -> dict[str, object]:
     return {"None": None} | ({"NA": pandas.NA, "NaT": pandas.NaT} if pandas else {})
 
 
-def _marker(name: str) -> object:
+def marker_named(name: str) -> object:
     if name in ("NA", "NaT"):
         import pandas as pd
 
@@ -225,5 +225,5 @@ def box(spec: Spec, packed: Any, data: Data) -> Array:
             zone = build_zone(spec.zone)
             items = object_array([item and item.replace(tzinfo=dt.UTC).astimezone(zone) for item in items.flat], shape)
     if data.missing is not None:
-        items[data.missing] = _marker(spec.na or "None")
+        items[data.missing] = marker_named(spec.na or "None")
     return items

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -18,8 +19,7 @@ from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Axis
-from h5lite._values.cells import Cells, Numbers, brief
-from h5lite._values.changes.gaps import is_all_missing
+from h5lite._values.cells import Cells, Data, Numbers, brief
 from h5lite._values.changes.kinds import Kind
 from h5lite._values.changes.slabs import slabs
 from h5lite._values.changes.tables.table_edit import TableEdit, reopened
@@ -36,14 +36,16 @@ _CHUNK_GROWTH = 8
 
 
 def kind_of(column: DatasetColumn | ListColumn, may_mix: bool = True) -> Kind:
-    if isinstance(column, ListColumn):
-        return Kind(column.spec, has_rows=column.rows > 0)
+    def blocks() -> Iterator[Data]:
+        if isinstance(column, ListColumn):
+            yield column.cells(range(column.rows)).data
+        else:
+            yield from (column.cells(slab).data for slab in slabs(column.dataset, column.rows))
 
-    def is_blank() -> bool:
-        return all(is_all_missing(column.cells(slab).data) for slab in slabs(column.dataset, column.rows))
-
-    categories = column.form.categories if column.spec.type == "category" else None
-    return Kind(column.spec, categories, is_blank, column.rows > 0, may_mix=may_mix)
+    categories = None
+    if isinstance(column, DatasetColumn) and column.spec.type == "category":
+        categories = column.form.categories
+    return Kind(column.spec, categories, blocks, column.rows > 0, may_mix=may_mix)
 
 
 def append_cells(change: TableEdit, column: DatasetColumn, cells: Cells) -> Form:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import About, ConversionError, NotADatasetError
-from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.node import Node, resolve
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.changes.rows import column_values
 from h5lite._values.changes.tables.members import NewMember, change_members
@@ -17,6 +18,8 @@ from h5lite._values.choices import AUTO
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.columns.literals import as_index
 from h5lite._values.context import Context
+from h5lite._values.edits import Change
+from h5lite._values.lookup import with_view
 from h5lite._values.picks import Pick
 from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.tables.h5col.view import ColumnTableView
@@ -36,7 +39,13 @@ def labels_of(view: ColumnsView) -> Any:
     return view.labels if view.container == "frame" else as_index(np.array(view.names(), object))
 
 
-def set_column(edit: Transaction, context: Context, node: Node, view: View, label: Any, values: Any) -> None:
+def alter_column(edit: Transaction, context: Context, change: Change) -> None:
+    """Set the one column that the change names, in the table as it is now."""
+    node = resolve(edit.volume, change.path)
+    with_view(node, None, partial(_set_column, edit, context, node, change.columns[0], change.value))
+
+
+def _set_column(edit: Transaction, context: Context, node: Node, label: Any, values: Any, view: View) -> None:
     """As `frame[label] = values`: it replaces every column with the label, or else adds one at the end."""
     view = _with_columns(view)
     labels = labels_of(view)

@@ -13,7 +13,7 @@ from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.editor import resize_dataset
 from h5lite._objects.nodes.selection import Axis, positions
 from h5lite._values.cells import Cells, Runs
-from h5lite._values.changes.kinds import Kind, conform
+from h5lite._values.changes.kinds import Kind, conform, restated
 from h5lite._values.changes.slabs import drop_rows, is_kept
 from h5lite._values.changes.tables.cells import append_cells, assign_cells, kind_of
 from h5lite._values.changes.tables.lists import append_lists, rewrite_from
@@ -69,7 +69,7 @@ def _becomes_lists(column: DatasetColumn, cells: Cells) -> bool:
 
 def _all_as(column: DatasetColumn | ListColumn, cells: Cells) -> Any:
     """The stored rows as the cells' kind of array, which here holds objects or Arrow's lists."""
-    return registry.pack(*conform(Kind(cells.spec), column.cells(range(column.rows)), may_change=False))
+    return registry.pack(*restated(Kind(cells.spec), column.cells(range(column.rows))))
 
 
 def _replace(change: TableEdit, column: DatasetColumn | ListColumn, values: Any) -> None:
@@ -88,21 +88,26 @@ def assign_by_column(
     change, name = TableEdit(edit, context, view, view.rows[0]), view.members[number]
     column = change.column(name)
     with _about(name):
-        if isinstance(column, ListColumn):
-            _assign_lists(change, column, rows, values)
-        elif _becomes_lists(column, cells := conform(kind_of(column), registry.unpack(values), may_change=False)):
-            whole = _all_as(column, cells)
-            whole[positions(rows)] = registry.pack(*cells)
-            _replace(change, column, whole)
-        else:
-            form = assign_cells(change, column, rows, cells)
-            change.reindex(column, form, rows)
+        _assign(change, column, rows, values)
     change.finish()
 
 
+def _assign(change: TableEdit, column: DatasetColumn | ListColumn, rows: Axis, values: Any) -> None:
+    if isinstance(column, ListColumn) and column.hinted is None:
+        _assign_lists(change, column, rows, values)
+        return
+    cells = conform(kind_of(column), registry.unpack(values), may_change=False)
+    if isinstance(column, ListColumn) and cells.spec == column.spec:
+        _assign_lists(change, column, rows, registry.pack(*cells))
+    elif isinstance(column, DatasetColumn) and not _becomes_lists(column, cells):
+        change.reindex(column, assign_cells(change, column, rows, cells), rows)
+    else:
+        whole = _all_as(column, cells)
+        whole[positions(rows)] = registry.pack(*cells)
+        _replace(change, column, whole)
+
+
 def _assign_lists(change: TableEdit, column: ListColumn, rows: Axis, values: Any) -> None:
-    if column.hinted is not None:
-        values = registry.pack(*conform(kind_of(column), registry.unpack(values), may_change=False))
     start = int(rows[0])
     tail = column.read(range(start, column.rows))
     tail[positions(rows) - start] = np.asarray(values, object)

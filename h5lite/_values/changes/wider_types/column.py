@@ -16,8 +16,7 @@ from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.rewrite import Convert
 from h5lite._objects.nodes.source import Field
 from h5lite._values.cells import Cells, Column, Data
-from h5lite._values.changes.gaps import is_all_missing
-from h5lite._values.changes.kinds import Kind, conform, never_widened
+from h5lite._values.changes.kinds import Kind, never_widened, restated
 from h5lite._values.choices import exactly
 from h5lite._values.columns.reader import fetch_cells
 from h5lite._values.columns.slots import Slot
@@ -71,13 +70,13 @@ class OldColumn(NamedTuple):
     def fetch_none(self) -> Data:
         return self.fetch(np.zeros(0, raw_dtype(self.type)))
 
-    def is_blank(self) -> bool:
-        return all(is_all_missing(self.fetch(raw)) for raw in self.raw_blocks())
+    def blocks(self) -> Iterator[Data]:
+        return map(self.fetch, self.raw_blocks())
 
     def conformed(self, raw: Array, spec: Spec) -> Cells:
         """Some of the old elements under the column's new spec."""
         try:
-            return conform(Kind(spec, place=self.slot.place), Cells(self.spec, self.fetch(raw)), may_change=False)
+            return restated(Kind(spec, place=self.slot.place), Cells(self.spec, self.fetch(raw)))
         except StaleHintError:  # by now it is too late to go on without the hint
             raise ConversionError("another program has stored other values here", "Read and write it anew") from None
         except ConversionError as error:

@@ -30,7 +30,7 @@ def fit(old: OldColumn, cells: Cells, *, may_change: bool, may_mix: bool, joins:
     kind = Kind(
         _with_known_digits(old),
         known and known.labels,
-        old.is_blank,
+        old.blocks,
         old.has_rows,
         old.slot.place,
         may_mix and not has_own_axes,

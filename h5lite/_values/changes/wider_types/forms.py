@@ -10,7 +10,7 @@ from h5lite._format import datatypes as types
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.rewrite import Convert
 from h5lite._values.cells import Cells, Codes, Data
-from h5lite._values.changes.kinds import Kind, conform, never_widened
+from h5lite._values.changes.kinds import Kind, never_widened, restated
 from h5lite._values.changes.slabs import slabs
 from h5lite._values.tables.h5col import counts
 from h5lite._values.tables.h5col.choice import Wishes, choose_form, holding, holds
@@ -37,7 +37,7 @@ def _conformed(column: DatasetColumn, raw: Array, kind: Kind) -> Data:
     """Stored elements as cells of this kind."""
     if column.spec == kind.spec:
         return fetch(column.form, column.node.volume, raw)
-    return counts.counted(conform(kind, column.cells_in(raw), may_change=False)).data
+    return counts.counted(restated(kind, column.cells_in(raw))).data
 
 
 def _wider_form(column: DatasetColumn, cells: Cells) -> Form:

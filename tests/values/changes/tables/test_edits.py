@@ -292,3 +292,32 @@ def test_arrow_lists_take_a_row_with_a_gap_inside(file, form):
     h5lite.h5_write(frame[:1], file, "x", format=form)
     h5lite.h5_append(frame[1:], file, "x")
     assert_frames(h5lite.h5_read(file, "x"), frame)
+
+
+@FORMS
+@pytest.mark.parametrize(
+    "value", [0.5, [1, "b"], np.ones((4, 2)) / 2, [(1, 2), (3, 4), (5, 6), (7, 8)], FRAME[["kind", "n"]][::-1]]
+)
+def test_a_list_of_labels_adds_and_replaces_columns_as_in_pandas(file, form, value):
+    want = FRAME.copy()
+    h5_write(want, file, "x", format=form)
+    table = h5_open(file)["x"]
+    table[["n", "new"]] = want[["n", "new"]] = value
+    assert table.columns.equals(want.columns)
+    assert_holds(file, want, form)
+
+
+@FORMS
+def test_all_rows_of_a_new_label_make_a_column(file, form):
+    h5_write(FRAME, file, "x", format=form)
+    table = h5_open(file)["x"]
+    table[:, "new"] = 5
+    with pytest.raises(h5lite.ConversionError):
+        table[["fine", "bad"]] = {"fine": 1, "bad": [1, 2]}
+    assert_holds(file, FRAME.assign(new=5), form)
+
+
+def test_only_tables_have_columns(file):
+    h5_write({"records": np.zeros(2, "i4,f4"), "array": np.zeros((2, 2))}, file, "x")
+    assert h5_open(file)["x/records"].columns == ("f0", "f1")
+    assert not hasattr(h5_open(file)["x/array"], "columns")
