@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from h5lite._format.dtypes import Array
 from h5lite._format.layout import Chunk, Chunked, Index
 from h5lite._objects.datasets.description import Description
 from h5lite._objects.datasets.planes import is_whole_element, scatter
-from h5lite._objects.nodes.selection import Piece, Selection, chunk_numbers, piece, shape_of, subscript
+from h5lite._objects.nodes.selection import Selection, Subscript, chunk_numbers, piece, shape_of, subscript
 from h5lite._objects.nodes.source import Field
 from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
@@ -33,7 +34,8 @@ _USUAL_CHUNK_BYTES = 16 << 20  # up to here, a chunk is decoded whatever the lim
 class _Found(NamedTuple):
     position: Shape
     chunk: Chunk | Array  # its elements, if a transaction holds them
-    pieces: list[Piece]
+    inside: tuple[Subscript, ...]  # none, if all of it is wanted
+    outside: tuple[slice, ...]
 
 
 def afford_chunk(volume: Volume, pipeline: Pipeline) -> None:
@@ -71,7 +73,7 @@ def _find_chunks(dataset: Description, layout: Chunked, selection: Selection) ->
     numbers = [chunk_numbers(axis, step) for axis, step in zip(selection, layout.shape)]
     wanted, index, held = prod(map(len, numbers)), dataset.index, dataset.held
     written: dict[Shape, Chunk | Array | None]
-    if wanted > _MOST_LOOKUPS or 4 * wanted >= prod(grid(dataset.shape, layout.shape)) > 4:
+    if wanted > _MOST_LOOKUPS or (wanted > 1 and 4 * wanted >= prod(grid(dataset.shape, layout.shape))):
         written = {**dict(index.items()), **held}
     else:
         written = {at: held[at] if at in held else index.find(at) for at in product(*numbers)}
@@ -79,7 +81,9 @@ def _find_chunks(dataset: Description, layout: Chunked, selection: Selection) ->
     for position, chunk in sorted(written.items()):
         pieces = list(filter(None, map(piece, selection, position, layout.shape)))
         if chunk is not None and len(pieces) == len(selection):
-            found.append(_Found(position, chunk, pieces))
+            inside, outside = zip(*pieces)
+            is_whole = all([part.stop - part.start == step for part, step in zip(outside, layout.shape)])
+            found.append(_Found(position, chunk, () if is_whole else inside, outside))
     return found, len(found) == wanted
 
 
@@ -110,7 +114,7 @@ def read_chunks(dataset: Description, layout: Chunked, selection: Selection, fie
     pipeline = dataset.pipeline
     afford_chunk(dataset.volume, pipeline)
     if layout.indexing != Index.SINGLE or layout.address is None or layout.shape != dataset.shape or dataset.held:
-        return _read_many(dataset, layout, selection, fields)
+        return ChunkRead(dataset, layout, selection, fields).run()
     # Small datasets come in thousands, and need no index.
     only, shape = Chunk(layout.address, *(layout.single or (pipeline.chunk_bytes,))), shape_of(selection)
     data, shuffled = _load(dataset, pipeline, _chunk_cache(dataset), (0,) * len(shape), only)
@@ -121,29 +125,41 @@ def read_chunks(dataset: Description, layout: Chunked, selection: Selection, fie
     return results
 
 
-def _read_many(dataset: Description, layout: Chunked, selection: Selection, fields: Sequence[Field]) -> list[Array]:
-    volume, pipeline, shape = dataset.volume, dataset.pipeline, shape_of(selection)
-    cache, progress, chunk_bytes = _chunk_cache(dataset), meter.get(), pipeline.chunk_bytes
-    found, is_covered = _find_chunks(dataset, layout, selection)
-    results = empty_arrays(shape, [field.result for field in fields]) if is_covered else dataset.filled(shape, fields)
+class ChunkRead:
+    """A read whose chunks have been found. What is left of it is little Python, so it suits a thread."""
 
-    is_verbatim = not pipeline.filters and is_whole_element(fields, layout.element_size)
+    def __init__(self, dataset: Description, layout: Chunked, selection: Selection, fields: Sequence[Field]) -> None:
+        self._dataset, self._fields, self._shape = dataset, fields, shape_of(selection)
+        self._pipeline, self._cache = dataset.pipeline, _chunk_cache(dataset)
+        self._found, self._is_covered = _find_chunks(dataset, layout, selection)
+        self._is_verbatim = not self._pipeline.filters and is_whole_element(fields, layout.element_size)
 
-    def place(job: _Found) -> None:
-        inside, outside = zip(*job.pieces)
-        targets = [result[outside] for result in results]
-        is_all = targets[0].nbytes == chunk_bytes and targets[0].flags.c_contiguous
-        if is_verbatim and is_all and isinstance(job.chunk, Chunk) and job.chunk.size == chunk_bytes:
-            volume.read_into(job.chunk.address, targets[0].reshape(-1).view(np.uint8).data, "chunk")
+    def run(self) -> list[Array]:
+        volume, found, cache, chunk_bytes = self._dataset.volume, self._found, self._cache, self._pipeline.chunk_bytes
+        if self._is_covered:
+            results = empty_arrays(self._shape, [field.result for field in self._fields])
         else:
-            data, shuffled = _load(dataset, pipeline, cache, job.position, job.chunk)
-            scatter(data, layout.shape, shuffled, inside, fields, targets)
+            results = self._dataset.filled(self._shape, self._fields)
+        progress = meter.get()
+        progress.expect(len(found) * chunk_bytes)
+        step = max(1, _PREFETCH_BYTES // chunk_bytes if volume.location.url else len(found))
+        for start in range(0, len(found), step):
+            batch = found[start : start + step]
+            stored = (job.chunk for job in batch if isinstance(job.chunk, Chunk))
+            volume.prefetch(chunk[:2] for chunk in stored if not (cache and cache.get(chunk)))
+            all_results(partial(self._place, results), batch, chunk_bytes, lambda job: progress.advance(chunk_bytes))
+        return results
 
-    progress.expect(len(found) * chunk_bytes)
-    step = max(1, _PREFETCH_BYTES // chunk_bytes if volume.location.url else len(found))
-    for start in range(0, len(found), step):
-        batch = found[start : start + step]
-        stored = (job.chunk for job in batch if isinstance(job.chunk, Chunk))
-        volume.prefetch(chunk[:2] for chunk in stored if not (cache and cache.get(chunk)))
-        all_results(place, batch, chunk_bytes, lambda job: progress.advance(chunk_bytes))
-    return results
+    def _place(self, results: list[Array], job: _Found) -> None:
+        dataset, pipeline = self._dataset, self._pipeline
+        position, chunk, inside, outside = job
+        targets = [result[outside] for result in results]
+        if self._is_verbatim and isinstance(chunk, Chunk) and _takes_whole(targets[0], chunk, pipeline):
+            dataset.volume.read_into(chunk.address, targets[0].reshape(-1).view(np.uint8).data, "chunk")
+        else:
+            data, shuffled = _load(dataset, pipeline, self._cache, position, chunk)
+            scatter(data, pipeline.spec.shape, shuffled, inside, self._fields, targets)
+
+
+def _takes_whole(target: Array, chunk: Chunk, pipeline: Pipeline) -> bool:
+    return target.nbytes == chunk.size == pipeline.chunk_bytes and target.flags.c_contiguous

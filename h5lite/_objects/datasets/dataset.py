@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -13,7 +14,7 @@ from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._format.header import Kind
 from h5lite._format.layout import Chunked, Compact, Contiguous, Virtual
-from h5lite._objects.datasets.chunk_reader import read_chunks
+from h5lite._objects.datasets.chunk_reader import ChunkRead, afford_chunk, read_chunks
 from h5lite._objects.datasets.description import Description
 from h5lite._objects.datasets.flat_reader import read_flat
 from h5lite._objects.datasets.virtual import check_extent, current_shape, read_virtual
@@ -51,6 +52,17 @@ class StoredDataset(Description):
         if self.is_sparse():
             return self.filled(shape, fields)
         return read_flat(self, layout.address or 0, selection, fields)
+
+    def prepared_read(self, selection: Selection) -> Callable[[], Array]:
+        """`read_raw`, with its chunks found now and decoded when the result is called."""
+        count = prod(shape_of(selection))
+        if not (count and isinstance(self.layout, Chunked)):
+            return partial(self.read_raw, selection)
+        dtype = raw_dtype(self.type)
+        self.volume.afford(count * dtype.itemsize)
+        afford_chunk(self.volume, self.pipeline)
+        read = ChunkRead(self, self.layout, selection, [Field(0, dtype, dtype)])
+        return lambda: read.run()[0]
 
 
 def committed_type(node: Node) -> StoredType:

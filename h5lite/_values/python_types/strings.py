@@ -82,11 +82,28 @@ def to_arrow(data: Text) -> Any:
 
 
 def take(texts: Any, codes: Array) -> Any:
-    """From pandas' text in Arrow's storage, with a gap for -1. pandas' own `take` is half as fast."""
-    import pyarrow as pa
+    """From pandas' text in Arrow's storage, with a gap for -1. The codes must be in range.
 
-    indexes = pa.array(codes, mask=mask_of(codes < 0))
-    return texts.dtype.__from_arrow__(texts.__arrow_array__().combine_chunks().take(indexes))
+    pandas' own `take` is half as fast, and texts of one length, as codes often are, need no search for their ends.
+    """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    distinct, gaps = texts.__arrow_array__().combine_chunks(), mask_of(codes < 0)
+    indexes, length = pa.array(codes, mask=gaps), _one_length(distinct) if gaps is None else 0
+    if not length:
+        return texts.dtype.__from_arrow__(pc.take(distinct, indexes, boundscheck=False))
+    data = pc.take(distinct.cast(pa.binary(length)), indexes, boundscheck=False).buffers()[1]
+    offsets = pa.py_buffer(np.arange(0, length * len(codes) + 1, length, dtype=np.int64))
+    return texts.dtype.__from_arrow__(pa.Array.from_buffers(pa.large_string(), len(codes), [None, offsets, data]))
+
+
+def _one_length(texts: Any) -> int:
+    """The bytes that each of Arrow's texts has, or else 0."""
+    import pyarrow.compute as pc
+
+    lengths = pc.binary_length(texts).to_numpy()
+    return int(lengths[0]) if len(lengths) and (lengths == lengths[0]).all() else 0
 
 
 def is_in_arrow(dtype: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -148,7 +149,15 @@ class DatasetColumn:
         return counts.spelled(Cells(form.spec, as_text(data) if is_coded_text else data))
 
     def read(self, rows: Axis, choice: Choice = AUTO) -> Any:
-        raw, form = self.raw(rows), self.form
+        return self._as_chosen(self.raw(rows), choice)
+
+    def prepared_read(self, rows: Axis, choice: Choice, target: Array | None) -> Callable[[], Any]:
+        """`read`, with the metadata read now. The result goes into `target`, of the `widened_dtype`, if it can."""
+        raw, _ = self.dataset.prepared_read((rows,)), self.form
+        return lambda: self._as_chosen(raw(), choice) if target is None else self._widened(raw(), target)
+
+    def _as_chosen(self, raw: Array, choice: Choice) -> Any:
+        form = self.form
         if choice.word == "stored":
             return _as_vector(decode(self.node.volume, raw, self.type))
         if choice.dtype is not None:
@@ -165,15 +174,14 @@ class DatasetColumn:
             return None
         return np.dtype(self.hinted.type) if self.form.categories is None else None
 
-    def read_into(self, rows: Axis, target: Array) -> Any:
-        """As `read`, in `target` if it can be. That has the column's `widened_dtype`."""
-        raw, form = self.raw(rows), self.form
+    def _widened(self, raw: Array, target: Array) -> Any:
+        form = self.form
         gaps = mask_of(form.is_fill(raw))
         if gaps is not None and target.dtype.kind != "f":  # another program's doing
             return self._loaded(form, raw)
         target[...] = raw
         if gaps is not None:
-            np.copyto(target, np.nan, where=gaps)
+            target[np.flatnonzero(gaps)] = np.nan
         return target
 
     def _keeps_its_type(self, raw: Array) -> bool:

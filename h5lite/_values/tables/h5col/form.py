@@ -161,7 +161,8 @@ def _positions(form: Form, volume: Volume, raw: Array) -> Array:
     if isinstance(form.type, types.EnumType):
         return codes.positions_of(Raw(volume, form.enum_of_values(), raw))
     values, count = decode(volume, raw, form.type), len(form.categories)
-    if values.size and not 0 <= values.min() <= values.max() < count:
+    least = -1 if form.fill is not None and form.raw_fill[0] == -1 else 0
+    if values.size and not least <= values.min() <= values.max() < count:
         is_gap = form.is_fill(raw)
         if ((values < 0) | (values >= count))[~is_gap].any():
             raise damaged(f"a code is none of the column's {count} categories")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextvars import Context
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from h5lite._hints.hint import Hint
 from h5lite._hints.specs import IndexHint, Spec
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node
+from h5lite._objects.nodes.selection import Axis
 from h5lite._objects.nodes.source import Source
 from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
@@ -40,6 +42,20 @@ def _hint_of(table: TableGroup) -> Hint:
     if hint.stored != names_fingerprint(table.names) or not is_ours:
         hint = hint._replace(column_index=None, column_text=None)
     return hint._replace(container="frame", row_index=described)
+
+
+def _about(column: DatasetColumn | ListColumn) -> About:
+    return About(part=f"column {column.node.path[-1]!r}")
+
+
+def _prepared(
+    column: DatasetColumn | ListColumn, rows: Axis, choice: Choice, target: Array | None
+) -> Callable[[], Any]:
+    """Threads would only take turns at parsing metadata, and lose time in handing over."""
+    if isinstance(column, ListColumn):
+        return partial(column.read, rows, choice)
+    with _about(column):
+        return column.prepared_read(rows, choice, target)
 
 
 class ColumnTableView(ColumnsView):
@@ -79,13 +95,11 @@ class ColumnTableView(ColumnsView):
         jobs = [(self.column(number), choice) for number, choice in wanted]
         targets = self._targets(jobs, len(rows))
 
+        reads = [_prepared(column, rows, choice, targets.get(place)) for place, (column, choice) in enumerate(jobs)]
+
         def read(place: int) -> Any:
-            column, choice = jobs[place]
-            with About(part=f"column {column.node.path[-1]!r}"):
-                if isinstance(column, DatasetColumn) and place in targets:
-                    values = column.read_into(rows, targets[place])
-                else:
-                    values = column.read(rows, choice)
+            with _about(jobs[place][0]):
+                values = reads[place]()
             return values if order is None else values[order]
 
         if len(jobs) < max(2, thread_count()) or not len(rows):  # each column's chunks go to the pool instead
