@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -16,7 +17,6 @@ from h5lite._errors import ConversionError, FormatError
 from h5lite._format import collection as codec
 from h5lite._format.collection import DEAD, HEAD, SMALLEST_COLLECTION
 from h5lite._format.ragged import Ragged
-from h5lite._runtime.workers import in_order
 from h5lite._structures.global_heap import collection_size, read_collection
 
 # Small enough that a partial read stays cheap, and that a collection never reaches 65,535 objects.
@@ -114,47 +114,45 @@ def resume_collection(edit: Transaction, address: int) -> None:
 def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
     """Store each run as an object of its own, since libhdf5 frees one when it overwrites its pointer."""
     lengths = runs.lengths.reshape(-1)
-    is_present = None if runs.missing is None else ~runs.missing.reshape(-1)
-    sizes = lengths if is_present is None else lengths[is_present]
+    present = None if runs.missing is None else np.flatnonzero(~runs.missing)
+    sizes = lengths if present is None else lengths.take(present)
     pointers = np.zeros(len(lengths), codec.pointer_dtype(edit.widths))
     if len(sizes):
         if sizes.max() >> 32:
             raise ConversionError("one element is 4 GiB or more, which HDF5 can't point to. Split it, or use bytes")
-        present: NDArray[Any] = pointers if is_present is None else np.zeros(len(sizes), pointers.dtype)
-        present["length"] = sizes if item_size == 1 else sizes // item_size
-        present["address"], present["index"] = _store_objects(edit, runs.data, sizes)
-        if is_present is not None:
-            pointers.view(f"V{pointers.itemsize}")[is_present] = present.view(f"V{pointers.itemsize}")
+        pointers["length"] = lengths if item_size == 1 else lengths // item_size
+        first = 0
+        for address, indexes in _store_objects(edit, runs.data, sizes):
+            places = slice(first, first + len(indexes)) if present is None else present[first : first + len(indexes)]
+            pointers["address"][places], pointers["index"][places] = address, indexes
+            first += len(indexes)
     return pointers.view(f"V{pointers.itemsize}").reshape(runs.shape)
 
 
-def _store_objects(edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64]) -> tuple[Any, Any]:
-    """The address of each one's collection, and its index there."""
+def _store_objects(
+    edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64]
+) -> Iterator[tuple[int, NDArray[np.int64]]]:
+    """For each collection that they go into, its address and their indexes there."""
     ends, collections = np.cumsum(codec.footprints(sizes)), edit.helper(_Collections)
     shared = collections.with_room(int(ends[-1]))
-    if shared is None:
-        return _write_collections(edit, data, sizes, ends)
-    collections.add(shared, codec.encode_objects(data, sizes, shared.next_index).tobytes(), len(sizes))
-    return shared.address, shared.next_index + np.arange(len(sizes))
-
-
-def _write_collections(
-    edit: Transaction, data: NDArray[np.uint8], sizes: NDArray[np.int64], ends: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    if shared is not None:
+        collections.add(shared, codec.encode_objects(data, sizes, shared.next_index).tobytes(), len(sizes))
+        yield shared.address, shared.next_index + np.arange(len(sizes))
+        return
     cuts = np.searchsorted(ends, np.arange(0, ends[-1], _LARGEST_COLLECTION), "right")
-    bounds = sorted({0, *cuts.tolist(), len(sizes)})
-    offsets = [0, *np.cumsum(np.add.reduceat(sizes, bounds[:-1])).tolist()]
+    start = 0
+    for first, stop in itertools.pairwise(sorted({0, *cuts.tolist(), len(sizes)})):
+        own_sizes = sizes[first:stop]
+        end = start + int(own_sizes.sum())
+        yield edit.add(_collection_of(data[start:end], own_sizes)), np.arange(1, len(own_sizes) + 1)
+        start = end
 
-    def build(number: int) -> bytes:
-        own_data, own_sizes = data[offsets[number] : offsets[number + 1]], sizes[bounds[number] : bounds[number + 1]]
-        objects = codec.encode_objects(own_data, own_sizes, 1)
-        size = max(SMALLEST_COLLECTION, HEAD + len(objects))
-        parts = codec.collection_head(size), objects.data, codec.free_space_head(size - HEAD - len(objects))
-        return b"".join(parts).ljust(size, b"\0")
 
-    counts = np.diff(bounds)
-    addresses = [edit.add(block) for block in in_order(build, range(len(counts)), len(counts), _LARGEST_COLLECTION)]
-    return np.repeat(addresses, counts), np.arange(1, len(sizes) + 1) - np.repeat(bounds[:-1], counts)
+def _collection_of(data: NDArray[np.uint8], sizes: NDArray[np.int64]) -> bytes:
+    objects = codec.encode_objects(data, sizes, 1)
+    size = max(SMALLEST_COLLECTION, HEAD + len(objects))
+    parts = codec.collection_head(size), objects.data, codec.free_space_head(size - HEAD - len(objects))
+    return b"".join(parts).ljust(size, b"\0")
 
 
 def release_runs(edit: Transaction, pointers: NDArray[Any], item_size: int) -> None:

@@ -16,7 +16,8 @@ SIGNATURE = b"GCOL\1"
 SMALLEST_COLLECTION = 4096
 HEAD = 16  # of the collection, and of each object: both are padded to this for lengths of up to 8 bytes
 DEAD = 0xFFFF  # h5lite's reference count for an object that nothing points to. libhdf5 keeps the field and ignores it
-_FEW_WORDS = 16
+_FEW_WORDS = 32
+_WEIGHTS = np.tril(1 + 2 * np.subtract.outer(np.arange(_FEW_WORDS + 1), np.arange(_FEW_WORDS)), -1).astype(np.uint32)
 _SHORT = np.dtype([("index", "<u2"), ("references", "<u2"), ("checksum", "<u4"), ("size", "<i8"), ("data", "<u8")])
 _OBJECT_HEAD = struct.Struct("<HH4xQ")
 
@@ -107,19 +108,19 @@ def _checksums(words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDAr
     sum of the object's index, its size and its 32-bit words, weighted 3, 5, 7 ... from the last, or 1 in place of 0.
     """
     before, counts = (starts >> 2) - 1, (sizes + 3) >> 2
-    weigh = _weighed_one_by_one if counts.max(initial=0) <= _FEW_WORDS else _weighed_by_running_sums
+    weigh = _weighed_in_rows if counts.max(initial=0) <= _FEW_WORDS else _weighed_by_running_sums
     indexes = words[before - 3] & 0xFFFF
     checksums: NDArray[np.uint32] = np.maximum(weigh(words, before, counts) + indexes + sizes.astype(np.uint32), 1)
     return checksums
 
 
-def _weighed_one_by_one(
-    words: NDArray[np.uint32], before: NDArray[np.int64], counts: NDArray[np.int64]
-) -> NDArray[Any]:
-    """Quicker for short objects."""
-    sums, last = np.zeros(len(counts), np.uint32), before + counts
-    for back in range(counts.max(initial=0)):
-        sums += words.take(last - back, mode="clip") * np.uint32(3 + 2 * back) * (counts > back)
+def _weighed_in_rows(words: NDArray[np.uint32], before: NDArray[np.int64], counts: NDArray[np.int64]) -> NDArray[Any]:
+    """Quicker for short objects. Each gets a row of its words, with those after it at a weight of 0."""
+    width = int(counts.max(initial=1))
+    padded = np.concatenate([words, np.zeros(width, words.dtype)])
+    windows = np.ndarray((len(words) + 1,), f"V{4 * width}", padded, strides=(4,))
+    rows = windows[before + 1].view("<u4").reshape(-1, width)
+    sums: NDArray[Any] = np.einsum("ij,ij->i", rows, np.ascontiguousarray(_WEIGHTS[:, :width]).take(counts, axis=0))
     return sums
 
 

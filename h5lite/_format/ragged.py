@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from h5lite._format.cursor import to_text
 
 _BLOCK_BYTES = 1 << 20  # masks are built for this much at a time, so that they stay in the cache
 _SHORT = 8  # bytes. Runs of up to this length are fetched as one word each
+_FEW_COLUMNS, _MANY_ROWS = 4, 1024
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(_SHORT + 1)], "<u8")
 
 
@@ -29,11 +30,11 @@ class Ragged(NamedTuple):
         """From text that is padded with NULs."""
         if lacks_only_last_byte(fixed):
             lengths = np.full(fixed.shape, fixed.itemsize - 1, np.int64)
-            return cls(byte_table(fixed.astype(f"S{fixed.itemsize - 1}")).reshape(-1), lengths)
+            return cls(byte_table(_in_width(fixed, fixed.itemsize - 1)).reshape(-1), lengths)
         lengths = np.char.str_len(fixed).astype(np.int64, copy=False).reshape(fixed.shape)
         longest = int(lengths.max(initial=0))
         if longest and lengths.min() == longest:
-            return cls(byte_table(fixed.astype(f"S{longest}", copy=False)).reshape(-1), lengths)
+            return cls(byte_table(_in_width(fixed, longest)).reshape(-1), lengths)
         return cls(byte_table(fixed)[_leading(lengths.reshape(-1), fixed.itemsize)], lengths)
 
     @property
@@ -58,6 +59,15 @@ class Ragged(NamedTuple):
         return Ragged(
             self.data, self.lengths.reshape(shape), None if self.missing is None else self.missing.reshape(shape)
         )
+
+    def blocks(self, count: int) -> Iterator[Ragged]:
+        """So many runs at a time, flat and with none marked as missing. Work on them stays in the cache."""
+        lengths, start = self.lengths.reshape(-1), 0
+        for first in range(0, len(lengths), count):
+            own = lengths[first : first + count]
+            stop = start + int(own.sum())
+            yield Ragged(self.data[start:stop], own)
+            start = stop
 
     def with_missing(self, missing: NDArray[np.bool_] | None) -> Ragged:
         """Empty the runs that are missing."""
@@ -89,19 +99,14 @@ class Ragged(NamedTuple):
         """Pad each run with NULs. None may be longer than `width`."""
         lengths = self.lengths.reshape(-1)
         if length := self._one_length():
-            return (
-                np.ascontiguousarray(self.data).view(f"S{length}").astype(f"S{width}", copy=False).reshape(self.shape)
-            )
+            return _in_width(np.ascontiguousarray(self.data).view(f"S{length}"), width).reshape(self.shape)
         if width <= _SHORT and len(lengths):
             words = _words_at(self.data, self.offsets[:-1]) & _LOW_BYTES.take(lengths)
             fixed: NDArray[np.bytes_] = words.view(f"S{_SHORT}").astype(f"S{width}", copy=False)
             return fixed.reshape(self.shape)
-        table, start, step = np.zeros((len(lengths), width), np.uint8), 0, max(1, _BLOCK_BYTES // width)
-        for row in range(0, len(lengths), step):
-            block = lengths[row : row + step]
-            stop = start + int(block.sum())
-            table[row : row + step][_leading(block, width)] = self.data[start:stop]
-            start = stop
+        table, step = np.zeros((len(lengths), width), np.uint8), max(1, _BLOCK_BYTES // width)
+        for number, block in enumerate(self.blocks(step)):
+            table[number * step : (number + 1) * step][_leading(block.lengths, width)] = block.data
         return table.view(f"S{width}").reshape(self.shape)
 
     def joined(self) -> memoryview | None:
@@ -129,6 +134,17 @@ class Ragged(NamedTuple):
 def byte_table(array: NDArray[Any]) -> NDArray[np.uint8]:
     """One row of bytes for each element."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8).reshape(array.size, array.itemsize)
+
+
+def _in_width(fixed: NDArray[np.bytes_], width: int) -> NDArray[np.bytes_]:
+    """Each text cut or padded. numpy's cast makes a call for each, which takes longer than copying a few columns."""
+    kept = min(width, fixed.itemsize)
+    if width == fixed.itemsize or kept > _FEW_COLUMNS or fixed.size < _MANY_ROWS:
+        return fixed.astype(f"S{width}", copy=False)
+    old, new = byte_table(fixed), np.zeros((fixed.size, width), np.uint8)
+    for column in range(kept):
+        new[:, column] = old[:, column]
+    return new.view(f"S{width}").reshape(fixed.shape)
 
 
 def lacks_only_last_byte(fixed: NDArray[np.bytes_]) -> bool:

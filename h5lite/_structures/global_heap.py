@@ -19,7 +19,6 @@ from h5lite._format.collection import (
     verify_objects,
 )
 from h5lite._format.ragged import Ragged, byte_table, gather
-from h5lite._runtime.workers import all_results
 from h5lite._structures.volume import Volume
 
 _WHAT = "global heap collection"
@@ -70,8 +69,8 @@ def read_runs(volume: Volume, raw: NDArray[Any], item_size: int) -> Ragged:
     if sizes.max(initial=0) > volume.end:
         volume.check_range(0, int(sizes.max()), "variable-length element")
     volume.afford(int(sizes.sum()))
-    is_filled = sizes > 0
-    addresses, indexes, lengths = addresses[is_filled], pointers["index"].copy()[is_filled], sizes[is_filled]
+    filled = slice(None) if sizes.all() else np.flatnonzero(sizes > 0)
+    addresses, indexes, lengths = addresses[filled], pointers["index"].copy()[filled], sizes[filled]
     if len(lengths) < _FEW:
         wanted = zip(addresses.tolist(), indexes.tolist(), lengths.tolist())
         data = np.frombuffer(b"".join([read_object(volume, *pointer) for pointer in wanted]), np.uint8)
@@ -105,4 +104,4 @@ def _read_sorted(
         verify_objects(block, starts, sizes[run], address)
         return gather(np.frombuffer(block, np.uint8), starts, sizes[run])
 
-    return np.concatenate(all_results(read, runs, int(sizes.sum()) // len(runs)))
+    return np.concatenate(list(map(read, runs)))  # its steps are too short for threads to gain

@@ -14,6 +14,7 @@ from h5lite._filters.codec import Buffer, Bytes, Codec, Number, check
 from h5lite._filters.deflate import stream
 
 _BEST_RATIO = 1032  # 258 bytes for two bits
+_SMALLEST_HEAP_OBJECT = 24  # bytes: its head, and one word
 
 
 class Gzip(Codec):
@@ -21,7 +22,8 @@ class Gzip(Codec):
     wants_shuffle = True
 
     def encode(self, data: Bytes) -> Buffer:
-        return stream.compress(data, self.planes, min(self.param(0, 5), 9))
+        in_heap = len(data) // self.spec.itemsize * _SMALLEST_HEAP_OBJECT if self.spec.has_pointers else 0
+        return stream.compress(data, self.planes, min(self.param(0, 5), 9), in_heap)
 
     def encode_hastily(self, data: Bytes) -> Buffer:
         return stream.compress(data, self.planes, min(self.param(0, 5), 1))

@@ -58,18 +58,21 @@ class _Trials(NamedTuple):
     history: int  # bytes before a sample
 
 
-def compress(data: Bytes, planes: int, level: int) -> Buffer:
-    """`data` comes in this many byte planes. Equal arguments give equal bytes."""
+def compress(data: Bytes, planes: int, level: int, beside: int = 0) -> Buffer:
+    """`data` comes in this many byte planes. Equal arguments give equal bytes.
+
+    `beside` counts uncompressed bytes that belong to the chunk's elements, and so to its stored size.
+    """
     if not level or len(data) < _SMALLEST or len(data) % planes:
         whole: bytearray = deflate.zlib_compress(data, level)
         return whole
     length = len(data) // planes
     noise = count_noisy(data.reshape(planes, length)) * length
-    parts = [*_header_and_blocks(data, noise, length, level), deflate.adler32(data).to_bytes(4, "big")]
+    parts = [*_header_and_blocks(data, noise, length, level, beside), deflate.adler32(data).to_bytes(4, "big")]
     return np.concatenate([as_bytes(part) for part in parts])  # unlike bytes.join, this lets other threads run
 
 
-def _header_and_blocks(data: Bytes, noise: int, length: int, level: int) -> list[Buffer]:
+def _header_and_blocks(data: Bytes, noise: int, length: int, level: int, beside: int) -> list[Buffer]:
     if noise == len(data):
         return [_WIDE_HEADER, *_stored(data), _EMPTY_FINAL_BLOCK]
     if level <= _HIGHEST_QUICK_LEVEL:
@@ -78,7 +81,7 @@ def _header_and_blocks(data: Bytes, noise: int, length: int, level: int) -> list
         window = _WIDE if level == _LEVEL_WITHOUT_TRIALS or is_table else _better_window(data, trial_end)
         pieces = _quick_pieces(data, start, length, window)
         history = _TRIAL if is_table else WINDOW  # a table's neighbouring planes have little in common
-        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, _Trials(level, window, history)):
+        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, _Trials(level, window, history), beside):
             header = NARROW_HEADER if window == _NARROW and not noise else _WIDE_HEADER
             least = _least_saving(pieces, level)
             blocks = [block for piece in pieces for block in _deflated_or_stored(data, piece, least)]
@@ -150,11 +153,11 @@ def _are_worth_a_code(data: Bytes, ends: NDArray[np.int64]) -> NDArray[np.bool_]
     return is_varied
 
 
-def _is_small_enough(data: Bytes, pieces: list[_Piece], trials: _Trials) -> bool:
+def _is_small_enough(data: Bytes, pieces: list[_Piece], trials: _Trials, beside: int) -> bool:
     """Whether zlib would save no more than the allowance, by trials where ISA-L spent its bytes."""
     totals = list(accumulate(len(piece.blocks) for piece in pieces))
     size = totals[-1]
-    share = size / (pieces[0].start + size)
+    share = size / (beside + pieces[0].start + size)
     if share < _SLIGHT_SHARE:
         return True
     if size < (len(data) - pieces[0].start) / 32:  # all long matches, on which libdeflate is quick too

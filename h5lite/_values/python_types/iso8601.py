@@ -26,6 +26,7 @@ _DAY = 86_400
 _CLOCK = ((11, 3600, 24), (14, 60, 60), (17, 1, 60))  # where hours, minutes and seconds stand, their length and count
 _FOUR_DIGIT_YEARS = range(*np.array(["1000", "10000"], "M8[s]").astype(np.int64).tolist())  # in seconds
 _MANY = 1024  # times, from which on it pays to work on their parts
+_CACHED = 1 << 15  # times, whose texts stay in the cache while each of their parts is looked at
 _FOLD = 256
 _SAFE_YEARS = (b"1678", b"2261")  # for nanoseconds. Coarser units hold every year of four digits
 _ANY_SPELLING = re.compile(
@@ -77,7 +78,8 @@ def _spell(ticks: Array, unit: str, digits: int) -> Array:
     if unit == "D":
         return ticks.view("M8[D]").astype(f"S{width}")
     if len(ticks) >= _MANY and all(end // 10 ** DIGITS[unit] in _FOUR_DIGIT_YEARS for end in (first, last)):
-        return _spell_in_parts(ticks, unit, digits)
+        blocks = range(0, len(ticks), _CACHED)
+        return np.concatenate([_spell_in_parts(ticks[start : start + _CACHED], unit, digits) for start in blocks])
     dropped = DIGITS[unit] - digits
     if dropped and not digits:
         dropped += 1  # the point
@@ -89,16 +91,24 @@ def _spell_in_parts(ticks: Array, unit: str, digits: int) -> Array:
     seconds = ticks // 10 ** DIGITS[unit]
     days = seconds // _DAY
     clock, fractions = (seconds - days * _DAY).astype(np.int32), (ticks - seconds * 10 ** DIGITS[unit]).astype(np.int32)
-    table = np.empty((len(ticks), _WHOLE_BYTES + bool(digits) + digits + 1), np.uint8)
-    table[...] = np.frombuffer(b"0000-00-00T00:00:00" + b"." * bool(digits) + bytes(digits) + b"Z", np.uint8)
+    template = bytearray(b"0000-00-00T00:00:00" + b"." * bool(digits) + bytes(digits) + b"Z")
+    table = np.frombuffer(template * len(ticks), np.uint8).reshape(len(ticks), -1)
     _column(table, 0, f"S{_DATE_BYTES}")[...] = _spell(days, "D", 0)
-    for at, seconds_in_one, count in _CLOCK:
-        _column(table, at, "S2")[...] = _numerals(2).take(clock // seconds_in_one % count)
+    _column(table, _DATE_BYTES + 1, "u8")[...] = _clock_faces().take(clock)
     for done in range(0, digits, 3):
         width = min(3, digits - done)
         numbers = fractions // 10 ** (DIGITS[unit] - done - width) % 10**width
         _column(table, _WHOLE_BYTES + 1 + done, f"S{width}")[...] = _numerals(width).take(numbers)
     return table.view(f"S{table.shape[1]}")[:, 0]
+
+
+@cache
+def _clock_faces() -> Array:
+    """The eight bytes "HH:MM:SS" for each second of a day."""
+    faces = np.full((24, 60, 60, 8), ord(":"), np.uint8)
+    pairs = byte_table(_numerals(2))
+    faces[..., 0:2], faces[..., 3:5], faces[..., 6:8] = pairs[:24, None, None], pairs[:60, None], pairs[:60]
+    return faces.view("u8").reshape(-1)
 
 
 @cache
@@ -140,7 +150,7 @@ def from_iso(data: Text, dtype: DType) -> Array:
     texts = data.fixed()
     present = texts.reshape(-1) if data.missing is None else texts[~data.missing]
     try:
-        parsed = _parse_own(present, dtype)
+        parsed = _parse_own_in_blocks(present, dtype)
         parsed = _parse_any(present, dtype) if parsed is None else parsed
     except ConversionError:
         raise
@@ -150,6 +160,16 @@ def from_iso(data: Text, dtype: DType) -> Array:
         return parsed.reshape(texts.shape)
     values = np.full(texts.shape, "NaT", parsed.dtype)
     values[~data.missing] = parsed
+    return values
+
+
+def _parse_own_in_blocks(texts: Array, dtype: DType) -> Array | None:
+    values = np.empty(len(texts), dtype)
+    for start in range(0, max(1, len(texts)), _CACHED):
+        block = _parse_own(texts[start : start + _CACHED], dtype)
+        if block is None:
+            return None
+        values[start : start + _CACHED] = block
     return values
 
 

@@ -52,11 +52,17 @@ def unpack_string_dtype(values: Array) -> Cells:
     )
 
 
+def _in_one_chunk(array: Any) -> Any:
+    """Combining would copy even a single chunk."""
+    if not hasattr(array, "chunks"):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
 def from_arrow(array: Any) -> Text:
     import pyarrow as pa
 
-    array = array.cast(pa.large_string())
-    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+    array = _in_one_chunk(array.cast(pa.large_string()))
     if not len(array):
         return from_strings([])
     _, offsets, data = array.buffers()
@@ -89,7 +95,7 @@ def take(texts: Any, codes: Array) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    distinct, gaps = texts.__arrow_array__().combine_chunks(), mask_of(codes < 0)
+    distinct, gaps = _in_one_chunk(texts.__arrow_array__()), mask_of(codes < 0)
     indexes, length = pa.array(codes, mask=gaps), _one_length(distinct) if gaps is None else 0
     if not length:
         return texts.dtype.__from_arrow__(pc.take(distinct, indexes, boundscheck=False))
@@ -165,7 +171,10 @@ def to_objects(data: Text, marker: object) -> Array:
                 table[start : start + _BLOCK].astype(np.uint32).view(f"U{values.itemsize}")[:, 0]
             )
     else:
-        items = object_array(data.to_list(), values.shape)
+        items, start = np.empty(values.shape, object), 0
+        for block in data.runs.blocks(_BLOCK):
+            items.reshape(-1)[start : start + _BLOCK] = object_array(block.to_texts())
+            start += _BLOCK
     if data.missing is not None:
         items[data.missing] = marker
     return items

@@ -47,7 +47,7 @@ def _entry(form: Form, chunk: Array) -> tuple[object, ...]:
     if fills + nans == len(raw):
         values = form.raw_fill
     elif fills or nans:
-        is_gap = is_fill | is_nan
+        is_gap = is_fill | is_nan if nans else is_fill
         values = raw.copy()
         np.copyto(values, raw[is_gap.argmin()], where=is_gap)  # quicker than leaving them out
     return values[values.argmin()], values[values.argmax()], nans, nans if form.fills_with_nan else fills, len(raw)
