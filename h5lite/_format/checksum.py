@@ -64,12 +64,13 @@ def _hash(data: bytes) -> int:
 
 def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
     """The hash of each block. Blocks of about one size are hashed side by side."""
-    if len(blocks) < _FEWEST_LANES:
+    hashes = {block: value for block in blocks[:_MOST_OF_ONE_EDIT] if (value := _recent.get(block)) is not None}
+    if len(blocks) - len(hashes) < _FEWEST_LANES:
         return list(map(lookup3, blocks))
     by_size: dict[int, list[bytes]] = {}
     for block in blocks:
-        by_size.setdefault(max(len(block), 511).bit_length() if block else 0, []).append(block)
-    hashes: dict[bytes, int] = {}
+        if not hashes or block not in hashes:
+            by_size.setdefault(max(len(block), 511).bit_length() if block else 0, []).append(block)
     for group in by_size.values():
         for start in range(0, len(group), _MOST_LANES):
             lanes = group[start : start + _MOST_LANES]

@@ -17,6 +17,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _SMALLEST_THREADED_JOB = 32 << 10  # below this, handing over costs more than the work
+_LEAST_THREADED_WORK = 3 << 19  # in all. Waking an idle core can take as long as coding this much
 
 
 class _ThisThread(threading.local):
@@ -52,7 +53,8 @@ def _usable_cores() -> int:
 
 
 def _threads_for(count: int, job_bytes: int) -> int:
-    if count <= 1 or job_bytes < _SMALLEST_THREADED_JOB or _this_thread.is_in_pool:
+    is_slight = count <= 1 or job_bytes < _SMALLEST_THREADED_JOB or count * job_bytes < _LEAST_THREADED_WORK
+    if is_slight or _this_thread.is_in_pool:
         return 1
     # Pools take no work once the main thread has ended, as in an atexit handler.
     return thread_count() if threading.main_thread().is_alive() else 1
@@ -61,7 +63,15 @@ def _threads_for(count: int, job_bytes: int) -> int:
 def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], count: int, job_bytes: int) -> Iterator[Result]:
     """Like map, on the pool where that pays. Few jobs are in flight, and none outlives the iteration."""
     threads = _threads_for(count, job_bytes)
-    return map(work, jobs) if threads == 1 else _on_pool(work, jobs, threads)
+    if threads == 1:
+        return map(work, jobs)
+    if count <= _most_in_flight(threads):
+        return iter(all_results(work, list(jobs), job_bytes))
+    return _on_pool(work, jobs, threads)
+
+
+def _most_in_flight(threads: int) -> int:
+    return 2 * threads + 2
 
 
 def all_results(
@@ -138,7 +148,7 @@ def _on_pool(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -
     try:
         for job in jobs:
             flying.append(_in_pool(pool.submit, work, job))
-            if len(flying) > 2 * threads + 2:
+            if len(flying) > _most_in_flight(threads):
                 yield _in_pool(flying[0].result)
                 flying.popleft()
         while flying:

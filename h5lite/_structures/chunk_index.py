@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from math import prod
 
 from h5lite._errors import damaged
@@ -36,6 +36,12 @@ class ChunkIndex:
 
     def find(self, position: Shape) -> Chunk | None:
         return None
+
+    def find_all(self, positions: Sequence[Shape]) -> list[Chunk | None]:
+        """Walking the index is quicker than looking up a quarter of it."""
+        if len(positions) > 1 and 4 * len(positions) >= prod(grid(self.space.shape or (), self.layout.shape)):
+            return list(map(dict(self.items()).get, positions))
+        return list(map(self.find, positions))
 
     def items(self) -> Iterator[tuple[Shape, Chunk]]:
         return iter(())

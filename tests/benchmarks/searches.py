@@ -7,7 +7,7 @@ import pandas as pd
 import h5lite
 from tests.benchmarks.targets import Target
 from tests.benchmarks.timing import timed
-from tests.benchmarks.workloads import flights
+from tests.benchmarks.workloads import flights, generator
 
 COLUMNS = ["carrier", "dep_delay", "distance"]
 ROW_GROUP = 131_072
@@ -15,7 +15,7 @@ ROW_GROUP = 131_072
 
 def searches(rows):
     """Each condition, and the same as Parquet's filters."""
-    first = rows // 2
+    first = int(generator().integers(rows - 1000))  # the middle would always be where two of our chunks meet
     return {
         f"{first} <= key < {first + 1000}": [("key", ">=", first), ("key", "<", first + 1000)],
         "origin == 'JFK' and dep_delay > 300": [("origin", "==", "JFK"), ("dep_delay", ">", 300)],

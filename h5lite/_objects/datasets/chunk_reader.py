@@ -23,7 +23,6 @@ from h5lite._runtime.memory import empty_arrays
 from h5lite._runtime.progress import meter
 from h5lite._runtime.workers import all_results
 from h5lite._storage.cache import Cache
-from h5lite._structures.chunk_index import grid
 from h5lite._structures.volume import Volume
 
 _MOST_LOOKUPS = 100_000  # past this, walking the index is bounded by the file's size, and lookups aren't
@@ -73,10 +72,11 @@ def _find_chunks(dataset: Description, layout: Chunked, selection: Selection) ->
     numbers = [chunk_numbers(axis, step) for axis, step in zip(selection, layout.shape)]
     wanted, index, held = prod(map(len, numbers)), dataset.index, dataset.held
     written: dict[Shape, Chunk | Array | None]
-    if wanted > _MOST_LOOKUPS or (wanted > 1 and 4 * wanted >= prod(grid(dataset.shape, layout.shape))):
+    if wanted > _MOST_LOOKUPS:
         written = {**dict(index.items()), **held}
     else:
-        written = {at: held[at] if at in held else index.find(at) for at in product(*numbers)}
+        positions = list(product(*numbers))
+        written = {**dict(zip(positions, index.find_all(positions))), **held}
     found = []
     for position, chunk in sorted(written.items()):
         pieces = list(filter(None, map(piece, selection, position, layout.shape)))

@@ -50,9 +50,9 @@ def _as_elements(seals: Array) -> Elements:
     return Elements(_TYPE, seals.shape, seals)
 
 
-def _present_seals(dataset: Description, numbers: Iterable[int]) -> Array:
-    index = dataset.index
-    return _seals_of(dataset.volume, dataset.pipeline, [index.find((number,)) for number in numbers])
+def _present_seals(dataset: Description, numbers: list[int]) -> Array:
+    chunks = dataset.index.find_all([(number,) for number in numbers])
+    return _seals_of(dataset.volume, dataset.pipeline, chunks)
 
 
 def _recorded_seals(dataset: Description) -> Array:

@@ -65,41 +65,46 @@ def _create_group(edit: Transaction, plan: GroupPlan, path: Path, header: int | 
     pointers: dict[str | None, list[Pointer]] = {}
     for pointer in plan.pointers:
         pointers.setdefault(pointer.holder, []).append(pointer)
+    targets = _Targets(edit, links)
     siblings = LikeDatasets(edit) if len(plan.members) >= _MANY_MEMBERS else None
     for name, member in plan.members.items():
         if name in pointers:
             assert isinstance(member, DataPlan | GroupPlan)
-            member = member._replace(attributes=member.attributes | _references(edit, links, pointers[name]))
+            member = member._replace(attributes=member.attributes | targets.references(pointers[name]))
         links[name], companions = create(edit, member, (*path, name), siblings=siblings)
         for suffix, address in companions:
             label = free_name(f"{name}_{suffix}", lambda name: name in links or name in plan.members)
             links[label] = Link(label, address)
     draft = Draft.over(edit, header)
     change_list(draft, LINKS, links)
-    give_attributes(draft, {**plan.attributes, **_references(edit, links, pointers.get(None, []))}, plan.hint)
+    give_attributes(draft, {**plan.attributes, **targets.references(pointers.get(None, []))}, plan.hint)
     return draft.create()
 
 
-def _references(edit: Transaction, links: dict[str, Link], pointers: list[Pointer]) -> dict[str, Elements]:
-    """The pointers as attributes. `links` are the members of their group so far."""
-    attributes = {}
-    for pointer in pointers:
-        addresses = [_address_at(edit, links, target) for target in pointer.targets]
-        elements = labels.reference_elements(addresses, edit.widths)
-        if pointer.is_scalar:
-            assert isinstance(elements.values, np.ndarray)
-            elements = elements._replace(shape=(), values=elements.values.reshape(()))
-        attributes[pointer.attribute] = elements
-    return attributes
+class _Targets:
+    """What a new group's pointers lead to: its members so far, and theirs."""
 
+    def __init__(self, edit: Transaction, links: dict[str, Link]) -> None:
+        self._edit = edit
+        self._links: dict[Path, dict[str, Link]] = {(): links}
 
-def _address_at(edit: Transaction, links: dict[str, Link], path: Path) -> int:
-    address = links[path[0]].address
-    for name in path[1:]:
-        link = Node(edit.volume, address).links.find(name)
-        assert link is not None
-        address = link.address
-    return address
+    def references(self, pointers: list[Pointer]) -> dict[str, Elements]:
+        """The pointers as attributes."""
+        attributes = {}
+        for pointer in pointers:
+            elements = labels.reference_elements(list(map(self._address_at, pointer.targets)), self._edit.widths)
+            if pointer.is_scalar:
+                assert isinstance(elements.values, np.ndarray)
+                elements = elements._replace(shape=(), values=elements.values.reshape(()))
+            attributes[pointer.attribute] = elements
+        return attributes
+
+    def _address_at(self, path: Path) -> int:
+        parent = path[:-1]
+        if parent not in self._links:
+            group = Node(self._edit.volume, self._address_at(parent))
+            self._links[parent] = {link.name: link for link in group.all_links()}
+        return self._links[parent][path[-1]].address
 
 
 def create_label(edit: Transaction, label: Label, owner: int) -> int:

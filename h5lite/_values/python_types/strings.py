@@ -96,12 +96,20 @@ def take(texts: Any, codes: Array) -> Any:
     import pyarrow.compute as pc
 
     distinct, gaps = _in_one_chunk(texts.__arrow_array__()), mask_of(codes < 0)
-    indexes, length = pa.array(codes, mask=gaps), _one_length(distinct) if gaps is None else 0
+    indexes, length = pa.array(codes, mask=gaps), _one_length(distinct) if gaps is None and len(codes) > _BLOCK else 0
     if not length:
         return texts.dtype.__from_arrow__(pc.take(distinct, indexes, boundscheck=False))
     data = pc.take(distinct.cast(pa.binary(length)), indexes, boundscheck=False).buffers()[1]
     offsets = pa.py_buffer(np.arange(0, length * len(codes) + 1, length, dtype=np.int64))
     return texts.dtype.__from_arrow__(pa.Array.from_buffers(pa.large_string(), len(codes), [None, offsets, data]))
+
+
+def as_short_codes(texts: Any) -> Array | None:
+    """pandas' text in Arrow's storage as `S4`, if it has no gap and one length that fits."""
+    array = texts.__arrow_array__()
+    if array.null_count or not 0 < _one_length(array[:_BLOCK]) <= 4 or not _one_length(array):
+        return None
+    return from_arrow(array).runs.to_fixed(4)
 
 
 def _one_length(texts: Any) -> int:

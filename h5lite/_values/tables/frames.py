@@ -123,15 +123,30 @@ class ColumnsView(View):
         return as_picked(index, self.described, rows.kept(0)), arrays[self.levels :]
 
     def read(self, pick: Pick | None, scope: Scope, columns: list[Any] | None = None) -> Any:
-        pick, labels = pick or Pick.everything(self.shape), self.labels
+        pick, count = pick or Pick.everything(self.shape), len(self.members) - self.levels
         if columns is not None:
-            places = column_positions(labels, columns)
+            places = self._places_of(columns)
         else:
-            places = list(map(int, pick.kept(1) if len(pick.axes) > 1 else range(len(labels))))
+            places = list(map(int, pick.kept(1) if len(pick.axes) > 1 else range(count)))
         choices = dict.fromkeys(places, AUTO) if scope.rules is None else self._choices(scope, set(places))
         places = [place for place in places if choices[place].word != "skip"]
+        labels = self.labels if places == list(range(count)) else self._labels_at(places)
         index, arrays = self.read_with_index([(self.levels + place, choices[place]) for place in places], pick)
-        return build_frame(index, arrays, labels if places == list(range(len(labels))) else labels.take(places))
+        return build_frame(index, arrays, labels)
+
+    def _places_of(self, columns: list[Any]) -> list[int]:
+        """The usual labels, which are the stored names, are found without making an Index of them all."""
+        own = self.members[self.levels :]
+        places = dict(zip(own, range(len(own)))) if self.hint.column_index is None else {}
+        if len(places) == len(own) and all(type(label) is str and label in places for label in columns):
+            return [places[label] for label in columns]
+        return column_positions(self.labels, columns)
+
+    def _labels_at(self, places: list[int]) -> Any:
+        if self.hint.column_index is not None:
+            return self.labels.take(places)
+        names = [self.members[self.levels + place] for place in places]
+        return text_index(names, self.hint.column_text or PANDAS_DEFAULT)
 
     def _choices(self, scope: Scope, places: set[int]) -> dict[int, Choice]:
         """Every column is looked up, so that `as_` may name one that isn't read."""

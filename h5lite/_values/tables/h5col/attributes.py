@@ -9,7 +9,7 @@ from h5lite._format import datatypes as types
 from h5lite._format.cursor import from_text, to_text
 from h5lite._objects.nodes.hint_attribute import attribute_text
 from h5lite._objects.nodes.node import Node
-from h5lite._objects.nodes.plain_values import decode, read_text
+from h5lite._objects.nodes.plain_values import decode, read_text, unpadded
 from h5lite._objects.nodes.plan import Elements, fixed_text
 from h5lite._objects.nodes.references import decode_targets
 from h5lite._values.choices import BOOLEAN
@@ -41,7 +41,9 @@ def texts_of(node: Node, name: str) -> list[str] | None:
     attribute = node.attribute(name)
     if attribute is None or not isinstance(attribute.type, types.StringType):
         return None
-    return read_text(node.volume, attribute.read_raw(), attribute.type).to_texts()
+    if attribute.type.variable:
+        return read_text(node.volume, attribute.read_raw(), attribute.type).to_texts()
+    return list(map(to_text, unpadded(attribute.read_raw(), attribute.type).reshape(-1).tolist()))
 
 
 def count_of(node: Node, name: str) -> int | None:
@@ -49,6 +51,8 @@ def count_of(node: Node, name: str) -> int | None:
     attribute = node.attribute(name)
     if attribute is None or attribute.space.size != 1:
         return None
+    if attribute.type == UINT64:  # as the draft has it, and without numpy's costs
+        return int.from_bytes(attribute.data, "little")
     value = decode(node.volume, attribute.read_raw(), attribute.type)
     return int(value.item()) if value.dtype.kind in "iub" and value.item() >= 0 else None
 

@@ -28,6 +28,7 @@ from h5lite._values.stored_types import codes, numbers, text
 from h5lite._values.tables.h5col import counts
 
 BOOLEAN_WITH_GAPS = replace(BOOLEAN, labels=("FALSE", "TRUE", "MISSING"), codes=(0, 1, 2))
+_MANY_TEXTS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +100,14 @@ def factorized(texts: Any) -> Codes:
     """An array of text as positions among its distinct values, in the order in which they first appear."""
     import pandas as pd
 
-    positions, distinct = pd.factorize(texts)
-    return Codes(positions, as_index(registry.pack(strings.PANDAS_DEFAULT, texts_in(distinct))))
+    short = strings.as_short_codes(texts) if len(texts) >= _MANY_TEXTS and strings.is_in_arrow(texts.dtype) else None
+    if short is None:
+        positions, distinct = pd.factorize(texts)
+        labels = texts_in(distinct)
+    else:  # as numbers, they are hashed three times as fast
+        positions, distinct = pd.factorize(short.view(f"u{short.itemsize}"), size_hint=_MANY_TEXTS)
+        labels = Text(distinct.view(short.dtype))
+    return Codes(positions, as_index(registry.pack(strings.PANDAS_DEFAULT, labels)))
 
 
 def texts_in(array: Any) -> Text:

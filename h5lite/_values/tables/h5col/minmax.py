@@ -40,6 +40,10 @@ def _entry(form: Form, chunk: Array) -> tuple[object, ...]:
     raw = np.asarray(chunk, raw_dtype(form.type))
     if isinstance(form.type, types.StringType):
         raw = unpadded(raw, form.type)
+    if raw.dtype.kind in "iu":
+        least, greatest = raw.min(), raw.max()
+        if form.fill is None or not least <= form.raw_fill[0] <= greatest:
+            return least, greatest, 0, 0, len(raw)
     is_fill = form.is_fill(raw)
     is_nan = np.isnan(raw) if raw.dtype.kind == "f" else np.False_
     fills, nans = int(np.count_nonzero(is_fill)), int(np.count_nonzero(is_nan))

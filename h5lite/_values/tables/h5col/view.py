@@ -90,6 +90,8 @@ class ColumnTableView(ColumnsView):
         asked = pick.kept(0)
         is_increasing = asked.step > 0 if isinstance(asked, range) else np.array_equal(asked, rows)
         order = None if is_increasing else pick.in_order(np.arange(len(rows)), 1)
+        if len(rows) and rows[-1] - rows[0] == len(rows) - 1:  # as when a sorted key has picked them
+            rows = range(rows[0], rows[-1] + 1)
 
         self.table.preload([self.members[number] for number, _ in wanted if number not in self._columns])
         jobs = [(self.column(number), choice) for number, choice in wanted]
