@@ -37,7 +37,7 @@ from h5lite._structures.volume import Volume
 
 _WHAT = "fractal heap"
 _LARGEST_FILTERED = 1 << 26
-_FEW = 32  # fewer objects than this are fetched faster without numpy
+_FEW = 12  # fewer objects than this are fetched faster without numpy
 _OFFSET = attrgetter("offset")
 
 

@@ -24,7 +24,7 @@ from h5lite._values.queries.condition import (
     StartsWith,
     names_in,
 )
-from h5lite._values.queries.outcomes import REFUSALS, Batch, comparable_members, compare, is_true
+from h5lite._values.queries.outcomes import REFUSALS, Batch, comparable_members, compare, is_true, series_of
 from h5lite._values.tables.searchable import Bounds
 
 _FEW_MEMBERS = 32  # a longer list is judged by its extremes alone
@@ -88,7 +88,7 @@ def _tested_name(test: Expression) -> str | None:
 
 def _test_chances(test: Expression, name: str, bounds: Bounds) -> _Chances | None:
     def holds_for(values: Any) -> Array:
-        return is_true(Batch({name: values}, len(values), {}).outcome(test))
+        return Batch({name: values}, len(values), {}).picks(test)
 
     try:
         if bounds.distinct is not None:
@@ -115,8 +115,10 @@ def _by_extremes(holds_for_least: Array, holds_for_greatest: Array, may_turn: Ar
 
 def _may_turn(test: Expression, bounds: Bounds) -> Array:
     """Whether the test may give something between a chunk's extremes that it gives for neither."""
-    least, greatest = bounds.least, bounds.greatest
-    may_turn = np.zeros(len(least), np.bool_)
+    may_turn = np.zeros(len(bounds.least), np.bool_)
+    if isinstance(test, Comparison) and test.operator not in ("==", "!="):
+        return may_turn
+    least, greatest = series_of(bounds.least), series_of(bounds.greatest)
     spans = _spans(test, least)
     for low, high in spans:
         may_turn |= is_true(compare(least, "<=", high)) & is_true(compare(greatest, ">=", low))
@@ -126,7 +128,7 @@ def _may_turn(test: Expression, bounds: Bounds) -> Array:
 def _spans(test: Expression, column: Any) -> list[tuple[Any, Any]]:
     """Ranges that cover the constants at which the test's outcome changes and changes back."""
     match test:
-        case Comparison(operator="==" | "!=", right=Constant(value=value)):
+        case Comparison(right=Constant(value=value)):
             points = [value]
         case Membership(among=Constant(value=members)):
             points = [member for member in comparable_members(column, members) if not _is_missing(member)]

@@ -13,11 +13,10 @@ from h5lite._errors import NotADatasetError
 from h5lite._format.ragged import object_array
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.choices import Scope
-from h5lite._values.columns.indexes import as_series
 from h5lite._values.picks import Pick
 from h5lite._values.queries.condition import Name
 from h5lite._values.tables.frames import ColumnsView
-from h5lite._values.tables.searchable import Bounds, Coded
+from h5lite._values.tables.searchable import Bounds
 from h5lite._values.view import View
 
 
@@ -90,7 +89,7 @@ class NamedColumns:
         return {text: bounds for text, bounds in found.items() if bounds is not None}
 
     def read(self, rows: range) -> dict[str, Any]:
-        """A Series with a default index, or a `Coded`, for each name."""
+        """An array or a `Coded` for each name."""
         arrays = {}
         if self._table is not None:
             arrays = dict(zip(self._numbers, self._table.columns_to_search(list(self._numbers.values()), rows)))
@@ -98,7 +97,7 @@ class NamedColumns:
         if others:
             value = self._read(rows, [target.label for target in others.values() if isinstance(target, _Data)])
             arrays |= {text: _array_in(value, target) for text, target in others.items()}
-        return {text: array if isinstance(array, Coded) else as_series(array) for text, array in arrays.items()}
+        return arrays
 
     def _read(self, rows: range, labels: list[Any]) -> Any:
         return self._view.read(pick_rows(self._view, rows), self._scope, None if self._is_series else labels)

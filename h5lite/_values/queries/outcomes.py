@@ -1,4 +1,7 @@
-"""What a condition gives for each row of a batch. pandas does every comparison, so that the result is pandas'."""
+"""What a condition gives for each row of a batch.
+
+pandas does the comparisons, so that the result is pandas'. Those that it would only hand on to numpy go there directly.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ import numpy as np
 
 from h5lite._errors import H5Error
 from h5lite._format.dtypes import Array
-from h5lite._values.cells import values_of
+from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.queries.condition import (
     Comparison,
@@ -46,7 +49,7 @@ def is_true(outcome: Any) -> Array:
 
 
 class Batch:
-    """Some rows of the columns that a condition names. Each is a Series with a default index, or `Coded`."""
+    """Some rows of the columns that a condition names. Each is an array, a Series with a default index, or `Coded`."""
 
     def __init__(
         self, columns: Mapping[str, Any], size: int, distinct: Mapping[str, Any], by_code: dict[int, Any] | None = None
@@ -58,6 +61,20 @@ class Batch:
         self._columns, self._size, self._distinct = columns, size, distinct
         self._by_code = {} if by_code is None else by_code
 
+    def picks(self, condition: Expression) -> Array:
+        """For each row, whether the condition is true."""
+        match condition:
+            case Junction():  # a junction is true only by its true parts, so undecided ones may count as false
+                combine = operator.and_ if condition.needs_all else operator.or_
+                flags: Array = reduce(combine, map(self.picks, condition.parts))
+            case Comparison(left=Name(text=name), right=Constant(value=value)) if _are_plain(
+                self._columns[name], value
+            ):
+                flags = _COMPARE[condition.operator](self._columns[name], value)
+            case _:
+                flags = is_true(self.outcome(condition))
+        return flags
+
     def outcome(self, condition: Expression) -> Any:
         """A Series of booleans. A nullable one leaves rows undecided, which `and`, `or` and `not` respect."""
         import pandas as pd
@@ -67,6 +84,8 @@ class Batch:
             if not isinstance(value, bool | np.bool_):
                 raise condition.place.error("this is a value, where a condition is needed. Compare a column with it")
             return pd.Series(np.full(self._size, value))
+        if value.dtype.kind == "b" and isinstance(value.dtype, pd.ArrowDtype):
+            return value.astype("boolean")  # pandas can't combine its two kinds of undecided booleans
         if value.dtype.kind == "b" and not isinstance(value.dtype, pd.SparseDtype):
             return value
         if value.dtype.kind == "b" or (value.dtype == object and _holds_only(value, "boolean")):
@@ -95,7 +114,7 @@ class Batch:
     def _computed(self, expression: Expression) -> Any:
         match expression:
             case Name():
-                return self._columns[expression.text]
+                return series_of(self._columns[expression.text])
             case Comparison():
                 return compare(self.value(expression.left), expression.operator, self.value(expression.right))
             case Membership():
@@ -112,6 +131,15 @@ class Batch:
     def _members(self, membership: Membership) -> Any:
         among = membership.among
         return self._distinct[among.text] if isinstance(among, Name) else among.value
+
+
+def series_of(column: Any) -> Any:
+    return column if is_pandas(column, "Series") else as_series(column)
+
+
+def _are_plain(column: Any, value: Any) -> bool:
+    is_wide = type(column) is np.ndarray and column.dtype in (np.int64, np.float64)
+    return is_wide and (type(value) is float or (type(value) is int and value.bit_length() < 64))
 
 
 def _taken(values: Any, codes: Array) -> Any:

@@ -15,7 +15,7 @@ from h5lite._values.picks import Pick
 from h5lite._values.queries.candidates import candidate_rows
 from h5lite._values.queries.columns import NamedColumns, pick_rows
 from h5lite._values.queries.condition import Expression, Membership, Name, names_in, walk
-from h5lite._values.queries.outcomes import Batch, is_true
+from h5lite._values.queries.outcomes import Batch
 from h5lite._values.queries.parser import parse
 from h5lite._values.view import View
 
@@ -73,7 +73,7 @@ class Search:
 
     def _matches_in(self, rows: range) -> Array:
         batch = Batch(self._columns.read(rows), len(rows), self._query.distinct, self._by_code)
-        return np.flatnonzero(is_true(batch.outcome(self._query.condition))) + rows.start
+        return np.flatnonzero(batch.picks(self._query.condition)) + rows.start
 
     def _find_distinct(self, rows: range) -> None:
         import pandas as pd

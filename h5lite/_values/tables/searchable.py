@@ -22,7 +22,7 @@ class Bounds:
     """The least and the greatest value in each chunk of a column."""
 
     chunk_rows: int
-    least: Any  # a Series, or positions in `distinct`. A chunk without values has any
+    least: Any  # an array, or positions in `distinct`. A chunk without values has any
     greatest: Any
     has_values: Array
     has_gaps: Array

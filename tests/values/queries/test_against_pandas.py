@@ -134,7 +134,9 @@ def test_a_condition_picks_the_rows_that_pandas_picks(form, data):
     (file, frame), params = stored(form), {}
     where = data.draw(_condition(params, depth=1))
     try:
-        want = frame.query(where, engine="python", local_dict=params)
+        # With Arrow's storage, pandas can't combine these columns' outcomes with other nullable ones'.
+        judged = frame.astype(dict.fromkeys(["string", "a name"], "string[python]"))
+        want = judged.query(where, engine="python", local_dict=params).astype({"a name": "string"})
     except TypeError:  # as between None and pd.NA
         with pytest.raises(ValueError, match="pandas can't compare"):
             h5_read(file, "x", where=where, params=params)

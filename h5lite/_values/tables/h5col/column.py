@@ -259,7 +259,7 @@ class DatasetColumn:
             return Bounds(
                 self.indexed_rows, least, greatest, has_values, gaps > 0, self._are_as_indexed, self.distinct[:-1]
             )
-        least, greatest = (as_series(self._loaded(form, raw)) for raw in extremes)
+        least, greatest = (self._loaded(form, raw) for raw in extremes)
         return Bounds(self.indexed_rows, least, greatest, has_values, gaps > 0, self._are_as_indexed)
 
     def _are_as_indexed(self, chunks: Array) -> Array:
