@@ -12,7 +12,7 @@ from h5lite._format.cursor import Cursor
 from h5lite._format.header import Header
 from h5lite._format.superblock import LARGEST_SIZE, SIGNATURE, Superblock, decode_superblock
 from h5lite._storage.access import Access
-from h5lite._storage.cache import Cache
+from h5lite._storage.cache import Cache, MetadataCache
 from h5lite._storage.location import Location
 from h5lite._storage.platform import physical_memory
 from h5lite._storage.store import Store
@@ -65,7 +65,7 @@ class Volume:
         self.others = others
         self.widths = superblock.widths
         self.end = store.size() - base
-        self.cache = Cache(access.metadata_cache)
+        self.cache = MetadataCache(access.metadata_cache)
         self.chunk_caches: dict[object, Cache] | None = None  # only where they can outlive a call
         self.memo: dict[str, Any] = {}  # whole-file findings that must not be evicted, such as the paths of objects
         self.found_entries: dict[tuple[int | None, str], Any] = {}  # the latest lookups in dense lists
@@ -77,7 +77,7 @@ class Volume:
         self.latest_groups: dict[int, Any] | None = None  # by depth. They refer to the volume, so only an edit has them
 
     def empty_cache(self) -> None:
-        self.cache, self.found_entries = Cache(self.access.metadata_cache), {}
+        self.cache, self.found_entries = MetadataCache(self.access.metadata_cache), {}
         if self.latest_groups:
             self.latest_groups = {}
 

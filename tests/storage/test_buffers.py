@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from h5lite._storage.buffers import Mirror, PageBuffer
-from h5lite._storage.cache import Cache
+from h5lite._storage.cache import Cache, MetadataCache
 from h5lite._storage.store import FileObjectStore
 
 SIZES = st.integers(0, 30_000) | st.sampled_from([1, 4095, 4096, 4097, 8192])
@@ -50,3 +50,14 @@ def test_the_cache_drops_the_least_recently_used_and_skips_what_is_too_large():
     cache.put("d", "d", 10)
     cache.put("huge", "huge", 31)
     assert [cache.get(key) for key in (*"abcd", "huge")] == ["a", None, "c", "d", None]
+
+
+def test_the_metadata_cache_gives_the_latest_value_wherever_it_keeps_it():
+    cache = MetadataCache(160)
+    for number in range(30):
+        cache.put(number, "old", 5)
+    for number in (0, 29):
+        cache.put(number, "new", 5)
+    cache.forget(1)
+    cache.forget(28)
+    assert [cache.get(number) for number in (0, 1, 27, 28, 29)] == ["new", None, "old", None, "new"]
