@@ -63,15 +63,7 @@ def _threads_for(count: int, job_bytes: int) -> int:
 def in_order(work: Callable[[Job], Result], jobs: Iterable[Job], count: int, job_bytes: int) -> Iterator[Result]:
     """Like map, on the pool where that pays. Few jobs are in flight, and none outlives the iteration."""
     threads = _threads_for(count, job_bytes)
-    if threads == 1:
-        return map(work, jobs)
-    if count <= _most_in_flight(threads):
-        return iter(all_results(work, list(jobs), job_bytes))
-    return _on_pool(work, jobs, threads)
-
-
-def _most_in_flight(threads: int) -> int:
-    return 2 * threads + 2
+    return map(work, jobs) if threads == 1 else _on_pool(work, jobs, threads)
 
 
 def all_results(
@@ -148,7 +140,7 @@ def _on_pool(work: Callable[[Job], Result], jobs: Iterable[Job], threads: int) -
     try:
         for job in jobs:
             flying.append(_in_pool(pool.submit, work, job))
-            if len(flying) > _most_in_flight(threads):
+            if len(flying) > 2 * threads + 2:
                 yield _in_pool(flying[0].result)
                 flying.popleft()
         while flying:

@@ -22,6 +22,12 @@ def test_results_come_in_order_from_other_threads():
     assert threading.get_ident() not in threads_of(5)
 
 
+def test_little_work_stays_on_the_callers_thread(monkeypatch):
+    monkeypatch.setattr(workers, "_LEAST_THREADED_WORK", 4 << 20)
+    assert threads_of(3) == {threading.get_ident()}
+    assert threading.get_ident() not in threads_of(4)
+
+
 def test_a_job_does_its_own_jobs():
     assert all(workers.in_order(lambda job: threads_of(5) == {threading.get_ident()}, range(4), 4, 1 << 20))
 
