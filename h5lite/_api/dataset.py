@@ -13,7 +13,7 @@ import numpy as np
 from h5lite._api.change import assign, h5_append, h5_resize
 from h5lite._api.handle import Handle, Result, refuse_pandas
 from h5lite._api.read import column_list, h5_read, query_of
-from h5lite._api.subscript import column_labels, reads_as_table, row_labels, subscript_of
+from h5lite._api.subscript import column_labels, read_part, reads_as_table, row_labels, subscript_of
 from h5lite._api.target import OpenFile, Target
 from h5lite._errors import ConversionError
 from h5lite._format.ragged import object_array
@@ -26,7 +26,6 @@ from h5lite._values.cells import is_pandas
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.groups.attribute_reader import read_attributes
 from h5lite._values.lookup import with_view
-from h5lite._values.picks import Pick, Subscript
 from h5lite._values.view import View
 
 _ITERATED_BYTES = 1 << 22
@@ -125,7 +124,7 @@ class Dataset(Handle):
 
     def __getitem__(self, key: Any) -> Any:
         key = _in_memory(key)
-        return self._read(lambda view: _read_part(view, subscript_of(key, view)))
+        return self._read(lambda view: read_part(view, subscript_of(key, view)))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         assign(Target.of(self._file), self._path, _in_memory(key), value)
@@ -266,40 +265,6 @@ def _first_rows(rows: range, view: View) -> range:
     row_bytes = prod(view.lazy_shape[1:]) * max(view.dtype.itemsize, sum(source.type.size for source in view.sources))
     rows = rows[: max(1, _ITERATED_BYTES // max(1, row_bytes))]
     return rows if view.is_transposed else rows_within(view.sources, rows, _ITERATED_BYTES)
-
-
-def _read_part(view: View, subscript: Subscript) -> Any:
-    if subscript.mask is None:
-        value = view.read(subscript.pick, NO_CHOICES, subscript.columns)
-    else:
-        value = _read_masked(view, subscript.mask, subscript.columns)
-    if subscript.columns and subscript.is_one_column:
-        return _one_column(value, subscript.columns[0])
-    if subscript.list_axis and isinstance(value, np.ndarray):
-        return np.moveaxis(value, subscript.list_axis, 0)
-    return value
-
-
-def _one_column(table: Any, label: Any) -> Any:
-    """A label may also be given as the text that `h5_names` shows."""
-    if is_pandas(table, "DataFrame") and label not in table.columns:
-        label = table.columns[0]
-    return table[label]
-
-
-def _read_masked(view: View, mask: np.ndarray[Any, Any], columns: list[Any] | None) -> Any:
-    """Only the rows in which the mask selects something are read, a block at a time."""
-    rows = np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))
-    step = max(1, 8 * _ITERATED_BYTES // max(1, prod(mask.shape[1:]) * view.dtype.itemsize))
-    parts = []
-    for start in range(0, max(1, len(rows)), step):
-        some = rows[start : start + step]
-        block = view.read(Pick((some, *map(range, mask.shape[1:]))), NO_CHOICES, columns)
-        block = block.toarray() if hasattr(block, "toarray") else block
-        block = block if isinstance(block, np.ndarray) else np.asarray(block, view.dtype)
-        parts.append(block.reshape(len(some), *mask.shape[1:])[mask[some]])
-    join: Callable[..., Any] = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
-    return join(parts)
 
 
 def _unmasked(value: Any) -> Any:

@@ -1,8 +1,10 @@
-"""What stands between a Dataset's brackets: numpy's indices, and pandas' labels and masks."""
+"""What stands between a Dataset's brackets, and the part that it reads: numpy's indices, pandas' labels and masks."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from h5lite._values.picks import Pick, Subscript, pick_of
 from h5lite._values.view import View
 
 _PLAIN = (int, slice, type(...))
+_MASKED_BYTES = 1 << 25  # read at a time under a mask
 
 
 def subscript_of(key: Any, view: View) -> Subscript:
@@ -132,3 +135,37 @@ def _list_axis(keys: tuple[Any, ...], rank: int) -> int:
     before = keys[: lists[0]]
     spanned = rank - len(keys) + 1 if any(key is ... for key in before) else 0
     return spanned + sum(isinstance(key, slice) for key in before)
+
+
+def read_part(view: View, subscript: Subscript) -> Any:
+    if subscript.mask is None:
+        value = view.read(subscript.pick, NO_CHOICES, subscript.columns)
+    else:
+        value = _read_masked(view, subscript.mask, subscript.columns)
+    if subscript.columns and subscript.is_one_column:
+        return _one_column(value, subscript.columns[0])
+    if subscript.list_axis and isinstance(value, np.ndarray):
+        return np.moveaxis(value, subscript.list_axis, 0)
+    return value
+
+
+def _one_column(table: Any, label: Any) -> Any:
+    """A label may also be given as the text that `h5_names` shows."""
+    if is_pandas(table, "DataFrame") and label not in table.columns:
+        label = table.columns[0]
+    return table[label]
+
+
+def _read_masked(view: View, mask: np.ndarray[Any, Any], columns: list[Any] | None) -> Any:
+    """Only the rows in which the mask selects something are read, a block at a time."""
+    rows = np.flatnonzero(mask.any(axis=tuple(range(1, mask.ndim))))
+    step = max(1, _MASKED_BYTES // max(1, prod(mask.shape[1:]) * view.dtype.itemsize))
+    parts = []
+    for start in range(0, max(1, len(rows)), step):
+        some = rows[start : start + step]
+        block = view.read(Pick((some, *map(range, mask.shape[1:]))), NO_CHOICES, columns)
+        block = block.toarray() if hasattr(block, "toarray") else block
+        block = block if isinstance(block, np.ndarray) else np.asarray(block, view.dtype)
+        parts.append(block.reshape(len(some), *mask.shape[1:])[mask[some]])
+    join: Callable[..., Any] = np.ma.concatenate if any(map(np.ma.isMaskedArray, parts)) else np.concatenate
+    return join(parts)

@@ -8,10 +8,10 @@ slack extents (4 each), an address and a size (8 each) for every one of them, an
 from __future__ import annotations
 
 import struct
-import zlib
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 
+import deflate
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,6 +39,10 @@ def straddles(address: int, size: int) -> bool:
     return address % SECTOR + size > SECTOR
 
 
+def _checksum(data: bytes | memoryview) -> bytes:
+    return struct.pack("<I", deflate.crc32(data))
+
+
 def read_list(store: Store, base: int, end: int) -> bytes:
     """The list as it is stored, or nothing if there is no valid one."""
     head = store.read(base + end, _HEAD.size)
@@ -48,7 +52,7 @@ def read_list(store: Store, base: int, end: int) -> bytes:
     if magic != MAGIC or address != end or holes + slack > _MOST_EXTENTS:
         return b""
     stored = store.read(base + end, _HEAD.size + 16 * (holes + slack) + 4)
-    return stored if zlib.crc32(stored[:-4]).to_bytes(4, "little") == stored[-4:] else b""
+    return stored if _checksum(memoryview(stored)[:-4]) == stored[-4:] else b""
 
 
 def _merged(extents: Table, holes: int) -> tuple[Table, NDArray[np.bool_]]:
@@ -80,7 +84,7 @@ class FreeSpace:
         self.end, self._page_size, self._reuse = end, page_size, reuse
         self.is_roomy = False  # whether large blocks get slack, so that their next version may fit where they were
         count = _HEAD.unpack_from(stored)[2] if stored else 0
-        extents = np.frombuffer(stored[_HEAD.size : -4], "<i8").reshape(-1, 2)
+        extents = np.frombuffer(memoryview(stored)[_HEAD.size : -4], "<i8").reshape(-1, 2)
         self._take(extents[:count], extents[count:])
         self._first_end, self._first_extents = end, extents
 
@@ -178,4 +182,4 @@ class FreeSpace:
         count = round_up(len(extents), _PADDING) if len(extents) > _PADDING else len(extents)
         table = extents.astype("<i8", copy=False).tobytes().ljust(16 * count, b"\0")
         stored = _HEAD.pack(MAGIC, self.end, len(holes), count - len(holes)) + table
-        return stored + zlib.crc32(stored).to_bytes(4, "little")
+        return stored + _checksum(stored)

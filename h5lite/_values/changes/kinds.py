@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from math import prod
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ import numpy as np
 from h5lite._errors import ConversionError
 from h5lite._format.cursor import to_text
 from h5lite._format.ragged import object_array
-from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import BOXING_HOLDERS, Spec
 from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.category_lists import coded_against
@@ -20,11 +18,10 @@ from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_mis
 from h5lite._values.changes.markers import given_markers, has_marker, marker_name, with_marker
 from h5lite._values.changes.mixed_cells import as_objects, checked_by_arrow, mixed, mixed_like, unmixed
 from h5lite._values.changes.promotion import as_durations, as_numbers, joined, promoted, with_ints_kept, working_dtype
-from h5lite._values.changes.time_texts import parsed_times
+from h5lite._values.changes.time_texts import parsed_times, spelled_values
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
-from h5lite._values.python_types import registry, times
-from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
+from h5lite._values.python_types import registry
 from h5lite._values.python_types.registry import family_of, is_number
 from h5lite._values.stored_types.numbers import zeroed
 from h5lite._values.stored_types.text import EMPTY, from_strings
@@ -262,7 +259,7 @@ def _mismatch(ours: Spec, theirs: Spec, may_change: bool) -> ConversionError:
 def _in_same_type(ours: Spec, cells: Cells, may_widen: bool) -> Cells:
     data = cells.data
     if isinstance(data, Text) and ours.type != "text":
-        return _spelled_values(ours, cells.spec, data, may_widen)
+        return spelled_values(ours, cells.spec, data, may_widen)
     if isinstance(data, Runs) and ours.type == "sequence":
         return _sequences(ours, cells.spec, data, may_widen)
     if ours.type == "timedelta":
@@ -308,42 +305,3 @@ def _with_gaps(old: Kind, cells: Cells, may_widen: bool) -> Cells:
     if isinstance(data, Numbers):
         data = Numbers(as_numbers(wider, data.values, rounds=False), data.missing)
     return Cells(wider, data)
-
-
-def _spelled_values(ours: Spec, theirs: Spec, data: Text, may_widen: bool) -> Cells:
-    """Times, intervals and the like, under the first spec that reads their text back exactly."""
-    if ours == theirs:
-        return Cells(ours, data)
-    if ((ours.of or ours).zone is None) != ((theirs.of or theirs).zone is None):
-        raise ConversionError("times with a zone and times without one can't share a column", "Use tz_localize first")
-    for spec in (ours, _finer(ours, theirs)) if may_widen else (ours,):
-        with suppress(StaleHintError, ConversionError):
-            registry.pack(spec, data)
-            return _with_one_spelling(spec, theirs, data)
-    if may_widen:
-        raise ConversionError(f"no {ours.type} type holds both the new rows and the stored ones", "Convert them first")
-    unit = f"[{ours.unit}]" if ours.unit else ""
-    raise ConversionError(f"a value does not fit {ours.type}{unit}", "Round or convert it first")
-
-
-def _with_one_spelling(ours: Spec, theirs: Spec, data: Text) -> Cells:
-    """All of a column's times have one number of fraction digits. It grows in threes, to grow seldom."""
-    if ours.type == "datetime" and (ours.unit, ours.digits) != (theirs.unit, theirs.digits):
-        values = from_iso(data, times.time_dtype(ours))
-        data, digits = to_iso(values, ours.digits or 0)
-        theirs = theirs._replace(digits=digits)
-    if ours.digits is None or theirs.digits in (None, ours.digits):
-        return Cells(ours, data)
-    if theirs.digits > ours.digits:
-        ours = ours._replace(digits=next(digits for digits in (3, 6, 9) if digits >= theirs.digits))
-    return Cells(ours, times.respell(ours, data))
-
-
-def _finer(ours: Spec, theirs: Spec) -> Spec:
-    if ours.type == "datetime":
-        unit = times.unit_of(np.promote_types(times.time_dtype(ours), times.time_dtype(theirs)))
-        gains_fractions = DIGITS.get(unit) and not DIGITS.get(ours.unit or "")
-        return ours._replace(unit=unit, digits=0 if gains_fractions else ours.digits)
-    if ours.type == "interval" and theirs.inner.type == "float64" and ours.inner.type.startswith("int"):
-        return ours._replace(of=theirs.inner)
-    return ours
