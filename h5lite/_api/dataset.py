@@ -74,7 +74,7 @@ class Dataset(Handle):
         """A table's column labels: a pandas Index for a frame, and the names of the fields for other records."""
         labels = self._view(column_labels)
         if labels is None:
-            raise AttributeError(f"{self._name} is not a table, so it has no columns")
+            raise AttributeError("columns")  # which `__getattr__` then words
         return labels
 
     def __len__(self) -> int:

@@ -48,7 +48,7 @@ def row_labels(view: View) -> Any:
 def column_labels(view: View) -> Any:
     """None unless it is a table."""
     if view.value_class() != "DataFrame":
-        return view.dtype.names
+        return view.dtype.names or None
     return view.read(Pick((range(0), *map(range, view.lazy_shape[1:]))), NO_CHOICES).columns
 
 

@@ -33,7 +33,7 @@ _USUAL_CHUNK_BYTES = 16 << 20  # up to here, a chunk is decoded whatever the lim
 class _Found(NamedTuple):
     position: Shape
     chunk: Chunk | Array  # its elements, if a transaction holds them
-    inside: tuple[Subscript, ...]  # none, if all of it is wanted
+    inside: tuple[Subscript, ...]  # empty if the whole chunk is wanted
     outside: tuple[slice, ...]
 
 

@@ -23,7 +23,7 @@ from h5lite._values.changes.lists import length_of_list, put_items
 from h5lite._values.changes.plain_arrays import PlainArrays
 from h5lite._values.changes.stored_index import is_only_in_hint, store_index
 from h5lite._values.changes.table_cells import assign_labels, assign_to_table, parts_for_columns
-from h5lite._values.changes.tables.columns import alter_column, labels_of
+from h5lite._values.changes.tables.columns import alter_column, labels_of, places_of
 from h5lite._values.choices import NO_CHOICES
 from h5lite._values.columns.indexes import column_positions
 from h5lite._values.context import Context
@@ -103,16 +103,20 @@ def _brings_labels(view: ArrayView | TableView, where: Subscript, value: Any) ->
 
 
 def _sets_columns(view: Table, key: Any, where: Subscript) -> bool:
-    """As in pandas, labels alone add or replace columns, and with `:` add them. A record's field keeps its type."""
+    """Whether whole columns are added or replaced, as in pandas. Otherwise, cells are assigned and keep their type."""
     assert where.columns
-    is_alone = not isinstance(key, tuple) or (
-        all(isinstance(part, str | int) for part in key) and key == where.columns[0]
-    )
-    if is_alone and view.container == "frame":
-        return True
-    known = labels_of(view)
-    is_for_all_rows = is_alone or any(isinstance(part, slice) and part == slice(None) for part in key)
-    return is_for_all_rows and not any(label in known for label in where.columns)
+    labels, is_alone = labels_of(view), _is_labels_alone(key, where.columns)
+    counts = [len(places_of(labels, label)) for label in where.columns]
+    if not (is_alone or any(isinstance(part, slice) and part == slice(None) for part in key)):
+        return False
+    if view.container != "frame":  # as in numpy, a record's field keeps its type
+        return not any(counts)
+    return not all(counts) or (is_alone and (where.is_one_column or max(counts) == 1))
+
+
+def _is_labels_alone(key: Any, labels: list[Any]) -> bool:
+    """A tuple has a part for the rows, unless it is one label of several levels."""
+    return not isinstance(key, tuple) or (all(isinstance(part, str | int) for part in key) and key == labels[0])
 
 
 def _with_columns_as_positions(view: ArrayView, where: Subscript) -> Subscript:

@@ -29,7 +29,8 @@ from h5lite._objects.nodes.plan import DataPlan, Elements, ExistingPlan
 from h5lite._values.cells import is_pandas
 from h5lite._values.changes.arrangement import as_array
 from h5lite._values.changes.headers import attach_labels
-from h5lite._values.changes.kinds import Kind, conform
+from h5lite._values.changes.kinds import conform
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.choices import Scope
 from h5lite._values.columns.indexes import as_series
 from h5lite._values.context import Context, Notes

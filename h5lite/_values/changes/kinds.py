@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from math import prod
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from h5lite._errors import ConversionError
 from h5lite._format.cursor import to_text
 from h5lite._format.ragged import object_array
 from h5lite._hints.specs import BOXING_HOLDERS, Spec
-from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text, Whole, mask_of
+from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole, mask_of
 from h5lite._values.changes.category_lists import coded_against
 from h5lite._values.changes.gaps import able_to_miss, flags_of, gaps, is_all_missing
-from h5lite._values.changes.markers import given_markers, has_marker, marker_name, with_marker
+from h5lite._values.changes.markers import has_marker, with_gaps_kept
 from h5lite._values.changes.mixed_cells import as_objects, checked_by_arrow, mixed, mixed_like, unmixed
 from h5lite._values.changes.promotion import as_durations, as_numbers, joined, promoted, with_ints_kept, working_dtype
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.changes.time_texts import parsed_times, spelled_values
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
@@ -30,24 +27,6 @@ _FLOAT_OBJECTS = Spec("float64", "object")
 _TO_MIX = "Convert them first, or write the column with dtype object, which takes any class"
 
 
-class Kind(NamedTuple):
-    """A stored column, as far as new cells must know it."""
-
-    spec: Spec
-    categories: Any = None  # a pandas Index
-    blocks: Callable[[], Iterable[Data]] = tuple  # all its cells. They are asked for seldom, since that reads them
-    has_rows: bool = True
-    place: str = COLUMN
-    may_mix: bool = True  # whether its stored form has a way to hold values of any class
-    joins: bool = False  # whether it takes the type that `pd.concat` gives, as labels and a written value's pieces do
-
-    def is_blank(self) -> bool:
-        return all(map(is_all_missing, self.blocks()))
-
-    def has_gaps(self) -> bool:
-        return any(data.missing is not None for data in self.blocks())
-
-
 class _ClassError(ConversionError):
     """The new values are of another class than the column's."""
 
@@ -57,12 +36,15 @@ def conform(old: Kind, cells: Cells, *, may_change: bool) -> Cells:
 
     An append may change what is read, as `pd.concat` does. An assignment may not, but rounds floats as numpy does.
     """
-    if old.spec == _FLOAT_OBJECTS and not _are_floats_or_gaps(cells) and _has_only_nans(old):
-        return _with_markers(old, "nan", cells, _first_values(old, cells, may_change), may_change)
-    conformed = _in_one_kind(old, cells, may_change)
-    if not (has_marker(old.spec) and has_marker(conformed.spec)):
-        return conformed
-    return _with_markers(old, marker_name(old.spec), cells, conformed, may_change)
+    is_untyped = old.spec == _FLOAT_OBJECTS and not _are_floats_or_gaps(cells) and old.has_only_nans()
+    if is_untyped and family_of(cells.spec) not in ("int", "uint"):  # so the NaNs were gaps
+        old = old._replace(spec=Spec("none", "object", na="nan"), has_gaps=lambda: True)
+        conformed = _first_values(old, cells, may_change=False)
+    elif is_untyped and may_change:  # no stored float could be taken for one of these ints
+        conformed = _in_one_kind(old._replace(spec=old.spec._replace(has_ints=True)), cells, may_change)
+    else:
+        conformed = _in_one_kind(old, cells, may_change)
+    return with_gaps_kept(old, cells, conformed, is_assigned=not may_change)
 
 
 def restated(new: Kind, stored: Cells) -> Cells:
@@ -72,28 +54,6 @@ def restated(new: Kind, stored: Cells) -> Cells:
 
 def _are_floats_or_gaps(cells: Cells) -> bool:
     return is_all_missing(cells.data) or cells.spec.type.startswith(("float", "bfloat", "complex"))
-
-
-def _has_only_nans(old: Kind) -> bool:
-    return all(data.missing is None and is_all_missing(data) for data in old.blocks())
-
-
-def _with_markers(old: Kind, ours: str, given: Cells, conformed: Cells, may_change: bool) -> Cells:
-    """Gaps keep their class. Only those that have none to speak of take that of the stored gaps."""
-    if not has_marker(conformed.spec):
-        return conformed
-    theirs = given_markers(given, conformed)
-    if theirs <= {ours}:
-        return with_marker(conformed, ours)
-    if len(theirs) == 1 and ours == marker_name(old.spec) and not old.has_gaps():
-        return with_marker(conformed, theirs.pop())
-    may_mix = old.may_mix and not old.spec.fixed
-    is_lone = old.place == COLUMN and not may_change and prod(given.data.values.shape) == 1
-    if given.spec.holder not in BOXING_HOLDERS or is_lone or (not may_mix and is_all_missing(conformed.data)):
-        return with_marker(conformed, ours)
-    if may_mix:
-        return mixed(given)
-    raise ConversionError(f"the gaps would be both {' and '.join(sorted({ours} | theirs))}", f"Use {ours} for all")
 
 
 def _in_one_kind(old: Kind, cells: Cells, may_change: bool) -> Cells:
@@ -184,9 +144,7 @@ def _in_same_class(old: Kind, cells: Cells, may_change: bool) -> Cells:
 def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
     """The cells in the column's own form, where they have an exact one in it."""
     ours, (theirs, data) = old.spec, cells
-    takes_nan = is_number(theirs) and is_number(ours) and family_of(ours) != "bool"
-    if has_marker(ours) and family_of(ours) in ("int", "uint") and not (may_change and old.place != COLUMN):
-        takes_nan = False  # but in a list, a NaN among ints is a number
+    takes_nan = is_number(theirs) and _takes_nan_as_a_number(old, may_change)
     if is_all_missing(data) and not takes_nan and (theirs.type != ours.type or isinstance(data, Text | Runs)):
         return gaps(data.values.shape, ours, old.categories)
     if isinstance(data, Codes) and ours.type == "text" and data.labels.inferred_type in ("string", "empty"):
@@ -202,6 +160,13 @@ def _in_old_form(old: Kind, cells: Cells, may_change: bool) -> Cells:
     if not may_change and theirs.type == "text" and ours.type == "datetime" and isinstance(data, Text):
         return parsed_times(ours, data)
     return _from_bytes(ours, cells, may_change)
+
+
+def _takes_nan_as_a_number(old: Kind, may_change: bool) -> bool:
+    """Among Python's ints or complex numbers it is a gap, except when it is appended to a list or an array."""
+    if has_marker(old.spec) and old.spec.type.startswith(("int", "uint", "complex")):
+        return may_change and old.place != COLUMN
+    return is_number(old.spec) and family_of(old.spec) != "bool"
 
 
 def _from_bytes(ours: Spec, cells: Cells, may_change: bool) -> Cells:

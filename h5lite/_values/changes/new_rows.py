@@ -17,7 +17,7 @@ from h5lite._values.arrays.reader import ArrayView
 from h5lite._values.cells import brief, is_pandas
 from h5lite._values.changes import alignment
 from h5lite._values.changes.columns import ColumnsEdit, Table, column_specs, own_scale, put_labels, table_edits
-from h5lite._values.changes.markers import marker_of
+from h5lite._values.changes.markers import has_marker, marker_of
 from h5lite._values.changes.rows import array_of, as_rows, by_position, most_axes_for, nest_array, one_row
 from h5lite._values.changes.stored_index import is_only_in_hint, row_numbers, store_index
 from h5lite._values.changes.tables.columns import alter_column
@@ -93,6 +93,8 @@ def _plain_row(view: Table, data: Any) -> list[Any] | None:
     arrays = []
     for number, name in enumerate(view.members):
         cell = data[name]
+        if type(cell) is float and cell != cell and has_marker(view.spec_of(number)):
+            return None
         if type(cell) in (bool, float) or (type(cell) is int and cell.bit_length() < 64):
             arrays.append(np.array([cell]))
         elif type(cell) is str and view.spec_of(number).type in ("text", "category"):

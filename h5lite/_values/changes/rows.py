@@ -83,7 +83,7 @@ def _frame_of_mapping(value: dict[Any, Any], columns: Specs) -> Any:
     import pandas as pd
 
     if not all(map(has_rows, value.values())):
-        return one_row({key: _gap_of(columns.get(key)) if cell is None else cell for key, cell in value.items()})
+        return pd.DataFrame({key: _one_cell(cell, columns.get(key)) for key, cell in value.items()})
     for key, column in value.items():
         if getattr(column, "ndim", 1) > 1:
             raise ConversionError(f"the column {key!r} has {column.ndim} axes", "Append each array under its own name")
@@ -96,9 +96,14 @@ def _frame_of_mapping(value: dict[Any, Any], columns: Specs) -> Any:
     return frame.set_axis(indexes[0]) if indexes else frame
 
 
-def _gap_of(stored: Spec | None) -> object:
-    """In a row, None is a gap of whatever class the stored column has."""
-    return None if stored is None else marker_of(stored)
+def _would_lose_a_gap(cells: list[Any], stored: Spec | None) -> bool:
+    """Whether a typed array of them would lose what a stored column of objects keeps: a gap's class."""
+    import pandas as pd
+
+    if stored is None or not has_marker(stored):
+        return False
+    is_gap = pd.isna(object_array(cells))
+    return bool(is_gap.all() if stored.type == "none" else is_gap.any())
 
 
 def column_values(column: Any, stored: Spec | None = None) -> Any:
@@ -121,13 +126,15 @@ def one_row(cells: Mapping[Any, Any]) -> Any:
     return pd.DataFrame({key: _one_cell(cell) for key, cell in cells.items()})
 
 
-def _one_cell(cell: Any) -> Any:
+def _one_cell(cell: Any, stored: Spec | None = None) -> Any:
     import pandas as pd
 
     if cell is np.ma.masked:
         cell = None
     elif isinstance(cell, np.ndarray) and not cell.ndim:
         cell = cell[()]
+    if _would_lose_a_gap([cell], stored):
+        return _column_of([cell], stored)
     is_typed = pd.api.types.is_scalar(cell) and cell is not pd.NaT  # a lone NaT says nothing of its column's type
     return pd.Series([cell]) if is_typed else pd.Series(object_array([cell]), dtype=object)
 
@@ -157,8 +164,8 @@ def _column_of(cells: list[Any], stored: Spec | None = None) -> Any:
     """pandas' own guess, unless that would pass integers through floats, take True for 1, or change a gap's class."""
     import pandas as pd
 
-    if stored is not None and has_marker(stored) and stored.type != "none" and pd.isna(object_array(cells)).any():
-        return as_series(object_array([_gap_of(stored) if cell is None else cell for cell in cells]))
+    if stored is not None and _would_lose_a_gap(cells, stored):  # None is a gap of whatever class is stored
+        return as_series(object_array([marker_of(stored) if cell is None else cell for cell in cells]))
     if any(map(has_rows, cells)):
         return as_series(object_array(cells))
     integers = [cell for cell in cells if isinstance(cell, int | np.integer | np.bool_)]

@@ -16,7 +16,7 @@ from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.changes import alignment
 from h5lite._values.changes.arrangement import arranged, as_array, in_one_shape, shown_shape
 from h5lite._values.changes.columns import ColumnsEdit, Table, column_specs, own_scale, table_edits
-from h5lite._values.changes.rows import as_rows, flat_row, is_records
+from h5lite._values.changes.rows import as_rows, flat_row, has_rows, is_records
 from h5lite._values.changes.tables.columns import labels_of
 from h5lite._values.changes.tables.rows import assign_by_column
 from h5lite._values.columns.indexes import column_positions
@@ -124,31 +124,36 @@ def _named_parts(value: Any, names: list[Any]) -> tuple[list[Any], list[Any]] | 
 
 def parts_for_columns(value: Any, labels: list[Any]) -> list[Any]:
     """What `table[labels] = value` gives each label. As in pandas, a frame's columns go by position."""
-    if isinstance(value, Mapping):
-        parts = list(value.values())
-        return [parts[at] for at in alignment.matching(labels, list(value)) if at is not None]
     if is_pandas(value, "DataFrame"):
-        if value.shape[1] != len(labels):
-            raise ConversionError(f"{len(labels)} labels are given {value.shape[1]} columns", "Give one for each")
-        return [column for _, column in value.items()]
-    if named := alignment.named_columns(value):
-        return parts_for_columns(dict(zip(*named)), labels)
-    return _parts_by_position(list(value.array) if is_pandas(value, "Series") else value, len(labels), 1)
+        return _one_for_each([column for _, column in value.items()], len(labels))
+    if is_records(value):
+        value = {label: values_of(column) for label, column in as_rows(value).items()}
+    named = _named_parts(value, labels)
+    if named is None:
+        return _parts_by_position(value, len(labels), 1)
+    if not isinstance(value, Mapping) and set(named[0]).isdisjoint(labels):
+        return _one_for_each(named[1], len(labels))
+    return [named[1][at] for at in alignment.matching(labels, named[0]) if at is not None]
 
 
 def _parts_by_position(value: Any, count: int, rank: int) -> list[Any]:
     """A list or an array has the columns on its last axis. A scalar goes into all."""
     if isinstance(value, np.ndarray) and value.ndim:
         parts = list(np.moveaxis(value, -1, 0))
-    elif not isinstance(value, list | tuple):
+    elif not (has_rows(value) or isinstance(value, range)):
         parts = [value]
-    elif rank and value and all(isinstance(row, list | tuple) and len(row) == count for row in value):
+    elif rank and len(value) and all(has_rows(row) and len(row) == count for row in value):
         parts = list(map(list, zip(*value)))
     else:
         parts = list(value)
-    if len(parts) not in (1, count):
-        raise ConversionError(f"the rows have {count} columns, and the value has {len(parts)}", "Give one for each")
-    return parts if len(parts) == count else parts * count
+    return parts * count if len(parts) == 1 else _one_for_each(parts, count)
+
+
+def _one_for_each(parts: list[Any], count: int) -> list[Any]:
+    if len(parts) != count:
+        columns = "1 column" if count == 1 else f"{count} columns"
+        raise ConversionError(f"the rows have {columns}, and the value has {len(parts)}", "Give one for each")
+    return parts
 
 
 def _labels_of_whole_rows(view: Table, where: Subscript, value: Any, given: ByColumn) -> Any:

@@ -96,7 +96,8 @@ def take(texts: Any, codes: Array) -> Any:
     import pyarrow.compute as pc
 
     distinct, gaps = _in_one_chunk(texts.__arrow_array__()), mask_of(codes < 0)
-    indexes, length = pa.array(codes, mask=gaps), _one_length(distinct) if gaps is None and len(codes) > _BLOCK else 0
+    indexes = pa.array(codes, mask=gaps)
+    length = _one_length(distinct) if gaps is None and len(codes) > _BLOCK else 0
     if not length:
         return texts.dtype.__from_arrow__(pc.take(distinct, indexes, boundscheck=False))
     data = pc.take(distinct.cast(pa.binary(length)), indexes, boundscheck=False).buffers()[1]

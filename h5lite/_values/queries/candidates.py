@@ -116,7 +116,7 @@ def _by_extremes(holds_for_least: Array, holds_for_greatest: Array, may_turn: Ar
 def _may_turn(test: Expression, bounds: Bounds) -> Array:
     """Whether the test may give something between a chunk's extremes that it gives for neither."""
     may_turn = np.zeros(len(bounds.least), np.bool_)
-    if isinstance(test, Comparison) and test.operator not in ("==", "!="):
+    if isinstance(test, Comparison) and test.operator not in ("==", "!="):  # an order turns only once
         return may_turn
     least, greatest = series_of(bounds.least), series_of(bounds.greatest)
     spans = _spans(test, least)
@@ -128,7 +128,7 @@ def _may_turn(test: Expression, bounds: Bounds) -> Array:
 def _spans(test: Expression, column: Any) -> list[tuple[Any, Any]]:
     """Ranges that cover the constants at which the test's outcome changes and changes back."""
     match test:
-        case Comparison(right=Constant(value=value)):
+        case Comparison(operator="==" | "!=", right=Constant(value=value)):
             points = [value]
         case Membership(among=Constant(value=members)):
             points = [member for member in comparable_members(column, members) if not _is_missing(member)]

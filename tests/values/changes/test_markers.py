@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from h5lite import ConversionError, h5_append, h5_open, h5_read, h5_resize, h5_write
+from h5lite import ConversionError, h5_append, h5_create_dataset, h5_open, h5_read, h5_resize, h5_write
 from tests.edit.support import Memory
 
 MARKERS = [None, np.nan, pd.NA]
@@ -40,7 +40,8 @@ def test_a_column_of_objects_keeps_each_gap(file, form, kind):
         assert shown(file) == repr([*old, value, new])
         h5_write(frame([*old, *old]), file, "x", format=form)
         h5_open(file)["x"][:2, "c"] = frame([value, new])["c"].to_numpy()
-        assert shown(file) == repr([value, new, *old])
+        is_among_floats = kind == "int" and old[0] != old[0]  # an assignment keeps their type
+        assert shown(file) == repr([float(value) if is_among_floats else value, new, *old])
 
 
 @pytest.mark.parametrize(("old", "new"), list(itertools.permutations(MARKERS, 2)))
@@ -84,3 +85,34 @@ def test_an_array_takes_its_first_gap_and_refuses_values_with_another(file):
     with pytest.raises(ConversionError, match="Use nan for all"):
         h5_append(np.array(["c", None], object), file, "x")
     assert shown(file) == repr(["a", "b", np.nan])
+
+
+def test_an_array_of_other_objects_keeps_both_gaps(file):
+    h5_write(np.array([1, None], object), file, "x")
+    h5_append(np.array([2, pd.NA], object), file, "x")
+    assert shown(file) == repr([1, None, 2, pd.NA])
+
+
+def test_declared_text_takes_any_gap(file):
+    h5_create_dataset(file, "x", (4,), str)
+    h5_open(file)["x"][:2] = np.array(["a", np.nan], object)
+    h5_open(file)["x"][2:] = ["z", None]
+    assert shown(file) == repr(["a", None, "z", None])
+
+
+@pytest.mark.parametrize("first", ["a", 1j])
+def test_a_nan_in_one_row_is_kept_as_in_many(file, first):
+    h5_write(frame([first, None]), file, "x")
+    h5_append({"c": np.nan, "n": 0}, file, "x")
+    assert shown(file) == repr([first, None, np.nan])
+
+
+def test_objects_that_start_as_nans_take_any_numbers_or_stay_objects(file):
+    h5_write([np.nan] * 3, file, "x")
+    h5_open(file)["x"][0] = 1
+    h5_open(file)["x"][1] = 2.5
+    assert shown(file) == repr([1.0, 2.5, np.nan])
+    h5_write(frame([np.nan]), file, "x")
+    for cell in ("a", 1):
+        h5_append({"c": cell, "n": 0}, file, "x")
+    assert shown(file) == repr([np.nan, "a", 1])

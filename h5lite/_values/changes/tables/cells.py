@@ -20,8 +20,8 @@ from h5lite._objects.nodes.plain_values import decode
 from h5lite._objects.nodes.plan import Elements
 from h5lite._objects.nodes.selection import Axis
 from h5lite._values.cells import Cells, Data, Numbers, brief
-from h5lite._values.changes.kinds import Kind
 from h5lite._values.changes.slabs import slabs
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.changes.tables.table_edit import TableEdit, reopened
 from h5lite._values.changes.wider_types.forms import fit_form
 from h5lite._values.tables.h5col import attributes as h5col
@@ -42,10 +42,13 @@ def kind_of(column: DatasetColumn | ListColumn, may_mix: bool = True) -> Kind:
         else:
             yield from (column.cells(slab).data for slab in slabs(column.dataset, column.rows))
 
+    def has_gaps() -> bool:
+        return any(data.missing is not None for data in blocks())
+
     categories = None
     if isinstance(column, DatasetColumn) and column.spec.type == "category":
         categories = column.form.categories
-    return Kind(column.spec, categories, blocks, column.rows > 0, may_mix=may_mix)
+    return Kind(column.spec, categories, blocks, has_gaps, column.rows > 0, may_mix=may_mix)
 
 
 def append_cells(change: TableEdit, column: DatasetColumn, cells: Cells) -> Form:

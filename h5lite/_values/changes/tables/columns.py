@@ -39,6 +39,12 @@ def labels_of(view: ColumnsView) -> Any:
     return view.labels if view.container == "frame" else as_index(np.array(view.names(), object))
 
 
+def places_of(labels: Any, label: Any) -> list[int]:
+    """Of the columns that reading this label gives, if there are any."""
+    is_known = label in labels or (isinstance(label, str) and label in map(str, labels))
+    return column_positions(labels, [label]) if is_known else []
+
+
 def alter_column(edit: Transaction, context: Context, change: Change) -> None:
     """Set the one column that the change names, in the table as it is now."""
     node = resolve(edit.volume, change.path)
@@ -51,9 +57,8 @@ def _set_column(edit: Transaction, context: Context, node: Node, label: Any, val
     labels = labels_of(view)
     with About(part=f"column {label!r}"):
         array = _as_column(view, values)
-    if label in labels:
-        places = column_positions(labels, [label])
-    else:
+    places = places_of(labels, label)
+    if not places:
         places, labels = [len(labels)], labels.insert(len(labels), label)
     if isinstance(view, ColumnTableView):
         _set_by_column(edit, context, view, labels, places, array)

@@ -13,8 +13,9 @@ from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.editor import resize_dataset
 from h5lite._objects.nodes.selection import Axis, positions
 from h5lite._values.cells import Cells, Runs
-from h5lite._values.changes.kinds import Kind, conform, restated
+from h5lite._values.changes.kinds import conform, restated
 from h5lite._values.changes.slabs import drop_rows, is_kept
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.changes.tables.cells import append_cells, assign_cells, kind_of
 from h5lite._values.changes.tables.lists import append_lists, rewrite_from
 from h5lite._values.changes.tables.table_edit import TableEdit

@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from h5lite._errors import ConversionError
-from h5lite._format.datatypes import StoredType
+from h5lite._format.datatypes import StoredType, StringType
 from h5lite._format.dtypes import Array, raw_dtype
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.datasets.rewrite import Convert
 from h5lite._objects.nodes.source import Field
+from h5lite._structures.global_heap import as_pointers
 from h5lite._values.cells import Cells, Column, Data
-from h5lite._values.changes.kinds import Kind, never_widened, restated
+from h5lite._values.changes.kinds import never_widened, restated
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.choices import exactly
 from h5lite._values.columns.reader import fetch_cells
 from h5lite._values.columns.slots import Slot
 from h5lite._values.columns.writer import store_cells
 from h5lite._values.python_types import registry
+from h5lite._values.stored_types.text import EMPTY
 
 
 class Fitted(NamedTuple):
@@ -72,6 +75,13 @@ class OldColumn(NamedTuple):
 
     def blocks(self) -> Iterator[Data]:
         return map(self.fetch, self.raw_blocks())
+
+    def has_gaps(self) -> bool:
+        if not isinstance(self.type, StringType):
+            return any(data.missing is not None for data in self.blocks())
+        if not self.type.variable or self.spec.na == EMPTY:
+            return False
+        return not all(as_pointers(self.dataset.volume, raw)["address"].all() for raw in self.raw_blocks())
 
     def conformed(self, raw: Array, spec: Spec) -> Cells:
         """Some of the old elements under the column's new spec."""

@@ -10,7 +10,8 @@ from h5lite._format.dtypes import Array
 from h5lite._hints.specs import Spec
 from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import Cells, Codes, Numbers, Runs, Text, Whole
-from h5lite._values.changes.kinds import Kind, conform
+from h5lite._values.changes.kinds import conform
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.changes.wider_types.codes import fit_codes, known_categories
 from h5lite._values.changes.wider_types.column import Fitted, OldColumn, rewritten, stored_as
 from h5lite._values.changes.wider_types.numbers import fit_numbers
@@ -31,6 +32,7 @@ def fit(old: OldColumn, cells: Cells, *, may_change: bool, may_mix: bool, joins:
         _with_known_digits(old),
         known and known.labels,
         old.blocks,
+        old.has_gaps,
         old.has_rows,
         old.slot.place,
         may_mix and not has_own_axes,

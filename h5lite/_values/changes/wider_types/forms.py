@@ -10,8 +10,9 @@ from h5lite._format import datatypes as types
 from h5lite._format.dtypes import Array
 from h5lite._objects.datasets.rewrite import Convert
 from h5lite._values.cells import Cells, Codes, Data
-from h5lite._values.changes.kinds import Kind, never_widened, restated
+from h5lite._values.changes.kinds import never_widened, restated
 from h5lite._values.changes.slabs import slabs
+from h5lite._values.changes.stored_kind import Kind
 from h5lite._values.tables.h5col import counts
 from h5lite._values.tables.h5col.choice import Wishes, choose_form, holding, holds
 from h5lite._values.tables.h5col.column import DatasetColumn

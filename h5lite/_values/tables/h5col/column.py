@@ -149,15 +149,14 @@ class DatasetColumn:
         return counts.spelled(Cells(form.spec, as_text(data) if is_coded_text else data))
 
     def read(self, rows: Axis, choice: Choice = AUTO) -> Any:
-        return self._as_chosen(self.raw(rows), choice)
+        return self._as_chosen(self.form, self.raw(rows), choice)
 
     def prepared_read(self, rows: Axis, choice: Choice, target: Array | None) -> Callable[[], Any]:
         """`read`, with the metadata read now. The result goes into `target`, of the `widened_dtype`, if it can."""
-        raw, _ = self.dataset.prepared_read((rows,)), self.form
-        return lambda: self._as_chosen(raw(), choice) if target is None else self._widened(raw(), target)
+        raw, form = self.dataset.prepared_read((rows,)), self.form
+        return lambda: self._as_chosen(form, raw(), choice) if target is None else self._widened(form, raw(), target)
 
-    def _as_chosen(self, raw: Array, choice: Choice) -> Any:
-        form = self.form
+    def _as_chosen(self, form: Form, raw: Array, choice: Choice) -> Any:
         if choice.word == "stored":
             return _as_vector(decode(self.node.volume, raw, self.type))
         if choice.dtype is not None:
@@ -174,8 +173,7 @@ class DatasetColumn:
             return None
         return np.dtype(self.hinted.type) if self.form.categories is None else None
 
-    def _widened(self, raw: Array, target: Array) -> Any:
-        form = self.form
+    def _widened(self, form: Form, raw: Array, target: Array) -> Any:
         gaps = mask_of(form.is_fill(raw))
         if gaps is not None and target.dtype.kind != "f":  # another program's doing
             return self._loaded(form, raw)

@@ -321,3 +321,33 @@ def test_only_tables_have_columns(file):
     h5_write({"records": np.zeros(2, "i4,f4"), "array": np.zeros((2, 2))}, file, "x")
     assert h5_open(file)["x/records"].columns == ("f0", "f1")
     assert not hasattr(h5_open(file)["x/array"], "columns")
+
+
+@FORMS
+@pytest.mark.parametrize(
+    ("value", "want"),
+    [
+        ([{"b": 20, "a": 10}, {"a": 30, "b": 40}], [[10, 20], [30, 40]]),
+        ([np.array([10, 20]), np.array([30, 40])], [[10, 20], [30, 40]]),
+        (range(2), [[0, 1], [0, 1]]),
+        (pd.Index([5, 6]), [[5, 6], [5, 6]]),
+        (pd.Series({"b": 20, "a": 10}), [[10, 20], [10, 20]]),
+    ],
+)
+@pytest.mark.parametrize("key", [["a", "b"], (slice(None), ["a", "b"])])
+def test_a_square_table_takes_rows_as_rows(file, form, key, value, want):
+    h5_write(pd.DataFrame({"a": [1, 2], "b": [3, 4]}), file, "x", format=form)
+    h5_open(file)["x"][key] = value
+    assert_holds(file, pd.DataFrame(want, columns=["a", "b"]), form)
+
+
+@FORMS
+def test_a_label_is_assigned_to_the_columns_that_it_reads(file, form):
+    h5_write(pd.DataFrame({2020: [1], 2021: [2]}), file, "x", format=form)
+    h5_open(file)["x"][:, "2020"] = 8
+    h5_open(file)["x"][["2021"]] = 0.5
+    assert_holds(file, pd.DataFrame({2020: [8], 2021: [0.5]}), form)
+    columns = pd.MultiIndex.from_tuples([("a", "u"), ("a", "v"), ("b", "u")])
+    h5_write(pd.DataFrame([[1, 2, 3]], columns=columns), file, "x", format=form)
+    h5_open(file)["x"][["a"]] = h5_read(file, "x")[["a"]] * 2
+    assert_holds(file, pd.DataFrame([[2, 4, 3]], columns=columns), form)
