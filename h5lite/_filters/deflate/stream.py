@@ -28,7 +28,7 @@ _LONGEST_STORED = 65535
 _LEVEL_WITHOUT_TRIALS, _HIGHEST_QUICK_LEVEL = 1, 5
 _ISAL_LEVEL = 2
 _SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
-_SHORTEST_PIECE, _LONGEST_PIECE = 8192, 131072
+_SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
 _MOST_PLANES_OF_ONE_VALUE = 32
 _FEW_PIECES, _PROBES = 16, 32
 # Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
