@@ -6,18 +6,18 @@ from h5lite._format.collection import decode_short, encode_objects
 
 
 def test_short_objects_get_the_same_checksums_beside_a_long_one():
-    sizes = np.array([*range(1, 17), 100])
+    sizes = np.array([*range(1, 17), 200])
     data = np.random.default_rng(0).integers(0, 256, sizes.sum(), np.uint8)
-    short = encode_objects(data[:-100], sizes[:-1], 1)
+    short = encode_objects(data[:-200], sizes[:-1], 1)
     assert short.tobytes() == encode_objects(data, sizes, 1)[: len(short)].tobytes()
 
 
 def test_short_objects_are_the_same_bytes_as_among_long_ones_and_damage_is_seen():
     random = np.random.default_rng(0)
-    sizes = np.append(random.integers(1, 9, 200), 100)
+    sizes = np.append(random.integers(1, 9, 200), 200)
     data, indexes = random.integers(0, 256, sizes.sum(), np.uint8), np.arange(1, 201)
-    short = encode_objects(data[:-100], sizes[:-1], 1)
+    short = encode_objects(data[:-200], sizes[:-1], 1)
     assert short.tobytes() == encode_objects(data, sizes, 1)[: len(short)].tobytes()
-    assert decode_short(bytes(16) + short.tobytes(), indexes, sizes[:-1]).tobytes() == data[:-100].tobytes()
+    assert decode_short(bytes(16) + short.tobytes(), indexes, sizes[:-1]).tobytes() == data[:-200].tobytes()
     short[24 * 7 + 16] ^= 1
     assert decode_short(bytes(16) + short.tobytes(), indexes, sizes[:-1]) is None

@@ -45,3 +45,10 @@ def test_one_impossible_time_among_many_is_refused(bad):
     good = [b"2024-01-01T00:00:00Z", b"2024-01-02T00:00:00Z"] * 1000
     with pytest.raises(ConversionError, match="not an ISO 8601 time"):
         from_iso(Text(np.array([*good, bad.encode()])), np.dtype("M8[ms]"))
+
+
+def test_times_in_several_blocks_are_spelled_as_numpy_spells_them():
+    times = np.datetime64("1999-12-31", "ms") + np.random.default_rng(0).integers(1, 10**7, 70_000).cumsum()
+    texts, _ = to_iso(times)
+    assert texts.to_list() == [f"{text}Z" for text in times.astype(str)]
+    assert np.array_equal(from_iso(texts, times.dtype), times)

@@ -218,3 +218,17 @@ def test_times_whose_units_are_gone_are_plain_counts(file):
     with h5py.File(file, "r+") as judge:
         del judge["x/t"].attrs["units"]
     assert h5_read(file, "x")["t"].tolist() == [2]
+
+
+@FORMS
+@pytest.mark.parametrize("codes", [["a", "b"], ["ab", "é"], ["JFK", "LGA"], ["abcd", "éé"], ["ab", "c"], ["ab", None]])
+def test_many_short_codes_come_back_from_any_slice_of_arrows_chunks(file, form, codes):
+    texts = pd.Series(np.random.default_rng(0).choice(np.array(codes, object), 20_000), dtype="string[pyarrow]")
+    want = pd.concat([texts[3:9000], texts[9500:]], ignore_index=True).to_frame("code")
+    h5_write(want, file, "x", format=form)
+    assert_frames(h5_read(file, "x"), want)
+    with h5py.File(file) as judge:
+        stored = judge["x"]["code"][:]
+        if form == "columns":
+            stored = np.append(judge[judge["x/code"].attrs["CATEGORIES"]][:], b"")[stored]
+    assert stored.tolist() == [text.encode() for text in want["code"].fillna("")]
