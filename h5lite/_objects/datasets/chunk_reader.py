@@ -90,7 +90,7 @@ def _find_chunks(dataset: Description, layout: Chunked, selection: Selection) ->
 def _chunk_cache(dataset: Description) -> Cache | None:
     caches, budget = dataset.volume.chunk_caches, dataset.chunk_cache
     if caches is None:
-        return None
+        return dataset.call_cache
     if budget is None:
         return caches.get(None) or caches.setdefault(None, Cache(dataset.volume.access.chunk_cache))
     key = dataset.node.address, budget

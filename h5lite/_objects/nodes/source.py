@@ -11,6 +11,7 @@ from h5lite._format.dataspace import Dataspace, Shape
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, DType, raw_dtype
 from h5lite._objects.nodes.selection import Selection
+from h5lite._storage.cache import Cache
 from h5lite._structures.volume import Volume
 
 
@@ -29,6 +30,7 @@ class Source:
     space: Dataspace
     committed: int | None  # the address of its type, if that is an object of its own
     chunk_cache: int | None = None  # bytes, if it has a cache of its own
+    call_cache: Cache | None = None  # for its decoded chunks, where none outlives the call
 
     @property
     def shape(self) -> Shape:

@@ -181,7 +181,7 @@ def _pick(view: View, request: Request, scope: Scope) -> Pick | None:
         return pick
     from h5lite._values.queries.search import narrowed
 
-    return narrowed(view, request.query, pick, scope)
+    return narrowed(view, request.query, pick, scope, request.columns)
 
 
 def _size_in_advance(view: View, pick: Pick | None) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 
 from h5lite._errors import NotADatasetError
 from h5lite._format.ragged import object_array
+from h5lite._storage.cache import Cache
 from h5lite._values.cells import is_pandas, values_of
 from h5lite._values.choices import Scope
 from h5lite._values.picks import Pick
@@ -18,6 +19,8 @@ from h5lite._values.queries.condition import Name
 from h5lite._values.tables.frames import ColumnsView
 from h5lite._values.tables.searchable import Bounds
 from h5lite._values.view import View
+
+_MOST_KEPT_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,17 @@ class NamedColumns:
 
     def chunk_rows(self) -> int:
         return max(map(self._table.chunk_rows, self._numbers.values()), default=1) if self._table else 1
+
+    def keep_decoded(self, labels: list[Any] | None) -> None:
+        """Keep the chunks of the columns that will be read again, as far as they are small. None is all columns."""
+        if self._table is None:
+            return
+        room = min(_MOST_KEPT_BYTES, self._view.source.volume.access.chunk_cache)
+        again = [number for text, number in self._numbers.items() if labels is None or text in map(str, labels)]
+        for source in dict.fromkeys(map(self._table.source_of, again)):
+            size = source.space.size * source.type.size
+            if size <= room:
+                source.call_cache, room = Cache(2 * size), room - size  # its last chunk may reach past its rows
 
     def bounds(self) -> dict[str, Bounds]:
         found = {text: self._table.bounds_of(number) for text, number in self._numbers.items() if self._table}

@@ -51,9 +51,9 @@ def _cut(stretch: range, step: int) -> Iterator[range]:
 class Search:
     def __init__(self, view: View, query: Query, scope: Scope) -> None:
         self._view, self._query, self._scope = view, query, scope
-        self._columns = NamedColumns(view, names_in(query.condition), scope)
+        self.columns = NamedColumns(view, names_in(query.condition), scope)
         self._by_code: dict[int, Any] = {}
-        chunk_rows = self._columns.chunk_rows()
+        chunk_rows = self.columns.chunk_rows()
         self._step = chunk_rows * max(1, BATCH_ROWS // chunk_rows)
 
     def matches(self, rows: range) -> Iterator[Array]:
@@ -61,18 +61,18 @@ class Search:
         return map(self._matches_in, self._batches(rows))
 
     def all_matches(self, rows: range) -> Array:
-        job_bytes = self._step if self._columns.suits_threads else 0
+        job_bytes = self._step if self.columns.suits_threads else 0
         return np.concatenate(all_results(self._matches_in, list(self._batches(rows)), job_bytes))
 
     def _batches(self, rows: range) -> Iterator[range]:
         self._find_distinct(rows)
-        stretches = candidate_rows(self._query.condition, self._columns.bounds(), rows)
+        stretches = candidate_rows(self._query.condition, self.columns.bounds(), rows)
         batches = (batch for stretch in stretches for batch in _cut(stretch, self._step))
         yield next(batches, range(0))  # with no row to search, a condition that doesn't suit the columns is an error
         yield from batches
 
     def _matches_in(self, rows: range) -> Array:
-        batch = Batch(self._columns.read(rows), len(rows), self._query.distinct, self._by_code)
+        batch = Batch(self.columns.read(rows), len(rows), self._query.distinct, self._by_code)
         return np.flatnonzero(batch.picks(self._query.condition)) + rows.start
 
     def _find_distinct(self, rows: range) -> None:
@@ -87,14 +87,19 @@ class Search:
                 self._query.distinct[name.text] = pd.concat(found).drop_duplicates()
 
 
-def matching_rows(view: View, query: Query, scope: Scope, rows: range | None = None) -> Array:
-    return Search(view, query, scope).all_matches(range(view.lazy_shape[0]) if rows is None else rows)
+def matching_rows(view: View, query: Query, scope: Scope) -> Array:
+    return Search(view, query, scope).all_matches(range(view.lazy_shape[0]))
 
 
-def narrowed(view: View, query: Query, pick: Pick | None, scope: Scope) -> Pick:
-    """`pick`, which comes from `start` and `count`, with only the rows that meet the condition."""
+def narrowed(view: View, query: Query, pick: Pick | None, scope: Scope, columns: list[Any] | None) -> Pick:
+    """`pick`, which comes from `start` and `count`, with only the rows that meet the condition.
+
+    `columns` are those that will then be read.
+    """
+    search = Search(view, query, scope)
+    search.columns.keep_decoded(columns)
     if pick is None:
-        return pick_rows(view, matching_rows(view, query, scope))
+        return pick_rows(view, search.all_matches(range(view.lazy_shape[0])))
     searched = pick.kept(0)
     assert isinstance(searched, range)
-    return Pick((matching_rows(view, query, scope, searched), *pick.axes[1:]))
+    return Pick((search.all_matches(searched), *pick.axes[1:]))

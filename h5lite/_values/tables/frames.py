@@ -13,6 +13,7 @@ from h5lite._format.dataspace import Shape
 from h5lite._format.dtypes import DType
 from h5lite._hints.hint import Hint, StaleHintError
 from h5lite._hints.specs import Spec
+from h5lite._objects.nodes.source import Source
 from h5lite._values.choices import AUTO, Choice, Scope
 from h5lite._values.columns import literals
 from h5lite._values.columns.indexes import as_list, as_series, column_positions, read_index
@@ -53,6 +54,10 @@ class ColumnsView(View):
         raise NotImplementedError
 
     def type_of(self, number: int) -> types.StoredType:
+        raise NotImplementedError
+
+    def source_of(self, number: int) -> Source:
+        """The dataset or the attribute that holds a column. Of a list column, it is the first."""
         raise NotImplementedError
 
     def read_columns(self, wanted: Sequence[tuple[int, Choice]], pick: Pick) -> list[Any]:

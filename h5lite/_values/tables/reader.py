@@ -81,6 +81,9 @@ class TableView(ColumnsView):
     def type_of(self, number: int) -> types.StoredType:
         return self.slots[number].type
 
+    def source_of(self, number: int) -> Source:
+        return self.slots[number].source
+
     def chunk_rows(self, number: int) -> int:
         source = self.slots[number].source
         return source.layout.shape[0] if isinstance(source, StoredDataset) and isinstance(source.layout, Chunked) else 1

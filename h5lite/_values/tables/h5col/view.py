@@ -85,6 +85,9 @@ class ColumnTableView(ColumnsView):
     def spec_of(self, number: int) -> Spec:
         return self.column(number).spec
 
+    def source_of(self, number: int) -> Source:
+        return self.column(number).datasets[0]
+
     def read_columns(self, wanted: Sequence[tuple[int, Choice]], pick: Pick) -> list[Any]:
         (rows,) = pick.selection(1)
         asked = pick.kept(0)
