@@ -3,6 +3,7 @@
 import datetime as dt
 import fractions
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,6 +134,119 @@ def test_new_values_take_its_types(indexed):
         new = theirs.root.new
         assert [new[name].read().dtype for name in ("mask", "n", "s")] == [bool, np.int64, "S500"]
         assert (new._v_attrs.ok.dtype, new._v_attrs.x.dtype) == (bool, float)
+
+
+def test_new_booleans_can_be_changed_by_both(indexed):
+    h5.h5_write({"mask": np.array([True, False]), "list": [True]}, indexed, "new", as_={".float": "float32"})
+    h5.h5_append([True], indexed, "new/mask")
+    h5.h5_append([False], indexed, "new/list")
+    h5.h5_append([True, False], indexed, "log")
+    h5.h5_open(indexed)["new/mask"][1] = True
+    with tables.open_file(indexed, "a") as theirs:
+        assert_same(theirs.root.new.mask.read(), np.ones(3, bool))
+        assert_same(theirs.root.log.read(), np.array([True, False]))
+        theirs.root.new.mask[0] = False
+    assert_same(h5.h5_read(indexed, "new"), {"mask": np.array([False, True, True]), "list": [True, False]})
+
+
+def test_text_has_a_fixed_length_unless_its_type_was_chosen(indexed):
+    texts = ["a"] * 50 + ["b" * 500]
+    h5.h5_append(texts, indexed, "log")
+    h5.h5_write({"n": [1], "s": texts}, indexed, "beside", as_={"n": "int8"})
+    h5.h5_append(texts, indexed, "appended", as_="utf8")
+    h5.h5_write(pd.DataFrame({"s": texts}), indexed, "written", as_={"s": "utf8"})
+    h5.h5_create_dataset(indexed, "declared", (2,), str)
+    with tables.open_file(indexed) as theirs:
+        assert (theirs.root.log.dtype, theirs.root.beside.s.dtype) == ("S500", "S500")
+    with h5py.File(indexed) as theirs:
+        assert [theirs["appended"].dtype, theirs["written"].dtype["s"], theirs["declared"].dtype] == [object] * 3
+
+
+def test_h5py_reads_the_booleans_of_new_tables_and_attributes(indexed):
+    h5.h5_write(pd.DataFrame({"ok": [True, False]}), indexed, "new", attrs={"sure": True})
+    with h5py.File(indexed) as theirs:
+        assert (theirs["new"]["ok"].tolist(), theirs["new"].attrs["sure"]) == ([1, 0], 1)
+    with tables.open_file(indexed) as theirs:
+        assert theirs.root.new.read()["ok"].dtype == bool
+
+
+@pytest.mark.parametrize("unit", ["Y", "D", "25s", "us", "ns"])
+def test_times_are_read_in_their_unit(file, unit):
+    times = np.array([["1969", "NaT"], ["2020", "2200"]], f"M8[{unit}]")
+    with tables.open_file(file, "w") as theirs:
+        theirs.create_array("/", "one", times[1, 0])
+        theirs.create_carray("/", "big", obj=times, byteorder="big")
+        theirs.create_earray("/", "pairs", tables.DateTime64Atom(unit, (2,)), (0,)).append(times)
+        theirs.create_vlarray("/", "runs", tables.DateTime64Atom(unit)).append(times[0])
+    got = h5.h5_read(file)
+    assert_same(got.pop("runs").tolist(), [times[0]])
+    assert_same(got, {"big": times, "one": times[1, 0], "pairs": times})
+    handle = h5.h5_open(file)
+    for name in ("big", "pairs"):
+        assert_same(
+            [handle[name][1], handle[name][::-1, 0], handle[name][1, 1]], [times[1], times[::-1, 0], times[1, 1]]
+        )
+        assert (handle[name].dtype, h5.h5_attrs(file, name)) == (times.dtype, {})
+    assert_same(h5.h5_read(file, "big", as_="stored"), times.view(np.int64))
+
+
+@pytest.mark.parametrize(("values", "unit"), [([1.5], "s"), ([1], "fortnight"), ([1], "generic"), ([1], "0s")])
+def test_a_unit_that_pytables_ignores_is_ignored(file, values, unit):
+    with tables.open_file(file, "w") as theirs:
+        theirs.create_array("/", "x", np.array(values)).attrs.DATETIME_UNIT = unit
+    assert_same(h5.h5_read(file, "x"), np.array(values))
+
+
+@pytest.fixture
+def with_times(file):
+    with tables.open_file(file, "w") as theirs:
+        theirs.create_earray("/", "when", obj=np.array(["2020-01-01", "NaT"], "M8[s]"))
+    return file
+
+
+@pytest.mark.parametrize(
+    ("new", "want"),
+    [
+        (np.array(["2021-02-03"], "M8[D]"), ["2021-02-03"]),
+        (np.datetime64("2021-02-03T04", "ns"), ["2021-02-03T04"]),
+        (pd.Series(pd.to_datetime(["2021-02-03", None])), ["2021-02-03", "NaT"]),
+        ([dt.datetime(2021, 2, 3, 4), None], ["2021-02-03T04", "NaT"]),
+        (dt.date(2021, 2, 3), ["2021-02-03"]),
+        (pd.Timestamp("2021-02-03"), ["2021-02-03"]),
+        ("2021-02-03T04:05", ["2021-02-03T04:05"]),
+        ([None], ["NaT"]),
+        (pd.NaT, ["NaT"]),
+        ([], []),
+    ],
+)
+def test_times_are_appended_in_the_stored_unit(with_times, new, want):
+    h5.h5_append(new, with_times, "when")
+    with tables.open_file(with_times, "a") as theirs:
+        theirs.root.when.append([np.datetime64("2030")])
+        assert_same(theirs.root.when.read(), np.array(["2020-01-01", "NaT", *want, "2030"], "M8[s]"))
+
+
+def test_times_are_assigned_and_cut(with_times):
+    h5.h5_open(with_times)["when"][:] = dt.datetime(1999, 1, 2)
+    h5.h5_write(np.array(["2001"], "M8[Y]"), with_times, "when", start=1)
+    h5.h5_resize(with_times, "when", 3)
+    with tables.open_file(with_times) as theirs:
+        assert_same(theirs.root.when.read(), np.array(["1999-01-02", "2001", "1970"], "M8[s]"))
+
+
+@pytest.mark.parametrize(
+    "new", [5, 0.5, "soon", "2020-01-01T00:00+01:00", np.datetime64(1, "ms"), pd.Timestamp("2020", tz="Asia/Tokyo")]
+)
+def test_what_is_no_time_of_the_stored_unit_is_refused(with_times, new):
+    assert_refused(with_times, lambda: h5.h5_append([new], with_times, "when"))
+    assert_refused(with_times, lambda: h5.h5_open(with_times)["when"].__setitem__(0, new))
+
+
+@pytest.mark.parametrize("if_exists", ["replace", "merge"])
+def test_integers_that_replace_times_are_no_times(with_times, if_exists):
+    h5.h5_write(np.array([1, 2]), with_times, "when", if_exists=if_exists)
+    with tables.open_file(with_times) as theirs:
+        assert_same([theirs.root.when.read(), h5.h5_read(with_times, "when")], [np.array([1, 2])] * 2)
 
 
 def test_a_column_is_assigned_and_a_replaced_table_still_grows(indexed):

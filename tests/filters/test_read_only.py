@@ -1,7 +1,6 @@
 """LZO and VBZ, which are read but not written."""
 
 import struct
-from pathlib import Path
 
 import h5py
 import numpy as np
@@ -67,11 +66,18 @@ def test_a_vbz_dataset_is_recompressed_but_not_written(tmp_path):
         assert np.array_equal(file["signal"], values)
 
 
-@pytest.mark.parametrize("name", ["Tables_lzo1", "Tables_lzo2_shuffle", "Table2_1_lzo_nrv2e_shuffle"])
-def test_the_lzo_tables_that_come_with_pytables_read(name):
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_lzo_chunks_read_as_pytables_stores_them(file, shuffle):
     pytest.importorskip("imagecodecs")
-    path = Path(pytest.importorskip("tables").__file__).parent / "tests" / f"{name}.h5"
-    assert list(h5_read(path, "tuple0")["var3"]) == list(range(100, 0, -1))
+    compressor = pytest.importorskip("lzallright").LZOCompressor()  # PyTables' wheels have no LZO
+    chunks = np.arange(3000, dtype="<i4").reshape(3, 1000) // 7
+    lzo = {"compression": 305, "compression_opts": (1, 23, 0), "allow_unknown_filter": True}
+    with h5py.File(file, "w") as theirs:
+        dataset = theirs.create_dataset("x", chunks.shape, chunks.dtype, chunks=(1, 1000), shuffle=shuffle, **lzo)
+        for number, chunk in enumerate(chunks):
+            plain = raw(chunk).reshape(-1, 4).T if shuffle else chunk
+            dataset.id.write_direct_chunk((number, 0), compressor.compress(plain.tobytes()))
+    assert np.array_equal(h5_read(file, "x"), chunks)
 
 
 def test_lzo_reads_long_runs_and_not_a_chunk_of_another_size():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import pickle
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 
 from h5lite._conventions.pandas.notes import OWN_CLASS
 from h5lite._conventions.pickles.unpickler import unpickle
+from h5lite._conventions.pytables.types import BOOLEAN_BYTE
 from h5lite._errors import H5Error
 from h5lite._filters.compression import Compression
 from h5lite._format import datatypes as types
@@ -90,7 +91,7 @@ def _elements(values: Array) -> Elements:
     """A matrix is one array for each row."""
     stored: types.StoredType
     if values.dtype.kind == "b":
-        stored, values = replace(types.UINT8, role="bitfield"), values.view(np.uint8)
+        stored, values = BOOLEAN_BYTE, values.view(np.uint8)
     elif values.dtype.kind == "S":
         stored = types.StringType(values.itemsize, utf8=False)
     else:

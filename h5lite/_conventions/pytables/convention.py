@@ -9,13 +9,21 @@ from types import MappingProxyType
 import numpy as np
 
 from h5lite._conventions.errors import own_attribute, refusal
-from h5lite._conventions.h5py_forms import attribute_elements
+from h5lite._conventions.h5py_forms import attribute_elements, kept_attributes
 from h5lite._conventions.parts import is_ours, text_of
 from h5lite._conventions.pytables.attributes import bookkeeping_of, is_special, is_system
-from h5lite._conventions.pytables.types import Leaf, has_time64, meant_type, with_fixed_text
+from h5lite._conventions.pytables.times import UNIT, TimesView, as_counts, time_dtype
+from h5lite._conventions.pytables.types import (
+    BOOLEAN_BYTE,
+    Leaf,
+    has_time64,
+    meant_type,
+    with_its_types,
+)
 from h5lite._conventions.pytables.views import LIBRARY, AttributeView, VLArrayView
 from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
+from h5lite._format.dtypes import DType
 from h5lite._format.links import Link
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy import links
@@ -25,9 +33,9 @@ from h5lite._objects.nodes.node import Attribute, Node, Path, resolve, root
 from h5lite._objects.nodes.plan import DataPlan, Plan, fixed_text
 from h5lite._objects.nodes.walk import walk_hard_links
 from h5lite._structures.volume import Volume
-from h5lite._values.choices import Scope, exactly
-from h5lite._values.convention import Convention, Planner, Proceed
-from h5lite._values.edits import Change, Write
+from h5lite._values.choices import exactly
+from h5lite._values.convention import Convention, Proceed
+from h5lite._values.edits import Change
 from h5lite._values.lookup import source_view
 from h5lite._values.recognition import has_mark
 from h5lite._values.view import View
@@ -35,7 +43,7 @@ from h5lite._values.view import View
 _CLASSES = ("GROUP", "TABLE", "ARRAY", "CARRAY", "EARRAY", "VLARRAY")
 _NOT_ITS_OWN = "UNIMPLEMENTED"
 _INDEX = "_i_"  # the prefix of the group, beside a table, that holds its indexes
-_BOOLEAN = exactly(replace(types.UINT8, role="bitfield"))
+_BOOLEAN = exactly(BOOLEAN_BYTE)
 _WRITE_ANEW = "Make this change with PyTables, or write the whole value anew"
 
 
@@ -70,6 +78,8 @@ class PyTables(Convention):
             return None
         if name == "VLARRAY":
             return VLArrayView(dataset)
+        if (dtype := time_dtype(dataset)) is not None:
+            return TimesView(dataset, dtype)
         return None if meant_type(dataset.type) == dataset.type else source_view(Leaf(dataset))
 
     def is_value(self, group: Node) -> bool:
@@ -86,11 +96,6 @@ class PyTables(Convention):
     def attribute_view(self, node: Node, attribute: Attribute) -> View | None:
         return AttributeView(attribute) if is_special(attribute) and _class_of(node) else None
 
-    def plan(self, write: Write, scope: Scope, ordinary: Planner) -> Plan | None:
-        plan = ordinary(write, scope)
-        is_free = write.attribute is None and str(write.as_) in ("auto", "keep")
-        return with_fixed_text(plan) if plan and is_free else plan
-
     def edit(self, edit: Transaction, change: Change, proceed: Proceed) -> None:
         parts = list(change.parts(edit.volume))
         for part in parts:
@@ -99,12 +104,20 @@ class PyTables(Convention):
         if change.is_of_elements and node and _class_of(node) not in (None, "GROUP"):
             _change_rows(edit, node, change, proceed)
             return
-        proceed(change.with_plans(edit.volume, partial(_growable, edit.volume)))
+        proceed(change.with_plans(edit.volume, partial(_for_pytables, edit.volume)))
         for part in parts:
             if part.verb in ("write", "delete", "move", "copy") and _index_of(edit.volume, part.path):
                 links.delete(edit, _index_path(part.path))
             if part.verb == "move" and _index_of(edit.volume, part.origin):
                 links.move(edit, _index_path(part.origin), _index_path(part.path))
+
+
+def _for_pytables(volume: Volume, change: Change) -> Plan | None:
+    plan = _growable(volume, change)
+    old = existing(volume, change.path) if change.if_exists == "merge" else None
+    if isinstance(plan, DataPlan) and old and old.kind == "dataset" and StoredDataset(old).type == plan.elements.type:
+        return plan
+    return plan and with_its_types(plan)
 
 
 def _growable(volume: Volume, change: Change) -> Plan | None:
@@ -141,9 +154,22 @@ def _check_rows(dataset: StoredDataset, change: Change) -> None:
         raise refusal(LIBRARY, f"this array grows along axis {limits.index(None)}, not the first", _WRITE_ANEW)
 
 
+def _change_times(edit: Transaction, node: Node, change: Change, proceed: Proceed, dtype: DType) -> None:
+    """While it has no unit, the dataset is one of integers, which the ordinary edits can change."""
+    unit = kept_attributes(node)[UNIT]
+    if change.verb in ("append", "assign"):
+        change = replace(change, value=as_counts(change.value, dtype))
+    update_attributes(edit, node, {UNIT: None})
+    proceed(change)
+    update_attributes(edit, resolve(edit.volume, change.path), {UNIT: unit})
+
+
 def _change_rows(edit: Transaction, node: Node, change: Change, proceed: Proceed) -> None:
     before = StoredDataset(node)
     _check_rows(before, change)
+    if (dtype := time_dtype(before)) is not None:
+        _change_times(edit, node, change, proceed, dtype)
+        return
     members = before.type.members if isinstance(before.type, types.CompoundType) else ()
     if isinstance(change.index, str) and any(member.name == change.index for member in members):
         change = replace(change, index=(slice(None), change.index))  # the column keeps its type

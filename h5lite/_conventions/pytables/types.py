@@ -20,6 +20,8 @@ from h5lite._objects.nodes.selection import Selection
 from h5lite._objects.nodes.source import Field, field_view, split_fields
 from h5lite._values.choices import BOOLEAN
 
+BOOLEAN_BYTE = replace(types.UINT8, role="bitfield")
+
 
 def _is_time64(stored: StoredType) -> bool:
     return isinstance(stored, types.IntegerType) and (stored.role, stored.size) == ("time", 8)
@@ -95,12 +97,22 @@ def _fixed(elements: Elements) -> Elements:
     return elements
 
 
-def with_fixed_text(plan: Plan) -> Plan:
-    """PyTables opens no dataset with text of variable length. Text with gaps has no other form."""
+def _has_chosen_text(plan: DataPlan) -> bool:
+    specs = filter(None, (plan.hint.values, *plan.hint.columns.values()))
+    return plan.fill is not None or any(spec.fixed and spec.type == "text" for spec in specs)
+
+
+def with_its_types(plan: Plan) -> Plan:
+    """PyTables opens no dataset with text of variable length. Text with gaps has no other form.
+
+    Since 3.12, it takes an array of 8-bit fields for numbers. Columns and attributes stay so, for h5py's sake.
+    """
     if isinstance(plan, GroupPlan):
-        return plan._replace(members={name: with_fixed_text(member) for name, member in plan.members.items()})
+        return plan._replace(members={name: with_its_types(member) for name, member in plan.members.items()})
     if not isinstance(plan, DataPlan):
         return plan
-    elements = _fixed(plan.elements)
+    elements = plan.elements if _has_chosen_text(plan) else _fixed(plan.elements)
+    if elements.type == BOOLEAN_BYTE:
+        elements = elements._replace(type=replace(BOOLEAN_BYTE, precision=1))
     stored = plan.hint.stored and fingerprint(elements.type, len(elements.shape or ()))
     return plan._replace(elements=elements, hint=plan.hint._replace(stored=stored))

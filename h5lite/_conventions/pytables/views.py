@@ -11,6 +11,7 @@ from h5lite._conventions.errors import malformed
 from h5lite._conventions.parts import text_of
 from h5lite._conventions.pickles.unpickler import MalformedPickleError, unpickle
 from h5lite._conventions.pytables.attributes import value_of
+from h5lite._conventions.pytables.times import time_dtype
 from h5lite._conventions.pytables.types import meant_type, to_seconds
 from h5lite._conventions.views import DecodedView
 from h5lite._format import datatypes as types
@@ -55,7 +56,10 @@ class VLArrayView(DecodedView):
                 raise malformed(LIBRARY, str(error)) from None
         items, meant = np.array(runs.data).view(raw_dtype(self._base)), meant_type(self._base)
         to_seconds(items, self._base)
-        return split_runs(decode(self.source.volume, items.view(raw_dtype(meant)), meant), runs, meant.size)
+        values = decode(self.source.volume, items.view(raw_dtype(meant)), meant)
+        if (dtype := time_dtype(self.source)) is not None:
+            values = values.astype(np.int64, copy=False).view(dtype)
+        return split_runs(values, runs, meant.size)
 
     def _object(self, data: bytes) -> Any:
         if self.kind == "object":

@@ -15,7 +15,7 @@ from h5lite._hints.hint import Hint
 from h5lite._hints.keys import Keys, key_identity
 from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.hierarchy.group_edit import require_own_file
-from h5lite._objects.hierarchy.merge import place, take_over
+from h5lite._objects.hierarchy.merge import take_over
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.node import Node, Path, descend, join_path, resolve
 from h5lite._objects.nodes.plan import DataPlan, GroupPlan, Plan
@@ -71,7 +71,7 @@ def _append(edit: Transaction, data: Any, call: Append) -> None:
         plan = _first_plan(data, scope, call.context, Notes(call.attrs))
         scope.check_all_used()
         if plan is not None:
-            place(edit, call.context.path, plan, "replace")
+            guarded(edit, Change("write", call.context.path, plan=plan), partial(put, edit))
         return
     with require_own_file(edit, node).about:
         own = unstored_attributes(node, data, call.attrs)
