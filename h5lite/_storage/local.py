@@ -17,10 +17,10 @@ from h5lite._storage.access import Access, locking_policy
 from h5lite._storage.locks import Claim, NoLocksError
 from h5lite._storage.paths import have_same_number, real_name
 from h5lite._storage.store import Bytes, Store
+from h5lite._storage.syncing import Syncer
 from h5lite._storage.waiting_flag import WaitingFlag
 
 _LARGEST_TRANSFER = 1 << 30
-_WRITEBACK_BYTES = 1 << 18
 _PRIVATE, _ORDINARY = 0o600, 0o666
 
 
@@ -28,6 +28,7 @@ class _DiskStore(Store):
     """A FileIO, unlike a bare descriptor, can be closed twice, and never comes to mean another file."""
 
     _file: FileIO
+    _syncer: Syncer
     path: str
     access: Access
 
@@ -56,8 +57,8 @@ class _DiskStore(Store):
                 done += platform.write_at(descriptor, view[done : done + _LARGEST_TRANSFER], offset + done)
         except OSError as error:
             raise self._named(error) from None
-        if done >= _WRITEBACK_BYTES and self.access.sync == "always":
-            platform.start_writeback(descriptor, offset, done)
+        if platform.WRITES_WHILE_SYNCING and self.access.sync == "always":
+            self._syncer.note_write(done)
 
     def truncate(self, size: int) -> None:
         try:
@@ -67,7 +68,7 @@ class _DiskStore(Store):
 
     def sync(self) -> None:
         try:
-            platform.sync_file(self._file.fileno())
+            self._syncer.sync()
         except OSError as error:
             raise self._named(error) from None
 
@@ -83,6 +84,7 @@ class LocalStore(_DiskStore):
         named = _regular_file(path)
         self.path, self.access = path, access
         self._file = FileIO(path, "r+" if writable else "r")
+        self._syncer = Syncer(self._file)
         self._status = status = os.fstat(self._file.fileno())
         # The second look is for a file that was replaced just before it was opened.
         self._is_numbered = have_same_number(status, named) or have_same_number(status, os.stat(path))
@@ -105,6 +107,10 @@ class LocalStore(_DiskStore):
                 return _stamp(named) == _stamp(self._file)
         except FileNotFoundError:
             return False
+
+    def close(self) -> None:
+        self._syncer.stop()
+        super().close()
 
 
 def _regular_file(path: str) -> os.stat_result:
@@ -165,6 +171,7 @@ class DraftStore(_DiskStore):
             raise FileNotFoundError(errno.ENOENT, "The file's folder does not exist. Create it", self._given) from None
         except OSError as error:
             raise self._named(error) from None
+        self._syncer = Syncer(self._file)
         self._is_open = True
         if sys.platform != "win32" and replacing:
             permissions.copy_permissions(self.path, self._file.fileno())
@@ -197,6 +204,7 @@ class DraftStore(_DiskStore):
             descriptor = self._file.fileno()
             name = self._hidden if self._is_replacing else self.path
             os.link(f"/proc/self/fd/{descriptor}", name, src_dir_fd=descriptor)
+        self._syncer.stop()
         self._file.close()
         if self._is_replacing:
             self._replace()
@@ -242,6 +250,7 @@ class DraftStore(_DiskStore):
 
     def close(self) -> None:
         if self._is_open:
+            self._syncer.stop()
             self._file.close()
         with suppress(OSError):  # it has been named, or was never made
             os.unlink(self._hidden)

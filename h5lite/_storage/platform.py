@@ -9,6 +9,7 @@ import sys
 # What a file system answers when it has no locks at all.
 NO_LOCKS = {errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL, 524}  # 524: Linux's ENOTSUPP
 REPLACES_OPEN_FILES = sys.platform != "win32"
+WRITES_WHILE_SYNCING = sys.platform == "linux"  # elsewhere a sync may hold up the writes beside it
 
 if sys.platform == "win32":
     import ctypes
@@ -125,9 +126,3 @@ def _sync_fully(descriptor: int) -> None:
             if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):  # SMB, FUSE, WebDAV and others
                 raise
     os.fsync(descriptor)
-
-
-def start_writeback(descriptor: int, offset: int, size: int) -> None:
-    """Have the disk start on these bytes now, so that the closing sync finds little left to wait for."""
-    if sys.platform == "linux":
-        os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_DONTNEED)
