@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from h5lite._format import checksum, heap, tree
 from tests.benchmarks.workloads import fsync
 
 
@@ -49,7 +50,15 @@ def check(got, want):
         assert got.dtype == want.dtype and np.array_equal(got, want)
 
 
+def forget_blocks():
+    """A repeat meets the very same bytes again, as a user's next call wouldn't."""
+    checksum._recent.clear()
+    for remembering in (tree._decode_pointer, tree._encode_pointer, heap.decode_table):
+        remembering.cache_clear()
+
+
 def timed(call, *arguments):
+    forget_blocks()
     gc.collect()
     start = time.perf_counter()
     result = call(*arguments)
