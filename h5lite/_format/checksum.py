@@ -10,6 +10,7 @@ import numpy as np
 from h5lite._errors import damaged
 
 _MASK = 0xFFFFFFFF
+_TWICE = 0x100000001  # puts a copy of a word above it, so that a shift rotates
 _TRIPLES = struct.Struct("<3I").iter_unpack
 _MIX_ROTATIONS = [(bits, 32 - bits) for bits in (4, 6, 8, 16, 19, 4)]
 _FINAL_ROTATIONS = (14, 11, 25, 16, 4, 14, 24)
@@ -44,21 +45,21 @@ def _hash(data: bytes) -> int:
     for x, y, z in rounds:
         b += y
         c = (c + z) & _MASK
-        a = ((a + x - c) ^ (c << 4 | c >> 28)) & _MASK
+        a = ((a + x - c) ^ (c * _TWICE >> 28)) & _MASK
         c += b
-        b = ((b - a) ^ (a << 6 | a >> 26)) & _MASK
+        b = ((b - a) ^ (a * _TWICE >> 26)) & _MASK
         a += c
-        c = ((c - b) ^ (b << 8 | b >> 24)) & _MASK
+        c = ((c - b) ^ (b * _TWICE >> 24)) & _MASK
         b += a
-        a = ((a - c) ^ (c << 16 | c >> 16)) & _MASK
+        a = ((a - c) ^ (c * _TWICE >> 16)) & _MASK
         c += b
-        b = ((b - a) ^ (a << 19 | a >> 13)) & _MASK
+        b = ((b - a) ^ (a * _TWICE >> 13)) & _MASK
         a += c
-        c = (c - b) ^ (b << 4 | b >> 28)
+        c = (c - b) ^ (b * _TWICE >> 28)
         b += a
     a, b, c = a + last[0], (b + last[1]) & _MASK, c + last[2]
     for bits in _FINAL_ROTATIONS:
-        a, b, c = b, ((c ^ b) - (b << bits | b >> 32 - bits)) & _MASK, a
+        a, b, c = b, ((c ^ b) - (b * _TWICE >> 32 - bits)) & _MASK, a
     return int(b)
 
 

@@ -51,14 +51,16 @@ def check(got, want):
 
 
 def forget_blocks():
-    """A repeat meets the very same bytes again, as a user's next call wouldn't."""
+    """h5lite remembers the checksums of recent blocks. A repeat of a write makes the same ones, as no user's would."""
     checksum._recent.clear()
     for remembering in (tree._decode_pointer, tree._encode_pointer, heap.decode_table):
         remembering.cache_clear()
 
 
-def timed(call, *arguments):
-    forget_blocks()
+def timed(call, *arguments, is_first=True):
+    """A call that isn't the first on an unchanged file may gain from what h5lite remembers."""
+    if is_first:
+        forget_blocks()
     gc.collect()
     start = time.perf_counter()
     result = call(*arguments)

@@ -49,11 +49,11 @@ def candidate_rows(condition: Expression, bounds: Mapping[str, Bounds], rows: ra
     edges = np.unique(np.maximum(np.concatenate([*cuts, [rows.stop]]), rows.start))
     may_match = _chances(condition, bounds, edges[:-1]).true
     for first in range(0, len(may_match), _CHECKED_AT_ONCE):
-        own_edges, is_wanted = edges[first : first + _CHECKED_AT_ONCE + 1], may_match[first : first + _CHECKED_AT_ONCE]
+        own_edges = edges[first : first + _CHECKED_AT_ONCE + 1]
+        is_wanted = may_match[first : first + _CHECKED_AT_ONCE].copy()
         for own in bounds.values():
-            chunks = own_edges[:-1] // own.chunk_rows
-            skipped = np.unique(chunks[~is_wanted])
-            is_wanted = is_wanted | np.isin(chunks, skipped[~own.are_unchanged(skipped)])
+            skipped = np.flatnonzero(~is_wanted)
+            is_wanted[skipped] = ~own.are_unchanged(own_edges[skipped] // own.chunk_rows)
         turns = own_edges[np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))].tolist()
         yield from map(range, turns[::2], turns[1::2])
 

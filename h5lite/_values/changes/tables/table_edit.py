@@ -28,10 +28,10 @@ from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import minmax
 from h5lite._values.tables.h5col.column import DatasetColumn
 from h5lite._values.tables.h5col.form import Form
-from h5lite._values.tables.h5col.group import names_fingerprint
+from h5lite._values.tables.h5col.group import categories_name, index_name, names_fingerprint
 from h5lite._values.tables.h5col.lists import ListColumn, open_column
 from h5lite._values.tables.h5col.view import ColumnTableView
-from h5lite._values.tables.h5col.writer import ColumnPlan, categories_name, index_name, plan_categories
+from h5lite._values.tables.h5col.writer import ColumnPlan, plan_categories
 
 
 def reopened(node: Node) -> Node:

@@ -17,6 +17,14 @@ from h5lite._values.tables.h5col import minmax
 _MOST_ROWS = 1 << 62
 
 
+def categories_name(column: str) -> str:
+    return f"{column}__CATEGORIES"
+
+
+def index_name(column: str) -> str:
+    return f"{column}__chunk_minmax"
+
+
 def names_fingerprint(names: list[str]) -> str:
     """How the table's hint records which columns it describes."""
     checksum = zlib.crc32(from_text("\0".join(names)))
@@ -88,13 +96,28 @@ class TableGroup:
         A reference is followed nowhere else, since the header of a deleted object stays readable.
         """
         addresses = h5col.addresses_of(column, attribute) if column.volume is self.node.volume else []
-        links = self._links_in(subgroup) if addresses else {}
+        if not addresses:
+            return []
+        links = self._usual_link(subgroup, column.path[-1])
+        if not all(address in links for address in addresses):
+            links = self._links_in(subgroup)
         found = [links[address] for address in addresses if address in links]
         return [Node(column.volume, link.address, (*self.node.path, subgroup, link.name), link) for link in found]
 
+    def _subgroup(self, name: str) -> Node | None:
+        node = self.member(name) if name in self._links else None
+        return node if node is not None and node.kind == "group" else None
+
+    def _usual_link(self, subgroup: str, column: str) -> dict[int, Link]:
+        """By the name that h5lite gives it, which spares listing a member for every column."""
+        node = self._subgroup(subgroup)
+        name = categories_name(column) if subgroup == h5col.CATEGORIES else index_name(column)
+        link = None if node is None else node.links.find(name)
+        return {} if link is None else {link.address: link}
+
     def _links_in(self, subgroup: str) -> dict[int, Link]:
         if subgroup not in self._subgroups:
-            node = self.member(subgroup) if subgroup in self._links else None
-            links = node.all_links() if node is not None and node.kind == "group" else []
+            node = self._subgroup(subgroup)
+            links = [] if node is None else node.all_links()
             self._subgroups[subgroup] = {link.address: link for link in links}
         return self._subgroups[subgroup]

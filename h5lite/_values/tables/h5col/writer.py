@@ -30,7 +30,7 @@ from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
 from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_repetitive, compact_instants
 from h5lite._values.tables.h5col.form import Form, as_text, store
-from h5lite._values.tables.h5col.group import names_fingerprint
+from h5lite._values.tables.h5col.group import categories_name, index_name, names_fingerprint
 
 _MOST_CHUNK_ROWS = 3 << 15  # more would slow a search for a few rows, and fewer a read of all
 _LEAST_CHUNK_ROWS = 256
@@ -155,14 +155,6 @@ def _plan_lists(cells: Cells, choice: Choice, context: Context) -> GroupPlan:
     hint = Hint(fingerprint(items.elements.type, 1), "column", spec._replace(of=items.spec, fixed=chosen is not None))
     attributes = {h5col.CLASS: h5col.token(h5col.LIST_COLUMN), h5col.KIND: h5col.token(h5col.OFFSETS)}
     return GroupPlan(members, hint, attributes)
-
-
-def categories_name(column: str) -> str:
-    return f"{column}__CATEGORIES"
-
-
-def index_name(column: str) -> str:
-    return f"{column}__chunk_minmax"
 
 
 def plan_table(columns: dict[str, ColumnPlan], rows: int, hint: Hint) -> GroupPlan:
