@@ -12,7 +12,7 @@ from h5lite._storage.buffers import Overlay
 from h5lite._storage.store import Bytes, Store, StoreWrapper
 
 _BATCH_BYTES = 1 << 20
-_LARGE_WRITE = 1 << 18  # the store starts the disk on a write of this size, so smaller ones are joined
+_LARGE_WRITE = 1 << 18  # not worth copying into a batch
 _MOST_SEARCHED = 64  # held blocks that a read looks through, before it flushes them all instead
 
 

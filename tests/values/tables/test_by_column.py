@@ -232,3 +232,15 @@ def test_many_short_codes_come_back_from_any_slice_of_arrows_chunks(file, form, 
         if form == "columns":
             stored = np.append(judge[judge["x/code"].attrs["CATEGORIES"]][:], b"")[stored]
     assert stored.tolist() == [text.encode() for text in want["code"].fillna("")]
+
+
+@pytest.mark.parametrize("subgroup", ["CATEGORIES", "SEARCH_INDEXES"])
+def test_a_column_is_served_by_what_it_points_to_whatever_that_is_named(file, subgroup):
+    frame = pd.DataFrame({"a": pd.Categorical(["x", "y", "y"]), "b": pd.Categorical(["q", "q", "q"], ["p", "r", "q"])})
+    h5_write(frame, file, "x", format="columns")
+    with h5py.File(file, "r+") as judge:
+        group = judge["x"][subgroup]
+        first, second = group
+        for old, new in ((first, "spare"), (second, first), ("spare", second)):
+            group.move(old, new)
+    assert_frames(h5_read(file, "x", where="a == 'y' and b == 'q'"), frame[1:])
