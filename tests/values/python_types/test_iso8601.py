@@ -48,7 +48,9 @@ def test_one_impossible_time_among_many_is_refused(bad):
 
 
 def test_times_in_several_blocks_are_spelled_as_numpy_spells_them():
-    times = np.datetime64("1999-12-31", "ms") + np.random.default_rng(0).integers(1, 10**7, 70_000).cumsum()
+    times = np.datetime64("1999-12-31", "ms") + np.random.default_rng(0).integers(1, 10**7, 70_000).cumsum().astype(
+        "m8[ms]"
+    )
     texts, _ = to_iso(times)
     assert texts.to_list() == [f"{text}Z" for text in times.astype(str)]
     assert np.array_equal(from_iso(texts, times.dtype), times)
