@@ -14,6 +14,7 @@ from h5lite._errors import About, ConversionError, H5Error
 from h5lite._filters.compression import DEFAULT_COMPRESSION, Compression, as_compression
 from h5lite._interop.adapter import LibraryAdapter, is_lazy
 from h5lite._interop.lazy.spool import Spool
+from h5lite._interop.lazy.streams import is_stream
 from h5lite._objects.nodes.node import Path, join_path
 from h5lite._session.session import Session
 from h5lite._values import names, recognition
@@ -126,7 +127,8 @@ def _check(write: Write) -> None:
 def _planned(session: Session, write: Write) -> PlannedWrite | None:
     """The file is looked at first only if the write can't wait for its lock to learn whose it is.
 
-    A lazy value may need the file. What h5lite refuses, the file's library may take. None if the file has it all.
+    A lazy value may need the file, and an iterator is run only once. What h5lite refuses, the file's library may take.
+    None if the file has it all.
     """
     chosen = list(filter(None, [recognition.convention_named(write.format)]))
     if _has_lazy(write.value):
@@ -149,5 +151,5 @@ def _owners(session: Session, write: Write) -> tuple[list[Convention], Write | N
 
 def _has_lazy(value: Any, depth: int = 0) -> bool:
     if not isinstance(value, dict):
-        return type(value) is not np.ndarray and is_lazy(value)
+        return type(value) is not np.ndarray and (is_lazy(value) or is_stream(value))
     return depth < _SEARCHED_DEPTH and any(_has_lazy(item, depth + 1) for item in value.values())

@@ -149,6 +149,33 @@ def test_new_booleans_can_be_changed_by_both(indexed):
     assert_same(h5.h5_read(indexed, "new"), {"mask": np.array([False, True, True]), "list": [True, False]})
 
 
+@pytest.mark.parametrize("source", ["dask", "iterator", "handle"])
+def test_lazy_booleans_are_booleans_to_both(indexed, tmp_path, source):
+    mask = np.arange(10) % 3 == 0
+    h5.h5_write(mask, tmp_path / "other.h5", "x")
+    make = {
+        "dask": lambda: pytest.importorskip("dask.array").from_array(mask, 4),
+        "iterator": lambda: iter([mask[:4], mask[4:]]),
+        "handle": lambda: h5.h5_open(tmp_path / "other.h5")["x"],
+    }[source]
+    h5.h5_write(make(), indexed, "alone", attrs={"n": 1})
+    h5.h5_write({"inner": {"mask": make()}}, indexed, "new")
+    h5.h5_write({"more": make()}, indexed, "new/")
+    h5.h5_write(make(), indexed, "new/more", if_exists="merge")
+    with tables.open_file(indexed) as theirs:
+        for name in ("/alone", "/new/inner/mask", "/new/more"):
+            assert_same(theirs.get_node(name).read(), mask)
+    assert_same(h5.h5_read(indexed, "new"), {"inner": {"mask": mask}, "more": mask})
+    assert_same([h5.h5_read(indexed, "alone"), h5.h5_attrs(indexed, "alone")], [mask, {"n": 1}])
+
+
+def test_an_iterator_of_frames_gets_the_types_of_one_frame(indexed):
+    frame = pd.DataFrame({"ok": [True, False, True], "n": [1, 2, 3]})
+    h5.h5_write({"whole": frame, "pieces": iter([frame[:1], frame[1:]])}, indexed, "new")
+    with tables.open_file(indexed) as theirs:
+        assert_same(theirs.root.new.pieces.read(), theirs.root.new.whole.read())
+
+
 def test_text_has_a_fixed_length_unless_its_type_was_chosen(indexed):
     texts = ["a"] * 50 + ["b" * 500]
     h5.h5_append(texts, indexed, "log")

@@ -18,6 +18,7 @@ from h5lite._conventions.pytables.types import (
     Leaf,
     has_time64,
     meant_type,
+    retype_copied_booleans,
     with_its_types,
 )
 from h5lite._conventions.pytables.views import LIBRARY, AttributeView, VLArrayView
@@ -106,6 +107,7 @@ class PyTables(Convention):
             return
         proceed(change.with_plans(edit.volume, partial(_for_pytables, edit.volume)))
         for part in parts:
+            retype_copied_booleans(edit, part.path, part.plan)
             if part.verb in ("write", "delete", "move", "copy") and _index_of(edit.volume, part.path):
                 links.delete(edit, _index_path(part.path))
             if part.verb == "move" and _index_of(edit.volume, part.origin):

@@ -9,18 +9,26 @@ from functools import lru_cache
 import numpy as np
 
 from h5lite._conventions.retyped import Retyped
+from h5lite._edit.draft import Draft
+from h5lite._edit.transaction import Transaction
 from h5lite._format import datatypes as types
+from h5lite._format.datatype_message import encode_datatype
 from h5lite._format.datatypes import StoredType
 from h5lite._format.dtypes import Array, number_type, raw_dtype
+from h5lite._format.header import CONSTANT, Kind
 from h5lite._format.ragged import Ragged
 from h5lite._hints.fingerprint import fingerprint
 from h5lite._objects.datasets.dataset import StoredDataset
-from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan
+from h5lite._objects.hierarchy.removal import change_attributes
+from h5lite._objects.nodes.hint_attribute import read_hint
+from h5lite._objects.nodes.node import Path, resolve
+from h5lite._objects.nodes.plan import CopyPlan, DataPlan, Elements, GroupPlan, Plan
 from h5lite._objects.nodes.selection import Selection
 from h5lite._objects.nodes.source import Field, field_view, split_fields
 from h5lite._values.choices import BOOLEAN
 
 BOOLEAN_BYTE = replace(types.UINT8, role="bitfield")
+_BOOLEAN_BIT = replace(BOOLEAN_BYTE, precision=1)
 
 
 def _is_time64(stored: StoredType) -> bool:
@@ -113,6 +121,22 @@ def with_its_types(plan: Plan) -> Plan:
         return plan
     elements = plan.elements if _has_chosen_text(plan) else _fixed(plan.elements)
     if elements.type == BOOLEAN_BYTE:
-        elements = elements._replace(type=replace(BOOLEAN_BYTE, precision=1))
+        elements = elements._replace(type=_BOOLEAN_BIT)
     stored = plan.hint.stored and fingerprint(elements.type, len(elements.shape or ()))
     return plan._replace(elements=elements, hint=plan.hint._replace(stored=stored))
+
+
+def retype_copied_booleans(edit: Transaction, path: Path, plan: Plan | None) -> None:
+    """A lazy value is stored before `with_its_types` sees it. Once it is in the file, only its header has to change."""
+    if isinstance(plan, GroupPlan):
+        for name, member in plan.members.items():
+            retype_copied_booleans(edit, (*path, name), member)
+    if not isinstance(plan, CopyPlan):
+        return
+    node = resolve(edit.volume, path)
+    if node.kind == "dataset" and (dataset := StoredDataset(node)).type == BOOLEAN_BYTE:
+        draft, hint = Draft(edit, node.address), read_hint(node)
+        draft.put(Kind.DATATYPE, encode_datatype(_BOOLEAN_BIT), CONSTANT)
+        stored = hint.stored and fingerprint(_BOOLEAN_BIT, len(dataset.shape))
+        change_attributes(draft, node, {}, hint._replace(stored=stored))
+        draft.publish()
