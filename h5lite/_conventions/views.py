@@ -16,7 +16,8 @@ from h5lite._values.columns.indexes import as_series
 from h5lite._values.columns.natural import COLUMN
 from h5lite._values.picks import Pick
 from h5lite._values.python_types import registry
-from h5lite._values.stored_types.numbers import cast, with_na
+from h5lite._values.stored_types.casts import cast
+from h5lite._values.stored_types.missing import with_na
 from h5lite._values.view import SKIPPED, View, numpy_dtype, refuse_columns
 
 _FAMILIES = {"i": "int", "u": "uint", "f": "float", "c": "complex", "b": "bool", "M": "datetime", "m": "timedelta"}

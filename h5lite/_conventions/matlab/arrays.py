@@ -20,7 +20,7 @@ from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import decode, value_dtype
 from h5lite._objects.nodes.selection import Axis
 from h5lite._values.picks import Pick
-from h5lite._values.stored_types.numbers import is_widening
+from h5lite._values.stored_types.casts import is_widening
 from h5lite._values.view import read_picked
 
 Axes: TypeAlias = tuple[Rows, ...]

@@ -16,7 +16,7 @@ from h5lite._objects.datasets.editor import DatasetEditor
 from h5lite._objects.nodes.node import Node
 from h5lite._values.changes.arrangement import arranged
 from h5lite._values.picks import Pick, Subscript
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.casts import cast
 
 
 def numbers_in(node: Node, class_name: str | None) -> Numbers | None:

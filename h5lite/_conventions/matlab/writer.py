@@ -27,7 +27,7 @@ from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Plan, fixe
 from h5lite._values.cells import brief, class_name
 from h5lite._values.choices import Scope
 from h5lite._values.context import Context
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.casts import cast
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,62}")
 _CLASSES = {np.dtype(dtype): name for name, dtype in marks.NUMBERS.items() if name != "canonical empty"}

@@ -21,7 +21,7 @@ from h5lite._objects.nodes.node import Path
 from h5lite._objects.nodes.plan import DataPlan, Elements, GroupPlan, Label, Plan
 from h5lite._structures.volume import Volume
 from h5lite._values.choices import NO_CHOICES
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.casts import cast
 
 AXIS_NAMES = "DIMENSION_LABELS"
 

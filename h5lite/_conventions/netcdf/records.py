@@ -21,7 +21,7 @@ from h5lite._objects.nodes.plan import Elements
 from h5lite._values.cells import brief
 from h5lite._values.changes.arrangement import arranged, shown_shape
 from h5lite._values.picks import Subscript
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.casts import cast
 
 
 def _split_gaps(value: Any) -> tuple[Array, Array]:

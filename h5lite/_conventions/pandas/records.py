@@ -18,7 +18,7 @@ from h5lite._format.dtypes import Array
 from h5lite._objects.nodes.node import Node
 from h5lite._objects.nodes.plain_values import value_dtype
 from h5lite._values.cells import brief
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.casts import cast
 
 
 def _misfit(cause: str) -> ConversionError:

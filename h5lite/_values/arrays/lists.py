@@ -23,7 +23,7 @@ from h5lite._values.context import Context
 from h5lite._values.own_classes import is_own_class, plain_form
 from h5lite._values.python_types import objects, registry
 from h5lite._values.python_types.mixed import as_mixed
-from h5lite._values.stored_types.numbers import floats_of
+from h5lite._values.stored_types.casts import floats_of
 
 Items = list[Any] | tuple[Any, ...]
 

@@ -20,7 +20,7 @@ from h5lite._values.columns.natural import COLUMN
 from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.registry import family_of, is_number
-from h5lite._values.stored_types.numbers import zeroed
+from h5lite._values.stored_types.missing import zeroed
 from h5lite._values.stored_types.text import EMPTY, from_strings
 
 _FLOAT_OBJECTS = Spec("float64", "object")

@@ -24,7 +24,7 @@ from h5lite._values.changes.arrangement import arranged
 from h5lite._values.lookup import with_view
 from h5lite._values.picks import Subscript
 from h5lite._values.recognition import conventions_of
-from h5lite._values.stored_types.numbers import cast
+from h5lite._values.stored_types.casts import cast
 from h5lite._values.view import View
 
 _MOST_REMEMBERED = 256

@@ -15,7 +15,7 @@ from h5lite._values.cells import Cells, Numbers
 from h5lite._values.python_types import registry, times
 from h5lite._values.python_types.iso8601 import exact_cast
 from h5lite._values.python_types.numbers import dtype_named
-from h5lite._values.stored_types import numbers
+from h5lite._values.stored_types.casts import cast
 
 _WORKING_TYPES = {"bfloat16": "float32", "object": "int64", "timedelta": "int64", "none": "float64"}
 
@@ -58,8 +58,8 @@ def _holds(spec: Spec, values: Array) -> bool:
     if dtype.kind in "iub" and has_minus_zero(values):
         return False
     with suppress(ConversionError):
-        cast = numbers.cast(values, dtype)
-        return spec.type != "bfloat16" or not (cast.view(np.uint32) & 0xFFFF).any()
+        held = cast(values, dtype)
+        return spec.type != "bfloat16" or not (held.view(np.uint32) & 0xFFFF).any()
     return False
 
 
@@ -85,7 +85,7 @@ def with_ints_kept(before: Spec, after: Spec, given: Spec, values: Array) -> Spe
 
 def as_numbers(spec: Spec, values: Array, rounds: bool) -> Array:
     """The values in the spec's dtype. With `rounds`, floats may round to narrower floats."""
-    values = numbers.cast(values, working_dtype(spec), rounds)
+    values = cast(values, working_dtype(spec), rounds)
     if spec.type == "bfloat16" and rounds:
         rounded = odd_numbers.decode_floats(odd_numbers.encode_floats(values, BFLOAT16), BFLOAT16)
         if (np.isfinite(values) > np.isfinite(rounded)).any():

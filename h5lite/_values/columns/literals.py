@@ -19,7 +19,7 @@ from h5lite._values.python_types import registry
 from h5lite._values.python_types.composites.catalogue import build_composite
 from h5lite._values.python_types.mixed import DEEPEST, put_together, take_apart
 from h5lite._values.python_types.numbers import dtype_named
-from h5lite._values.stored_types.numbers import zeroed
+from h5lite._values.stored_types.missing import zeroed
 from h5lite._values.stored_types.text import from_strings
 
 _MOST_LISTED_LABELS = 1000

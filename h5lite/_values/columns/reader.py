@@ -24,6 +24,7 @@ from h5lite._values.columns.records import build_record
 from h5lite._values.python_types import registry, strings
 from h5lite._values.python_types.numbers import dtype_named
 from h5lite._values.stored_types import codes, numbers, runs, text
+from h5lite._values.stored_types.casts import is_widening
 
 _WIDENED_TYPES = {np.dtype(letter).name for letter in "bBhHiIqQefd"}
 
@@ -35,7 +36,7 @@ def field_for(offset: int, stored: StoredType, spec: Spec) -> Field:
         return Field(offset, raw, raw)
     if isinstance(stored, types.IntegerType) and spec.mark is None and spec.type in _WIDENED_TYPES:
         wanted = dtype_named(spec.type)
-        if numbers.is_widening(raw, wanted):
+        if is_widening(raw, wanted):
             return Field(offset, raw, wanted)
     return Field(offset, raw, raw.newbyteorder("="))
 

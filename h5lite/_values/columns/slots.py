@@ -28,7 +28,9 @@ from h5lite._values.columns.writer import labels_as_text
 from h5lite._values.picks import Pick
 from h5lite._values.python_types import mixed, registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
-from h5lite._values.stored_types import numbers, text
+from h5lite._values.stored_types import text
+from h5lite._values.stored_types.casts import cast
+from h5lite._values.stored_types.missing import with_gaps_as_nan, zeroed
 
 
 class Slot(NamedTuple):
@@ -188,7 +190,7 @@ def as_nullable(data: Data, dtype: DType) -> Any:
         raise ConversionError(f"this data can't be read as a nullable {dtype.name}", "Leave as_ out")
     is_nan = np.asarray(data.values != data.values)
     missing = mask_of(is_nan if data.missing is None else is_nan | data.missing)
-    values = numbers.cast(numbers.zeroed(Numbers(data.values, missing)), dtype, rounds=True)
+    values = cast(zeroed(Numbers(data.values, missing)), dtype, rounds=True)
     return registry.pack(Spec(dtype.name, "nullable"), Numbers(values, missing))
 
 
@@ -209,7 +211,7 @@ def as_dtype(spec: Spec, data: Data, dtype: DType, place: str) -> Any:
     if dtype.kind == "m" and spec.type == "timedelta":
         return exact_cast(registry.pack(Spec("timedelta", unit=spec.unit), data), dtype)
     if dtype.kind in "iufcb" and isinstance(data, Numbers):
-        return numbers.with_gaps_as_nan(data, dtype.newbyteorder("="), rounds=True)
+        return with_gaps_as_nan(data, dtype.newbyteorder("="), rounds=True)
     if dtype.kind in "UST" and isinstance(data, Text):
         return _text_as(data, dtype, place)
     if dtype.kind == "O" or isinstance(data, Whole):

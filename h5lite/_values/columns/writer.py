@@ -21,6 +21,7 @@ from h5lite._values.columns.records import describe_record
 from h5lite._values.python_types import mixed, registry, strings, times
 from h5lite._values.python_types.iso8601 import exact_cast
 from h5lite._values.stored_types import codes, numbers, runs, text
+from h5lite._values.stored_types.narrowing import narrowest
 
 _ANY_TEXT = Spec("text")  # it comes back as any text does where it stands
 
@@ -32,7 +33,7 @@ def traits_of(cells: Cells) -> Traits:
     return Traits(
         registry.family_of(spec),
         lambda: (
-            *([numbers.narrowest(data.values).name] if data.missing is None and spec.type != "bool" else []),
+            *([narrowest(data.values).name] if data.missing is None and spec.type != "bool" else []),
             spec.type,
         ),
         spec.type == "bool" and data.missing is not None,

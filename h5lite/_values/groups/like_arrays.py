@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from h5lite._objects.nodes.plan import DataPlan, Elements, Plan
-from h5lite._values.stored_types.numbers import has_signalling_na, narrowest
+from h5lite._values.stored_types.missing import has_signalling_na
+from h5lite._values.stored_types.narrowing import narrowest
 
 _MOST_ELEMENTS = 1024
 

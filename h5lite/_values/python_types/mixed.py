@@ -20,7 +20,8 @@ from h5lite._hints.specs import InlineCells, Literal, Spec, Tagged
 from h5lite._values.cells import Cells, Mask, Numbers, Text, class_name, mask_of
 from h5lite._values.own_classes import is_own_class, plain_form
 from h5lite._values.python_types.composites.catalogue import build_composite, composite_for
-from h5lite._values.stored_types.numbers import floats_of, zeroed
+from h5lite._values.stored_types.casts import floats_of
+from h5lite._values.stored_types.missing import zeroed
 from h5lite._values.stored_types.text import from_strings
 
 MIXED = Spec("mixed", "object")

@@ -11,7 +11,9 @@ from h5lite._format.dtypes import Array, DType
 from h5lite._hints.hint import StaleHintError
 from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, MixedError, Numbers, mask_of
-from h5lite._values.stored_types.numbers import OWN_NAN, cast, is_na, with_gaps_as_nan, with_na, zeroed
+from h5lite._values.stored_types.casts import cast
+from h5lite._values.stored_types.missing import is_na, with_gaps_as_nan, with_na, zeroed
+from h5lite._values.stored_types.numbers import OWN_NAN
 
 
 @lru_cache(64)

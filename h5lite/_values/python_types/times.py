@@ -13,7 +13,8 @@ from h5lite._hints.specs import Spec, Zone
 from h5lite._values.cells import Cells, Numbers, Text, mask_of
 from h5lite._values.python_types.iso8601 import DIGITS, from_iso, to_iso
 from h5lite._values.python_types.zones import build_zone, describe_zone
-from h5lite._values.stored_types.numbers import cast, zeroed
+from h5lite._values.stored_types.casts import cast
+from h5lite._values.stored_types.missing import zeroed
 
 
 def unit_of(dtype: DType) -> str:

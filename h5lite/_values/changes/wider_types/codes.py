@@ -23,6 +23,7 @@ from h5lite._values.choices import exactly
 from h5lite._values.columns import literals
 from h5lite._values.columns.slots import label_slot, levels_dataset, read_labels
 from h5lite._values.stored_types import codes, numbers, text
+from h5lite._values.stored_types.casts import cast
 
 _FEW_LABELS = 64  # that are looked up in a list's stored bytes
 _SEARCHED_AT_ONCE = 1 << 17
@@ -129,7 +130,7 @@ def _fit_enum(old: OldColumn, enum: types.EnumType, spec: Spec, data: Codes) -> 
 
 def _plain_codes(old: OldColumn, enum: types.EnumType, raw: Array) -> Array:
     """As they are, since one that is no member may be another program's mark for a gap."""
-    return numbers.cast(decode(old.dataset.volume, raw, enum.base), np.dtype(np.int32))
+    return cast(decode(old.dataset.volume, raw, enum.base), np.dtype(np.int32))
 
 
 def _free_codes(old: OldColumn, enum: types.EnumType, wanted: int) -> list[int]:

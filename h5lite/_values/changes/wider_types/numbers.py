@@ -16,6 +16,7 @@ from h5lite._values.changes.promotion import has_minus_zero
 from h5lite._values.changes.wider_types.column import Fitted, OldColumn, rewritten, stored_as
 from h5lite._values.choices import KEEP, Choice
 from h5lite._values.stored_types import numbers
+from h5lite._values.stored_types.missing import zeroed
 
 
 def fit_numbers(old: OldColumn, spec: Spec, data: Numbers) -> Fitted:
@@ -27,7 +28,7 @@ def fit_numbers(old: OldColumn, spec: Spec, data: Numbers) -> Fitted:
         with suppress(ConversionError):
             return Fitted(stored_as(Cells(spec, data), old.type))
     deciding = [data, *_deciding_values(old, spec, data)]
-    values = np.concatenate([numbers.zeroed(part).reshape(-1) for part in deciding])
+    values = np.concatenate([zeroed(part).reshape(-1) for part in deciding])
     missing = np.concatenate([flags_of(part).reshape(-1) for part in deciding])
     whole = numbers.store(spec, Numbers(values, mask_of(missing)), KEEP)
     return rewritten(old, Cells(whole.spec, data), whole.elements.type)
@@ -46,7 +47,7 @@ def _may_keep_its_bytes(old: OldColumn, spec: Spec, data: Numbers) -> bool:
         return False
     if isinstance(old.type, FloatType):
         return True
-    return spec.type == old.spec.type and not has_minus_zero(numbers.zeroed(data))
+    return spec.type == old.spec.type and not has_minus_zero(zeroed(data))
 
 
 def _deciding_values(old: OldColumn, spec: Spec, new: Numbers) -> Iterator[Numbers]:
@@ -57,7 +58,7 @@ def _deciding_values(old: OldColumn, spec: Spec, new: Numbers) -> Iterator[Numbe
     for raw in old.raw_blocks():
         data = old.conformed(raw, spec).data
         assert isinstance(data, Numbers)
-        values = numbers.zeroed(data)
+        values = zeroed(data)
         is_deciding = np.zeros(values.shape, np.bool_)
         is_deciding[[values.argmin(), values.argmax(), flags_of(data).argmax()]] = True
         if values.itemsize == 8:

@@ -19,7 +19,8 @@ from h5lite._hints.specs import Spec
 from h5lite._values.cells import Cells, Codes, Data, Numbers, Runs, Text
 from h5lite._values.choices import BOOLEAN, KEEP
 from h5lite._values.columns.writer import store_cells
-from h5lite._values.stored_types import numbers, text
+from h5lite._values.stored_types import text
+from h5lite._values.stored_types.missing import zeroed
 from h5lite._values.tables.h5col import counts
 from h5lite._values.tables.h5col.form import (
     BOOLEAN_WITH_GAPS,
@@ -129,7 +130,7 @@ def _narrow_type(spec: Spec, own: DType, batches: Batches, least_size: int) -> D
 def _whole_span(spec: Spec, data: Data) -> tuple[int, int] | None:
     """Bounds of the values, unless integers and gaps can't stand for them all."""
     assert isinstance(data, Numbers)
-    values = numbers.zeroed(data)
+    values = zeroed(data)
     if values.dtype.kind not in "iufb" or values.itemsize > 8:
         return None
     low = high = 0

@@ -13,7 +13,7 @@ from h5lite._values.cells import Cells, Numbers, Text, is_pandas, mask_of
 from h5lite._values.python_types import registry
 from h5lite._values.python_types.iso8601 import from_iso, to_iso
 from h5lite._values.python_types.times import in_zone, pack_durations, time_dtype
-from h5lite._values.stored_types.numbers import zeroed
+from h5lite._values.stored_types.missing import zeroed
 
 _WORDS = {
     "D": "days",

@@ -24,7 +24,8 @@ from h5lite._values.columns.reader import fetch_cells
 from h5lite._values.columns.writer import labels_as_text, store_cells
 from h5lite._values.python_types import registry, strings
 from h5lite._values.python_types.numbers import dtype_named
-from h5lite._values.stored_types import codes, numbers, text
+from h5lite._values.stored_types import codes, text
+from h5lite._values.stored_types.missing import zeroed
 from h5lite._values.tables.h5col import counts
 
 BOOLEAN_WITH_GAPS = replace(BOOLEAN, labels=("FALSE", "TRUE", "MISSING"), codes=(0, 1, 2))
@@ -201,7 +202,7 @@ def store(form: Form, data: Data) -> Elements:
         return Elements(form.type, shape, _filled(form, raw, gaps_in(form.spec, data)), True)
     if isinstance(data, Numbers) and form.fill is not None and not form.fills_with_nan:
         gaps = gaps_in(form.spec, data)
-        present = Numbers(numbers.zeroed(Numbers(data.values, gaps)))
+        present = Numbers(zeroed(Numbers(data.values, gaps)))
         elements = store_cells(Cells(form.spec, present), exactly(form.type)).elements
         raw = _filled(form, np.array(elements.values, raw_dtype(form.type)), gaps)
         return elements._replace(values=raw, exact=True)

@@ -26,6 +26,8 @@ from h5lite._values.columns.writer import converted, settled, store_cells
 from h5lite._values.context import Context
 from h5lite._values.python_types import strings
 from h5lite._values.stored_types import numbers
+from h5lite._values.stored_types.casts import cast
+from h5lite._values.stored_types.missing import zeroed
 from h5lite._values.tables.h5col import attributes as h5col
 from h5lite._values.tables.h5col import counts, minmax
 from h5lite._values.tables.h5col.choice import Wishes, choose_form, coded_if_repetitive, compact_instants
@@ -123,7 +125,7 @@ def _as_chosen(cells: Cells, choice: Choice, wishes: Wishes) -> tuple[Cells, Wis
         return counts.counted(Cells(spec, data)), wishes
     stored = column.elements.type
     if isinstance(data, Numbers) and value_dtype(stored).kind in "iufcb":
-        data = Numbers(numbers.cast(numbers.zeroed(data), value_dtype(stored), rounds=True), data.missing)
+        data = Numbers(cast(zeroed(data), value_dtype(stored), rounds=True), data.missing)
     return Cells(column.spec._replace(fixed=choice.type is not None), data), replace(wishes, pinned=stored)
 
 
