@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from h5lite import Access, H5Error, UnsupportedError, h5_compression, h5_link, h5_open, h5_read, h5_write
+from h5lite._format import checksum
 from tests.storage.support import count_calls
 
 NOISE = np.random.default_rng(0).random(1 << 18)  # 2 MiB
@@ -143,7 +144,9 @@ def test_a_cached_chunk_is_not_shared_with_a_result_or_kept_past_a_change(file):
 
 def bytes_held(file, work, **settings):
     """In a block after `work`, and after the block."""
-    work(h5_open(file, "r"))  # imports, and tables that are built once
+    checksum._recent.clear()  # if earlier tests have nearly filled it, it would empty and refill while memory is traced
+    with h5_open(file, "r", access=Access(**settings)) as handle:
+        work(handle)  # imports, checksums, and tables that are built once
     tracemalloc.start()
     try:
         with h5_open(file, "r", access=Access(**settings)) as handle:
