@@ -5,7 +5,7 @@ from __future__ import annotations
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import damaged
 from h5lite._format.cursor import steps_to_cover
-from h5lite._format.tree import Pointer, TreeHeader, encode_node, tree_header_size
+from h5lite._format.tree import Level, Pointer, TreeHeader, encode_node, tree_header_size
 from h5lite._structures.tree import Search, Tree
 
 _SMALLEST_NODE = 512  # small, since each edit checksums a whole path in Python
@@ -17,10 +17,10 @@ def node_size_for(record_size: int) -> int:
 
 
 def _write_node(
-    edit: Transaction, header: TreeHeader, records: list[bytes], children: list[Pointer], depth: int
+    edit: Transaction, header: TreeHeader, level: Level, records: list[bytes], children: list[bytes]
 ) -> Pointer:
-    address = edit.add_sealed(encode_node(header, records, children, depth, edit.widths), header.node_size)
-    return Pointer(address, len(records), len(records) + sum([child.total for child in children]))
+    address = edit.add_sealed(encode_node(header.kind, records, children), header.node_size)
+    return Pointer(address, len(records), len(records) + level.total(children))
 
 
 def build_tree(edit: Transaction, kind: int, record_size: int, records: list[bytes]) -> int:
@@ -29,11 +29,12 @@ def build_tree(edit: Transaction, kind: int, record_size: int, records: list[byt
     children: list[Pointer] = []
     depth = 0
     while records:
-        per_node = header.level(depth, edit.widths).capacity + 1  # with the record that goes up to its parent
-        count = steps_to_cover(len(records) + 1, per_node)
+        level = header.level(depth, edit.widths)
+        count = steps_to_cover(len(records) + 1, level.capacity + 1)  # with the record that goes up to its parent
         bounds = [(len(records) + 1) * number // count for number in range(count + 1)]
+        pointers = list(map(level.encode, children))
         children = [
-            _write_node(edit, header, records[start : stop - 1], children[start:stop], depth)
+            _write_node(edit, header, level, records[start : stop - 1], pointers[start:stop])
             for start, stop in zip(bounds, bounds[1:])
         ]
         header = header._replace(depth=depth, root=children[0])
@@ -42,10 +43,10 @@ def build_tree(edit: Transaction, kind: int, record_size: int, records: list[byt
 
 
 class _Node:
-    """A node that is being changed. Children that aren't stay pointers."""
+    """A node that is being changed. Children that aren't stay pointers, as they are stored."""
 
-    def __init__(self, records: list[bytes], children: list[Pointer | _Node], depth: int) -> None:
-        self.records, self.children, self.depth = records, children, depth
+    def __init__(self, records: list[bytes], children: list[bytes | _Node], depth: int, level: Level) -> None:
+        self.records, self.children, self.depth, self.level = records, children, depth, level
 
 
 class TreeEditor:
@@ -56,21 +57,21 @@ class TreeEditor:
         if tree.header.node_size > _LARGEST_NODE:  # a reader needn't trust this size, but new nodes are written whole
             raise damaged(f"a B-tree claims nodes of {tree.header.node_size:,} bytes", tree.address)
         root = tree.header.root
-        self._root = self._opened(root, tree.header.depth) if root else _Node([], [], 0)
+        self._root = self._opened(root, tree.header.depth) if root else self._node([], [], 0)
 
-    def _opened(self, node: Pointer | _Node, depth: int) -> _Node:
-        if isinstance(node, _Node):
-            return node
-        records, children = self._tree.node(node, depth)
-        self._edit.free([(node.address, self._tree.header.node_size)])
-        return _Node(list(records), list(children), depth)
+    def _node(self, records: list[bytes], children: list[bytes | _Node], depth: int) -> _Node:
+        return _Node(records, children, depth, self._tree.header.level(depth, self._edit.widths))
+
+    def _opened(self, pointer: Pointer, depth: int) -> _Node:
+        records, children = self._tree.node(pointer, depth)
+        self._edit.free([(pointer.address, self._tree.header.node_size)])
+        return self._node(list(records), list(children), depth)
 
     def _child(self, parent: _Node, at: int) -> _Node:
-        child = parent.children[at] = self._opened(parent.children[at], parent.depth - 1)
+        child = parent.children[at]
+        if isinstance(child, bytes):
+            child = parent.children[at] = self._opened(parent.level.decode(child), parent.depth - 1)
         return child
-
-    def _capacity(self, node: _Node) -> int:
-        return self._tree.header.level(node.depth, self._edit.widths).capacity
 
     def put(self, search: Search, record: bytes) -> None:
         """Insert the record, or replace the one with its key."""
@@ -82,8 +83,8 @@ class TreeEditor:
         self._fix_root()
 
     def _fix_root(self) -> None:
-        if len(self._root.records) > self._capacity(self._root):
-            self._root = _Node([], [self._root], self._root.depth + 1)
+        if len(self._root.records) > self._root.level.capacity:
+            self._root = self._node([], [self._root], self._root.depth + 1)
             self._split_if_over(self._root, 0)
         elif self._root.children and not self._root.records:
             self._root = self._child(self._root, 0)
@@ -111,15 +112,16 @@ class TreeEditor:
 
     def _split_if_over(self, parent: _Node, at: int) -> None:
         node = self._child(parent, at)
-        if len(node.records) > self._capacity(node):
+        if len(node.records) > node.level.capacity:
             middle = len(node.records) // 2
             parent.records.insert(at, node.records[middle])
-            parent.children.insert(at + 1, _Node(node.records[middle + 1 :], node.children[middle + 1 :], node.depth))
+            right = self._node(node.records[middle + 1 :], node.children[middle + 1 :], node.depth)
+            parent.children.insert(at + 1, right)
             del node.records[middle:], node.children[middle + 1 :]
 
     def _merge_if_under(self, parent: _Node, at: int) -> None:
         node = self._child(parent, at)
-        if len(node.records) < self._capacity(node) // 2:
+        if len(node.records) < node.level.capacity // 2:
             at = max(0, at - 1)
             left, right = self._child(parent, at), self._child(parent, at + 1)
             left.records += [parent.records.pop(at), *right.records]
@@ -128,8 +130,11 @@ class TreeEditor:
             self._split_if_over(parent, at)
 
     def _written(self, node: _Node) -> Pointer:
-        children = [self._written(child) if isinstance(child, _Node) else child for child in node.children]
-        return _write_node(self._edit, self._tree.header, node.records, children, node.depth)
+        level = node.level
+        pointers = [
+            child if isinstance(child, bytes) else level.encode(self._written(child)) for child in node.children
+        ]
+        return _write_node(self._edit, self._tree.header, level, node.records, pointers)
 
     def write(self) -> int:
         root = self._written(self._root) if self._root.records else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,25 +147,47 @@ class Geometry(NamedTuple):
     largest_block_size: int
     is_filtered: bool
 
+    def entry_at(self, number: int) -> int:
+        """Where a table has this child's entry. That of a filtered direct block also has its size and mask."""
+        at = self.head_size + number * self.widths.offsets
+        if not self.is_filtered:
+            return at
+        ratio = self.largest_block_size // self.first_block_size
+        direct = self.width * (ratio.bit_length() + 1) if ratio else 0
+        return at + min(number, direct) * (self.widths.lengths + 4)
 
-@lru_cache(32)  # from one edit to the next, a heap's tables seldom change
-def decode_table(data: bytes, table: HeapBlock, geometry: Geometry) -> list[HeapBlock]:
-    cursor, children, offset = Cursor(data, geometry.widths, "fractal heap", table.stored.address), [], table.offset
+
+def decode_table(cursor: Cursor, table: HeapBlock, geometry: Geometry) -> list[HeapBlock]:
     cursor.signature(b"FHIB\0")
     cursor.at = geometry.head_size
-    for row in range(table.rows):
-        size = geometry.first_block_size << max(0, row - 1)
-        # An indirect block has fewer rows than its parent, so every descent ends.
-        rows = max(1, row - geometry.width.bit_length() + 1) if size > geometry.largest_block_size else 0
-        if rows >= table.rows:
-            raise cursor.damaged("has impossible sizes")
-        for _ in range(geometry.width):
-            child = cursor.optional_address()
-            stored = (cursor.length(), cursor.uint(4)) if geometry.is_filtered and not rows else (size, 0)
-            if child is not None:
-                children.append(HeapBlock(Chunk(child, *stored), offset, size, rows))
-            offset += size
-    return children
+    places = product(range(table.rows), range(geometry.width))
+    return [child for row, column in places if (child := _child(cursor, table, geometry, row, column))]
+
+
+def decode_child(cursor: Cursor, table: HeapBlock, geometry: Geometry, offset: int) -> HeapBlock | None:
+    """The one of a table's children that holds this offset of the heap's."""
+    cursor.signature(b"FHIB\0")
+    within, width = offset - table.offset, geometry.width
+    row = (within // (width * geometry.first_block_size)).bit_length()
+    if within < 0 or row >= table.rows:
+        return None
+    column = within // (geometry.first_block_size << max(0, row - 1)) % width
+    cursor.at = geometry.entry_at(row * width + column)
+    return _child(cursor, table, geometry, row, column)
+
+
+def _child(cursor: Cursor, table: HeapBlock, geometry: Geometry, row: int, column: int) -> HeapBlock | None:
+    size = geometry.first_block_size << max(0, row - 1)
+    # An indirect block has fewer rows than its parent, so every descent ends.
+    rows = max(1, row - geometry.width.bit_length() + 1) if size > geometry.largest_block_size else 0
+    if rows >= table.rows:
+        raise cursor.damaged("has impossible sizes")
+    address = cursor.optional_address()
+    stored = (cursor.length(), cursor.uint(4)) if geometry.is_filtered and not rows else (size, 0)
+    if address is None:
+        return None
+    before = geometry.width + column if row else column  # the rows above one, together, are as large as it is
+    return HeapBlock(Chunk(address, *stored), table.offset + before * size, size, rows)
 
 
 class Trailer(NamedTuple):

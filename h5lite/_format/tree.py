@@ -1,10 +1,9 @@
-"""The header and nodes of a version 2 B-tree (III.A.2). Records stay bytes."""
+"""The header and nodes of a version 2 B-tree (III.A.2). Records and pointers stay bytes until needed."""
 
 from __future__ import annotations
 
 import struct
 from functools import lru_cache
-from itertools import repeat
 from typing import NamedTuple
 
 from h5lite._errors import damaged
@@ -15,6 +14,8 @@ _FIELDS = struct.Struct("<BIHHBB")
 _NODE_OVERHEAD = 10  # signature, version, type and checksum
 _MAX_DEPTH = 32
 
+Node = tuple[tuple[bytes, ...], tuple[bytes, ...]]  # its records, and the pointers to its children
+
 
 class Pointer(NamedTuple):
     address: int
@@ -23,11 +24,29 @@ class Pointer(NamedTuple):
 
 
 class Level(NamedTuple):
-    """The sizes of a node at one depth."""
+    """The sizes of a node at one depth, and the form of its pointers."""
 
     capacity: int
-    count_bytes: int  # of each child's `records`
-    total_bytes: int  # of each child's `total`; 0 just above the leaves
+    address_bytes: int = 0
+    count_bytes: int = 0  # of each child's `records`
+    total_bytes: int = 0  # of each child's `total`; 0 just above the leaves, where that equals `records`
+    pointer_bytes: int = 0  # the three together
+
+    def decode(self, pointer: bytes) -> Pointer:
+        count_at, total_at = self.address_bytes, self.address_bytes + self.count_bytes
+        records = int.from_bytes(pointer[count_at:total_at], "little")
+        total = int.from_bytes(pointer[total_at:], "little") if self.total_bytes else records
+        return Pointer(int.from_bytes(pointer[:count_at], "little"), records, total)
+
+    def encode(self, pointer: Pointer) -> bytes:
+        address, records, total = pointer
+        start = address.to_bytes(self.address_bytes, "little") + records.to_bytes(self.count_bytes, "little")
+        return start + total.to_bytes(self.total_bytes, "little") if self.total_bytes else start
+
+    def total(self, pointers: list[bytes]) -> int:
+        """How many records lie below them."""
+        at = self.pointer_bytes - (self.total_bytes or self.count_bytes)
+        return sum([int.from_bytes(pointer[at:], "little") for pointer in pointers])
 
 
 class TreeHeader(NamedTuple):
@@ -52,12 +71,12 @@ def _level(node_size: int, record_size: int, depth: int, address_bytes: int) -> 
     """Also returns the most records in and below such a node."""
     leaf_capacity = (node_size - _NODE_OVERHEAD) // record_size
     if depth == 0:
-        return Level(leaf_capacity, 0, 0), leaf_capacity
+        return Level(leaf_capacity), leaf_capacity
     below = _level(node_size, record_size, depth - 1, address_bytes)[1]
     count_bytes, total_bytes = bytes_for(leaf_capacity), bytes_for(below) if depth > 1 else 0
     pointer = address_bytes + count_bytes + total_bytes
     capacity = max(0, (node_size - _NODE_OVERHEAD - pointer) // (record_size + pointer))
-    return Level(capacity, count_bytes, total_bytes), (capacity + 1) * below + capacity
+    return Level(capacity, address_bytes, count_bytes, total_bytes, pointer), (capacity + 1) * below + capacity
 
 
 def tree_header_size(widths: Widths) -> int:
@@ -66,30 +85,27 @@ def tree_header_size(widths: Widths) -> int:
 
 def decode_tree_header(cursor: Cursor) -> TreeHeader:
     cursor.signature(b"BTHD\0")
-    header = TreeHeader(*cursor.unpack(_FIELDS))
+    fields = cursor.unpack(_FIELDS)
     address, records, total = cursor.optional_address(), cursor.uint(2), cursor.length()
+    header = TreeHeader._make((*fields, Pointer(address, records, total) if address is not None and records else None))
     if not 0 < header.record_size <= header.node_size - _NODE_OVERHEAD or header.depth > _MAX_DEPTH:
         raise cursor.damaged("has impossible sizes")
-    return header._replace(root=Pointer(address, records, total) if address is not None and records else None)
+    return header
 
 
 def used_node_size(header: TreeHeader, pointer: Pointer, depth: int, widths: Widths) -> int:
     level = header.level(depth, widths)
     if pointer.records > level.capacity:
         raise damaged(f"a B-tree node can't hold the {pointer.records} records that it is said to", pointer.address)
-    children = (pointer.records + 1) * (widths.offsets + level.count_bytes + level.total_bytes) if depth else 0
-    return _NODE_OVERHEAD + pointer.records * header.record_size + children
+    return _NODE_OVERHEAD + pointer.records * header.record_size + (pointer.records + 1) * level.pointer_bytes
 
 
-def decode_node(cursor: Cursor, header: TreeHeader, count: int, depth: int) -> tuple[list[bytes], list[Pointer]]:
+def decode_node(cursor: Cursor, header: TreeHeader, count: int, depth: int) -> Node:
     cursor.signature(b"%b\0%c" % (b"BTIN" if depth else b"BTLF", header.kind))
-    records = list(cursor.unpack(_row_of(count, header.record_size)))
+    records = cursor.unpack(_row_of(count, header.record_size))
     if not depth:
-        return records, []
-    _, count_bytes, total_bytes = header.level(depth, cursor.widths)
-    sizes = cursor.widths.offsets, count_bytes
-    pointers = cursor.unpack(_row_of(count + 1, sum(sizes) + total_bytes))
-    return records, list(map(_decode_pointer, pointers, repeat(sizes)))
+        return records, ()
+    return records, cursor.unpack(_row_of(count + 1, header.level(depth, cursor.widths).pointer_bytes))
 
 
 @lru_cache(256)
@@ -97,19 +113,5 @@ def _row_of(count: int, size: int) -> struct.Struct:
     return struct.Struct(f"{size}s" * count)
 
 
-@lru_cache(2048)  # from one edit to the next, only one of a node's pointers changes
-def _decode_pointer(data: bytes, sizes: tuple[int, int]) -> Pointer:
-    address, records, total = data[: sizes[0]], data[sizes[0] : sum(sizes)], data[sum(sizes) :]
-    return Pointer._make(int.from_bytes(field, "little") for field in (address, records, total or records))
-
-
-@lru_cache(2048)
-def _encode_pointer(pointer: Pointer, sizes: tuple[int, int, int]) -> bytes:
-    """Just above the leaves, the total has no bytes."""
-    return b"".join([uint(field, size) for field, size in zip(pointer, sizes) if size])
-
-
-def encode_node(header: TreeHeader, records: list[bytes], children: list[Pointer], depth: int, widths: Widths) -> bytes:
-    _, count_bytes, total_bytes = header.level(depth, widths)
-    pointers = map(_encode_pointer, children, repeat((widths.offsets, count_bytes, total_bytes)))
-    return b"".join([b"%b\0%c" % (b"BTIN" if depth else b"BTLF", header.kind), *records, *pointers])
+def encode_node(kind: int, records: list[bytes], pointers: list[bytes]) -> bytes:
+    return b"".join([b"%b\0%c" % (b"BTIN" if pointers else b"BTLF", kind), *records, *pointers])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
@@ -23,6 +23,7 @@ from h5lite._format.heap import (
     Geometry,
     HeapBlock,
     Trailer,
+    decode_child,
     decode_heap_header,
     decode_table,
     decode_trailer,
@@ -65,6 +66,7 @@ class FractalHeap:
         sizes = header.width, header.first_block_size, header.largest_block_size
         self._geometry = Geometry(widths, self.block_head, *sizes, bool(self.filters))
         self.root: HeapBlock | None = None
+        self._last: HeapBlock | None = None
         if header.root is not None:
             size = header.width * header.block_size(header.root_rows) if header.root_rows else header.first_block_size
             self.root = HeapBlock(Chunk(header.root, *stored), 0, size, header.root_rows)
@@ -154,9 +156,7 @@ class FractalHeap:
         """The direct block that holds this offset."""
         block = self.root
         while block is not None and block.rows:
-            children = self.children(block)
-            at = bisect_right(children, offset, key=_OFFSET)
-            block = children[at - 1] if at else None
+            block = decode_child(self._table(block), block, self._geometry, offset)
         if block is None or not 0 <= offset - block.offset < block.size:
             raise self._outside()
         return block
@@ -177,9 +177,7 @@ class FractalHeap:
     def _children_of(self, tables: list[HeapBlock]) -> list[HeapBlock]:
         cursors = self.volume.checked_many(list(map(self.extent_of, tables)), _WHAT)
         return [
-            child
-            for table, cursor in zip(tables, cursors)
-            for child in decode_table(cursor.data, table, self._geometry)
+            child for table, cursor in zip(tables, cursors) for child in decode_table(cursor, table, self._geometry)
         ]
 
     def _managed_blocks(self) -> Iterator[HeapBlock]:
@@ -199,7 +197,9 @@ class FractalHeap:
         return decode_trailer(self.direct(self.last_block()))
 
     def last_block(self) -> HeapBlock:
-        return self.block_at(self.header.allocated_bytes - 1)
+        if self._last is None:
+            self._last = self.block_at(self.header.allocated_bytes - 1)
+        return self._last
 
     def may_mention(self, words: Sequence[bytes]) -> bool:
         """False only if no object has any of these words in it."""
@@ -235,23 +235,21 @@ class FractalHeap:
                     raise damaged("a fractal heap block fails its checksum", block.stored.address)
         return found
 
-    def _indirect_size(self, rows: int) -> int:
-        header, (offsets, lengths) = self.header, self.volume.widths
-        filtered = 0
-        if self.filters:
-            filtered = sum(header.block_size(row) <= header.largest_block_size for row in range(rows)) * (lengths + 4)
-        return self.block_head + header.width * (rows * offsets + filtered) + 4
-
     def extent_of(self, block: HeapBlock) -> tuple[int, int]:
-        return block.stored.address, self._indirect_size(block.rows) if block.rows else block.stored.size
+        size = self._geometry.entry_at(block.rows * self.header.width) + 4 if block.rows else block.stored.size
+        return block.stored.address, size
+
+    def _table(self, block: HeapBlock) -> Cursor:
+        key = "heap table", block.stored.address, block.rows
+        data: bytes | None = self.volume.cache.get(key)
+        if data is None:
+            cursor = self.volume.checked(*self.extent_of(block), _WHAT)
+            self.volume.cache.put(key, cursor.data, 100 + len(cursor.data))
+            return cursor
+        return Cursor(data, self.volume.widths, _WHAT, block.stored.address)
 
     def children(self, block: HeapBlock) -> list[HeapBlock]:
-        key = "heap table", block.stored.address, block.offset, block.rows
-        children: list[HeapBlock] | None = self.volume.cache.get(key)
-        if children is None:
-            children = decode_table(self.volume.checked(*self.extent_of(block), _WHAT).data, block, self._geometry)
-            self.volume.cache.put(key, children, 200 * len(children))
-        return children
+        return decode_table(self._table(block), block, self._geometry)
 
     def blocks(self) -> Iterator[tuple[int, int]]:
         """With its huge objects. A free-space manager is left alone."""

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from h5lite._errors import damaged
-from h5lite._format.tree import Pointer, TreeHeader, decode_node, decode_tree_header, tree_header_size, used_node_size
+from h5lite._format.tree import (
+    Node,
+    Pointer,
+    TreeHeader,
+    decode_node,
+    decode_tree_header,
+    tree_header_size,
+    used_node_size,
+)
 from h5lite._structures.volume import Volume
 
-Node = tuple[list[bytes], list[Pointer]]
 _FEW, _BATCH = 16, 256
 
 
@@ -20,7 +27,7 @@ class Search(NamedTuple):
     target: Any
     key: Callable[[bytes], Any]
 
-    def place(self, records: list[bytes]) -> tuple[int, bool]:
+    def place(self, records: Sequence[bytes]) -> tuple[int, bool]:
         """Where the target belongs, and whether it is there."""
         at = bisect_left(records, self.target, key=self.key)
         return at, at < len(records) and self.key(records[at]) == self.target
@@ -50,6 +57,10 @@ class Tree:
             self.volume.cache.put(key, node, 4 * size)
         return node
 
+    def child(self, pointer: bytes, depth: int) -> Pointer:
+        """What a pointer says, in a node at this depth."""
+        return self.header.level(depth, self.volume.widths).decode(pointer)
+
     def find(self, search: Search) -> bytes | None:
         pointer, depth = self.header.root, self.header.depth
         while pointer is not None:
@@ -57,13 +68,13 @@ class Tree:
             at, is_there = search.place(records)
             if is_there:
                 return records[at]
-            pointer, depth = children[at] if children else None, depth - 1
+            pointer, depth = self.child(children[at], depth) if children else None, depth - 1
         return None
 
-    def _nodes(self) -> Iterator[tuple[Pointer, list[bytes]]]:
+    def _nodes(self) -> Iterator[tuple[Pointer, tuple[bytes, ...]]]:
         level, seen = [self.header.root] if self.header.root else [], set()
         for depth in range(self.header.depth, -1, -1):
-            below = []
+            below: list[bytes] = []
             for pointer in level:
                 if pointer.address in seen:
                     raise damaged("a B-tree holds one node twice", pointer.address)
@@ -71,7 +82,7 @@ class Tree:
             for pointer, (records, children) in zip(level, self._level(level, depth)):
                 below += children
                 yield pointer, records
-            level = below
+            level = list(map(self.header.level(depth, self.volume.widths).decode, below))
 
     def _level(self, pointers: list[Pointer], depth: int) -> Iterator[Node]:
         """Many nodes are read past the cache, and their checksums verified together."""
@@ -89,9 +100,9 @@ class Tree:
     def in_order(self, pointer: Pointer | None = None, depth: int = 0) -> Iterator[bytes]:
         """Lazily, for a caller who stops early."""
         pointer, depth = (pointer, depth) if pointer else (self.header.root, self.header.depth)
-        records, children = self.node(pointer, depth) if pointer else ([], [])
+        records, children = self.node(pointer, depth) if pointer else ((), ())
         for at in range(len(records) + bool(records)):
-            yield from self.in_order(children[at], depth - 1) if children else ()
+            yield from self.in_order(self.child(children[at], depth), depth - 1) if children else ()
             yield from records[at : at + 1]
 
     def records(self) -> list[bytes]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from h5lite._format import checksum, heap, tree
+from h5lite._format import checksum
 from tests.benchmarks.workloads import fsync
 
 
@@ -53,8 +53,6 @@ def check(got, want):
 def forget_blocks():
     """h5lite remembers the checksums of recent blocks. A repeat of a write makes the same ones, as no user's would."""
     checksum._recent.clear()
-    for remembering in (tree._decode_pointer, tree._encode_pointer, heap.decode_table):
-        remembering.cache_clear()
 
 
 def timed(call, *arguments, is_first=True):

@@ -22,7 +22,8 @@ SCALE = 8 if THOROUGH else 1
 
 
 def assert_balanced(tree, pointer, depth):
-    records, children = tree.node(pointer, depth)
+    records, pointers = tree.node(pointer, depth)
+    children = [tree.child(each, depth) for each in pointers]
     capacity = tree.header.level(depth, tree.volume.widths).capacity
     assert (1 if pointer == tree.header.root else 0.4 * capacity) <= len(records) <= capacity
     assert pointer.total == len(records) + sum(child.total for child in children)
