@@ -78,6 +78,7 @@ class Library:
     container: str | None = None  # the same, as the class in one of h5lite's own hints
     file_marks: tuple[str, ...] = ()  # attributes of the root that make everything in the file the convention's
     claims: Callable[[Volume], bool] | None = None  # the same, by another test. Every call on every file pays for it
+    store: str | None = None  # a hidden group at the root, which writing in its format adds to any file
     format: str | None = None  # h5_write's name for it
     suffixes: tuple[str, ...] = ()  # of new files that are written in that format
     name: str = ""  # for errors

@@ -18,7 +18,7 @@ from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Attribute, Node, join_path
 from h5lite._objects.nodes.source import Source
 from h5lite._values.arrays.reader import ArrayView
-from h5lite._values.recognition import conventions_of, conventions_of_attribute
+from h5lite._values.recognition import conventions_of, conventions_of_attribute, is_plain
 from h5lite._values.tables.blocks import is_table, table_in
 from h5lite._values.tables.h5col.member import column_in_table
 from h5lite._values.view import StoredView, View
@@ -93,10 +93,11 @@ def shown_links(group: Node, links: list[Link]) -> list[Link]:
     return links
 
 
-def _is_hidden(node: Node, as_stored: bool = False) -> bool:
+def _is_hidden(group: Node, node: Node, as_stored: bool) -> bool:
+    """By the rule of `shown_names` too, which reads no member's marks in a plain group."""
     if labels.is_bookkeeping(node):
         return True
-    return not as_stored and any(convention.hides(node) for convention in conventions_of(node))
+    return not as_stored and any(convention.hides(node) for convention in conventions_of(node)) and not is_plain(group)
 
 
 def members_of(
@@ -115,23 +116,15 @@ def followed(
     for link in group.preloaded_links(links):
         try:
             node = group.follow(link)
-            if with_bookkeeping or not _is_hidden(node, as_stored):
+            if with_bookkeeping or not _is_hidden(group, node, as_stored):
                 yield link, node
         except H5Error as error:
             yield link, About(join_path((*group.path, link.name))).tell(error)
 
 
-def _is_plain(group: Node) -> bool:
-    """Whether no convention has a say in its listing. A library that marks only members marks the first one too."""
-    first = []
-    with suppress(H5Error):
-        first = [group.follow(link) for link in group.links.first(1)]
-    return not conventions_of(group, *first)
-
-
 def shown_names(group: Node) -> list[str]:
     """As `members_of` gives them. Without a convention, only the headers of what may be labels are read."""
-    if not _is_plain(group):
+    if not is_plain(group):
         return [link.name for link, _ in members_of(group)]
     names = group.links.names()
     likely = (name for name in names if ("names" in name or "_levels" in name) and labels.may_be_label(name))
@@ -140,7 +133,7 @@ def shown_names(group: Node) -> list[str]:
 
 
 def member_count(group: Node) -> int:
-    if group.links.may_mention(b"names", b"_levels") or not _is_plain(group):
+    if group.links.may_mention(b"names", b"_levels") or not is_plain(group):
         return len(shown_names(group))
     return len(group.links)
 

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
 
-from h5lite._errors import ConversionError
+from h5lite._errors import ConversionError, H5Error
 from h5lite._filters.compression import Compression
 from h5lite._format.cursor import from_text
 from h5lite._format.header import Header, Kind
@@ -21,6 +22,7 @@ from h5lite._structures.volume import Volume
 from h5lite._values.convention import Convention, Library
 
 _MOST_KEPT = 1000
+_LARGEST_COPIED = 10_000  # members, of a group that may have come out of a netCDF file
 
 _libraries: list[Library] = []
 
@@ -95,6 +97,19 @@ def conventions_of(*nodes: Node) -> list[Convention]:
     for node in filter(_may_have_marks, nodes):
         found = found + _marking(node)
     return [_convention(library) for library in _libraries if library in found] if found else []
+
+
+def is_plain(group: Node) -> bool:
+    """Whether no convention has a say in its listing. Outside a library's own files, a few members tell."""
+    if conventions_of(group):
+        return False
+    links, telling = group.links, []
+    if not group.path:
+        telling += [child_of(group, library.store) for library in _libraries if library.store]
+    if links.tracks_order and len(links) <= _LARGEST_COPIED:  # netCDF marks a group's members, and not the group
+        with suppress(H5Error):
+            telling += map(group.follow, links.first(1))
+    return not conventions_of(group, *filter(None, telling))
 
 
 def conventions_of_attribute(node: Node, attribute: Attribute) -> list[Convention]:

@@ -14,6 +14,7 @@ LIBRARY = Library(
     _load,
     marks=(marks.CLASS, marks.FORM),
     claims=marks.is_matlabs,
+    store=marks.ITEMS,
     format="matlab",
     name=marks.LIBRARY,
     codecs=("gzip",),

@@ -1,0 +1,62 @@
+"""Every way of listing a group shows the same members, whatever library left bookkeeping in it."""
+
+import h5py
+import numpy as np
+import pytest
+
+import h5lite as h5
+from h5lite._values import recognition
+
+
+def assert_lists(file, group, names):
+    with h5.h5_open(file, "r") as handle:
+        assert list(handle[group]) == names
+        assert len(handle[group]) == len(names)
+        assert [name for name, _ in handle[group].items()] == names
+    assert list(h5.h5_read(file, group)) == h5.h5_names(file, group) == names
+    assert h5.h5_ls(file, group, recursive=False) == sorted(names)
+    assert [name for name in h5.h5_ls(file, group) if "/" not in name] == sorted(names)
+
+
+@pytest.mark.parametrize("count", [0, 1, 30])
+def test_the_store_of_a_matlab_cell_is_hidden_in_any_file(file, count):
+    names = [f"number_{number}" for number in range(count)]
+    for name in names:
+        h5.h5_write(1, file, name)
+    h5.h5_write(np.array([1, "a"], object), file, "cell", format="matlab")
+    assert_lists(file, "/", [*names, "cell"])
+
+
+def test_a_users_group_with_the_stores_name_is_shown(file):
+    h5.h5_write({"a": 1, "#refs#": {"b": 2}}, file, "/")
+    assert_lists(file, "/", ["a", "#refs#"])
+
+
+@pytest.fixture
+def nc(tmp_path):
+    with pytest.importorskip("netCDF4").Dataset(tmp_path / "source.nc", "w") as dataset:
+        group = dataset.createGroup("g")
+        group.createDimension("x", 3)
+        group.createVariable("v", "f8", "x")[:] = [1, 2, 3]
+    return tmp_path / "source.nc"
+
+
+def test_a_group_copied_out_of_netcdf_hides_its_bare_dimensions(nc, file):
+    h5.h5_copy(nc, "g", "ours", to_file=file)
+    with h5py.File(nc) as source, h5py.File(file, "r+") as target:
+        source.copy("g", target, "theirs")
+    assert_lists(file, "ours", ["v"])
+    assert_lists(file, "theirs", ["v"])
+
+
+def test_a_bare_dimension_copied_by_name_into_a_plain_group_is_shown(nc, file):
+    h5.h5_write({"a": 1}, file, "plain")
+    h5.h5_copy(nc, "g/x", "plain/x", to_file=file)
+    assert_lists(file, "plain", ["a", "x"])
+
+
+def test_listings_agree_on_a_group_too_large_to_be_asked_about(nc, file, monkeypatch):
+    monkeypatch.setattr(recognition, "_LARGEST_COPIED", 1)
+    h5.h5_copy(nc, "g", "g", to_file=file)
+    assert_lists(file, "g", ["x", "v"])
+    assert_lists(nc, "g", ["v"])
