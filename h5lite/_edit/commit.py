@@ -40,15 +40,19 @@ class Commit:
         if not patches:
             self.abandon()
             return
-        self._write_new_blocks([patch for patch in patches if patch.phase == Phase.UNSEEN])
+        self._write_new_blocks(patches)
+        self._file.store.expect_sync()  # the disk works while the later steps are prepared
+        redo = [Redo(phase, at, self._file.read(at, len(data), "structure"), data) for phase, at, data in seen]
+        end = edit.space.end
+        edit.space.release(edit.freed)
+        free_list = edit.space.encode()
         self._barrier()
 
-        redo = [Redo(phase, at, self._file.read(at, len(data), "structure"), data) for phase, at, data in seen]
-        needs_record, has_grown = _needs_record(seen), edit.space.end > self._file.superblock.end
+        needs_record, has_grown = _needs_record(seen), end > self._file.superblock.end
         if needs_record:
-            self._write(edit.space.end, encode_record(edit.space.end, redo))
+            self._write(end, encode_record(end, redo))
         if has_grown:
-            self._mark_end(edit.space.end)
+            self._mark_end(end)
         if needs_record or has_grown:
             self._barrier()
 
@@ -59,7 +63,8 @@ class Commit:
             _apply(self._file, redo, self._barrier)
             raise
         with suppress(OSError):  # the change is durable; what follows only saves space
-            self._release([patch for patch in patches if patch.phase == Phase.TIDY], needs_record)
+            self._write_all(patches, Phase.TIDY)
+            self._release(end, free_list, needs_record)
 
     def _final_patches(self) -> list[Patch]:
         patches = self.edit.finish()
@@ -68,12 +73,16 @@ class Commit:
     def _write(self, address: int, data: bytes) -> None:
         self.edit.staging.write_now(self._file.base + address, data)
 
-    def _write_new_blocks(self, unseen: list[Patch]) -> None:
+    def _write_all(self, patches: list[Patch], phase: Phase) -> None:
+        for patch in patches:
+            if patch.phase == phase:
+                self._write(patch.address, patch.data)
+
+    def _write_new_blocks(self, patches: list[Patch]) -> None:
         edit, store = self.edit, self._file.store
         edit.space.close(edit.highest_end)
         edit.staging.flush()
-        for patch in unseen:
-            self._write(patch.address, patch.data)
+        self._write_all(patches, Phase.UNSEEN)
         if store.size() < self._file.base + edit.space.end:
             store.truncate(self._file.base + edit.space.end)
 
@@ -81,16 +90,12 @@ class Commit:
         self._has_marked = True
         self._write(0, self._file.superblock._replace(end=end).encode())
 
-    def _release(self, tidying: list[Patch], has_record: bool) -> None:
+    def _release(self, marked: int, listed: bytes, has_record: bool) -> None:
         space, store = self.edit.space, self._file.store
-        for patch in tidying:
-            self._write(patch.address, patch.data)
-        marked = space.end
-        space.release(self.edit.freed)
         if space.end < marked:
             self._mark_end(space.end)
             self._barrier()
-        listed, offset = space.encode(), self._file.base + space.end
+        offset = self._file.base + space.end
         if self._file.access.swmr:  # the file never shrinks under its readers
             if has_record and not listed:
                 listed = bytes(len(MAGIC))

@@ -53,8 +53,8 @@ def change_dense(edit: Transaction, dense: DenseList[Item], is_last: bool) -> Li
     if removed_huge and not is_last:
         return None
     heap = HeapEditor(edit, dense.heap)
-    heap_ids = dict(zip(added, heap.change(list(added.values()), removed)))
-    info = _change_indexes(edit, dense, replaced, heap_ids)
+    info = _change_indexes(edit, dense, replaced, {name: heap.add(body) for name, body in added.items()})
+    heap.write(removed)  # last, so that its blocks and the indexes' are checksummed together
     if removed_huge:
         heap.remove_huge(removed_huge)
     return info
@@ -66,13 +66,15 @@ def _change_indexes(
     form, order_tree = dense.form, dense.by_order
     by_name = TreeEditor(edit, dense.by_name)
     by_order = None if order_tree is None else TreeEditor(edit, order_tree)
+    unstored: dict[bytes, bytes] = {}
     for name, new in dense.unwritten.entries.items():
-        search, old = dense.name_search(name), replaced.get(name)
+        search, old = dense.name_search(name, unstored), replaced.get(name)
         if by_order and old and not (new and new.message.order == old.message.order):
             by_order.remove(Search(old.message.order, form.order_in))
         if new:
             name_record, order_record = form.records(new.message, heap_ids[name], search.target[0])
             by_name.put(search, name_record)
+            unstored[name_record] = search.target[1]
             if by_order:
                 by_order.put(Search(new.message.order, form.order_in), order_record)
         elif old:

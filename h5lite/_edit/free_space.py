@@ -22,7 +22,7 @@ SECTOR = 512
 MAGIC = b"h5liteFS"
 _HEAD = struct.Struct("<8sQII")
 _MOST_EXTENTS = 16384
-_PADDING = 8  # extents
+_PADDING = 8  # extents, at least
 _WORTH_LISTING = 64  # free bytes in all
 _SMALLEST_HOLE = 40  # anything less is slack: of use only once a neighbour is freed
 _WORTH_CUTTING = 4096  # a shorter tail would be cut and regrown by every other call
@@ -87,6 +87,7 @@ class FreeSpace:
         extents = np.frombuffer(memoryview(stored)[_HEAD.size : -4], "<i8").reshape(-1, 2)
         self._take(extents[:count], extents[count:])
         self._first_end, self._first_extents = end, extents
+        self._given_bounds: list[int] = []  # where each run that was allocated from holes starts and stops, in order
 
     @cached_property
     def _first_bounds(self) -> NDArray[np.int64]:
@@ -97,6 +98,15 @@ class FreeSpace:
     def was_free(self, address: int) -> bool:
         """Before anything was allocated."""
         return address >= self._first_end or bool(self._first_bounds.searchsorted(address, "right") % 2)
+
+    def has_given(self, address: int) -> bool:
+        """Whether this address lies in a block that was allocated, or past the first end."""
+        return address >= self._first_end or bisect_right(self._given_bounds, address) % 2 == 1
+
+    def _note_given(self, start: int, stop: int) -> None:
+        """A bound that falls within a known run isn't needed."""
+        low, high = bisect_left(self._given_bounds, start), bisect_right(self._given_bounds, stop)
+        self._given_bounds[low:high] = (start, stop)[low % 2 : 2 - high % 2]
 
     def _take(self, holes: Table, slack: Table) -> None:
         self._starts: list[int]
@@ -128,6 +138,7 @@ class FreeSpace:
             address, stop = self._placed(start, size, whole), start + self._sizes[at]
             if address + size <= stop:
                 del self._starts[at], self._sizes[at]
+                self._note_given(address, address + size)
                 room = min(room, stop - address)
                 self._keep(address + room, stop - address - room)
                 break
@@ -179,7 +190,8 @@ class FreeSpace:
         if extents[:, 1].sum() < _WORTH_LISTING:
             return b""
         # Empty extents pad it, so that the file's size seldom changes. A sync then takes a third of the time.
-        count = round_up(len(extents), _PADDING) if len(extents) > _PADDING else len(extents)
+        step = max(_PADDING, 1 << len(extents).bit_length() >> 3)
+        count = round_up(len(extents), step) if len(extents) > _PADDING else len(extents)
         table = extents.astype("<i8", copy=False).tobytes().ljust(16 * count, b"\0")
         stored = _HEAD.pack(MAGIC, self.end, len(holes), count - len(holes)) + table
         return stored + _checksum(stored)

@@ -52,7 +52,7 @@ class _Blocks:
         self._size, self._head_size = header.first_block_size, _head_size(edit, header)
         filled, self._has_noted_word = decode_trailer(last) or Trailer(0, False)
         self._contents = [bytearray(self._head(b"FHDB", first) + bytes(4) + last[self._head_size : filled])]
-        self._added_count = self._added_bytes = 0
+        self.added_count = self._added_bytes = 0
 
     def _head(self, signature: bytes, number: int) -> bytes:
         offset = uint(number * self._size, self._header.offset_bytes)
@@ -68,22 +68,24 @@ class _Blocks:
             self._contents.append(bytearray(self._head(b"FHDB", self._count) + bytes(4)))
         offset = (self._count - 1) * self._size + len(self._contents[-1])
         self._contents[-1] += item
-        self._added_count += 1
+        self.added_count += 1
         self._added_bytes += len(item)
         offset_bytes = self._header.offset_bytes
         return b"\0" + uint(offset, offset_bytes) + uint(len(item), self._header.id_size - 1 - offset_bytes)
 
-    def encode(self) -> list[bytes]:
-        room, end, is_noted, blocks = self._size - TRAILER_SIZE, self._head_size, self._has_noted_word, []
+    def bodies(self) -> list[bytes]:
+        """With zeros for their checksums, as they are hashed."""
+        room, is_noted, bodies = self._size - TRAILER_SIZE, self._has_noted_word, []
         for content in self._contents:
             is_noted = is_noted or has_noted_word(content)
-            blocks.append(bytes(content).ljust(room, b"\0") + Trailer(len(content), is_noted).encode())
-        return [block[: end - 4] + uint(hashed, 4) + block[end:] for block, hashed in zip(blocks, lookup3_many(blocks))]
+            bodies.append(bytes(content).ljust(room, b"\0") + Trailer(len(content), is_noted).encode())
+        return bodies
 
-    def store(self, block: bytes) -> int:
-        address = self._edit.allocate(len(block), SECTOR if len(block) == SECTOR else 0)
-        self._edit.write(address, block)
-        return address
+    def sealed(self, body: bytes, checksum: int) -> bytes:
+        return body[: self._head_size - 4] + uint(checksum, 4) + body[self._head_size :]
+
+    def allocate(self) -> int:
+        return self._edit.allocate(self._size, SECTOR if self._size == SECTOR else 0)
 
     def counted(self, header: HeapHeader) -> HeapHeader:
         """The header with the totals that the added objects and blocks make."""
@@ -94,7 +96,7 @@ class _Blocks:
             managed_bytes=size << (count - 1).bit_length(),
             allocated_bytes=count * size,
             iterator_offset=count * size if count > 1 else 0,
-            managed_count=header.managed_count + self._added_count,
+            managed_count=header.managed_count + self.added_count,
         )
 
     def rooted(self, header: HeapHeader, addresses: list[int], old: FractalHeap | None) -> HeapHeader:
@@ -166,7 +168,11 @@ def build_heap(
             heap_id, record = _huge_entry(edit, id_size, len(huge) + 1, extent)
             ids.append(heap_id)
             huge.append((extent, record))
-    header = blocks.rooted(blocks.counted(header), list(map(blocks.store, blocks.encode())), None)
+    bodies = blocks.bodies()
+    addresses = [blocks.allocate() for _ in bodies]
+    for at, body, checksum in zip(addresses, bodies, lookup3_many(bodies)):
+        edit.write(at, blocks.sealed(body, checksum))
+    header = blocks.rooted(blocks.counted(header), addresses, None)
     if huge:
         is_direct = sum(edit.widths) < id_size
         records = [record for _, record in (sorted(huge) if is_direct else huge)]
@@ -193,44 +199,46 @@ class HeapEditor:
 
     def __init__(self, edit: Transaction, heap: FractalHeap) -> None:
         self._edit, self._heap, self._header = edit, heap, heap.header
+        self._last = last = heap.last_block()
+        self._blocks = _Blocks(edit, heap.address, heap.header, last.offset // last.size, heap.direct(last))
 
-    def change(self, added: Sequence[bytes], removed: Sequence[bytes]) -> list[bytes]:
-        """Add objects, and discount the managed ones among the IDs in `removed`. Returns the new IDs."""
-        old = self._header
-        managed = iter(self._add_managed([item for item in added if len(item) <= LARGEST_MANAGED]))
-        ids = [next(managed) if len(item) <= LARGEST_MANAGED else self._add_huge(item) for item in added]
-        sizes = [managed_place(old, heap_id)[1] for heap_id in removed if heap_id and not is_huge(heap_id)]
-        new = self._header = self._header._replace(
-            free_bytes=self._header.free_bytes + sum(sizes),
-            managed_count=max(0, self._header.managed_count - len(sizes)),
-        )
+    def add(self, item: bytes) -> bytes:
+        """Returns its ID. The object can't be read before `write`."""
+        return self._blocks.add(item) if len(item) <= LARGEST_MANAGED else self._add_huge(item)
+
+    def write(self, removed: Sequence[bytes]) -> None:
+        """Store what was added, and discount the managed objects among the IDs in `removed`."""
+        edit, blocks, old = self._edit, self._blocks, self._heap.header
+        bodies = blocks.bodies() if blocks.added_count else []
+        addresses = self._places(len(bodies))
+        new = blocks.counted(self._header)
+        if addresses and addresses != [self._last.stored.address]:
+            new = blocks.rooted(new, addresses, self._heap)
+        if sizes := [managed_place(old, heap_id)[1] for heap_id in removed if heap_id and not is_huge(heap_id)]:
+            count = max(0, new.managed_count - len(sizes))
+            new = new._replace(free_bytes=new.free_bytes + sum(sizes), managed_count=count)
+        self._header, header = new, new.encode(edit.widths)
+        *checksums, header_checksum = edit.staging.checksums([*bodies, header])
+        for address, body, checksum in zip(addresses, bodies, checksums):
+            if address == self._last.stored.address:
+                edit.patch(address, blocks.sealed(body, checksum), Phase.UNSEEN)
+                edit.volume.cache.forget(("heap block", address))
+            else:
+                edit.write(address, blocks.sealed(body, checksum))
         leads_to_new_blocks = (new.root, new.huge_tree) != (old.root, old.huge_tree)
-        self._patch_header(Phase.HEAPS if leads_to_new_blocks else Phase.UNSEEN)
-        return ids
+        self._patch_header(header + uint(header_checksum, 4), Phase.HEAPS if leads_to_new_blocks else Phase.UNSEEN)
 
-    def _patch_header(self, phase: Phase) -> None:
-        edit, address = self._edit, self._heap.address
-        edit.patch(address, sealed(self._header.encode(edit.widths)), phase)
-        edit.volume.cache.forget(("heap", address))
+    def _places(self, count: int) -> list[int]:
+        """For the last block and those after it. The last stays where it is, if one write can replace it whole."""
+        last = self._last.stored.address, self._last.size
+        kept = [last[0]] if count and not straddles(*last) else []
+        if count and not kept:
+            self._edit.free([last])
+        return kept + [self._blocks.allocate() for _ in range(count - len(kept))]
 
-    def _add_managed(self, items: list[bytes]) -> list[bytes]:
-        if not items:
-            return []
-        edit, heap, last = self._edit, self._heap, self._heap.last_block()
-        address = last.stored.address
-        blocks = _Blocks(edit, heap.address, self._header, last.offset // last.size, heap.direct(last))
-        ids = list(map(blocks.add, items))
-        refilled, *more = blocks.encode()
-        if straddles(address, last.size):
-            edit.free([(address, last.size)])
-            address = blocks.store(refilled)
-        else:
-            edit.patch(address, refilled, Phase.UNSEEN)
-            edit.volume.cache.forget(("heap block", address))
-        self._header = blocks.counted(self._header)
-        if more or address != last.stored.address:
-            self._header = blocks.rooted(self._header, [address, *map(blocks.store, more)], heap)
-        return ids
+    def _patch_header(self, header: bytes, phase: Phase) -> None:
+        self._edit.patch(self._heap.address, header, phase)
+        self._edit.volume.cache.forget(("heap", self._heap.address))
 
     def _add_huge(self, item: bytes) -> bytes:
         edit, header, number = self._edit, self._header, self._header.last_huge_id + 1
@@ -266,4 +274,4 @@ class HeapEditor:
         else:  # libhdf5 deletes an empty index whenever it closes a heap, and fails if read-only
             edit.free(tree.blocks())
             self._header = header._replace(huge_tree=None, last_huge_id=0, huge_count=0, huge_bytes=0)
-        self._patch_header(Phase.COUNTS_DOWN)
+        self._patch_header(sealed(self._header.encode(edit.widths)), Phase.COUNTS_DOWN)

@@ -81,26 +81,38 @@ class Staging(StoreWrapper):
         if self._held >= _BATCH_BYTES:
             self.flush()
 
-    def flush(self) -> None:
+    def checksums(self, bodies: list[bytes]) -> list[int]:
+        """The held blocks get theirs now too, since a batch costs little more than its longest block."""
         with self._guard:
-            checksums = lookup3_many([body for _, body, _ in self._unsealed])
+            checksums = lookup3_many([body for _, body, _ in self._unsealed] + bodies)
             sealed = [
                 (offset, (body + checksum.to_bytes(4, "little")).ljust(size, b"\0"))
                 for (offset, body, size), checksum in zip(self._unsealed, checksums)
             ]
-            for offset, data in _joined(self._blocks + sealed):
+            self._blocks, self._unsealed = self._blocks + sealed, []
+            return checksums[len(sealed) :]
+
+    def flush(self) -> None:
+        with self._guard:
+            self.checksums([])
+            for offset, data in _joined(self._blocks):
                 self.write_now(offset, data)
             for offset, data in self._amendments:
                 self.write_now(offset, data)
-            self._blocks, self._unsealed, self._amendments, self._extents, self._held = [], [], [], [], 0
+            self._blocks, self._amendments, self._extents, self._held = [], [], [], 0
 
     def read(self, offset: int, size: int) -> bytes:
-        held = self._extents
-        if len(held) > _MOST_SEARCHED or any([at < offset + size and offset < at + length for at, length in held]):
+        if self._extents and self._may_hold(offset, offset + size):
             if (data := self._held_bytes(offset, size)) is not None:
                 return data
             self.flush()
         return self.overlay.read(offset, size)
+
+    def _may_hold(self, start: int, stop: int) -> bool:
+        for at, size in self._extents[:_MOST_SEARCHED]:
+            if at < stop and start < at + size:
+                return True
+        return len(self._extents) > _MOST_SEARCHED
 
     def _held_bytes(self, offset: int, size: int) -> bytes | None:
         """If they lie in one of the latest blocks."""

@@ -125,8 +125,8 @@ class Transaction:
         return address
 
     def is_new(self, address: int) -> bool:
-        """Whether the committed file has no use for this address."""
-        return self.space.was_free(address)
+        """Whether this transaction made the block at this address."""
+        return self.space.has_given(address)
 
     def patch(self, address: int, data: Bytes, phase: Phase) -> None:
         """Overwrite part of a block. Patches at one address make one write, in the latest of their phases."""
@@ -232,6 +232,13 @@ class Transaction:
         self.freed += self._reusable
         self._reusable, self._reusable_bytes = [], 0
         return sorted(self.interim + self._merged_patches(), key=lambda patch: patch[:2])
+
+    def close(self) -> None:
+        """What it holds refers back to it, and would keep its memory until a garbage collection."""
+        self._helpers = []
+        self.volume.helpers.clear()
+        self.volume.memo.clear()
+        self.volume.empty_cache()
 
     def _merged_patches(self) -> list[Patch]:
         """One for each address. A block that was freed keeps its committed bytes."""

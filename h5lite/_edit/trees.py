@@ -5,11 +5,12 @@ from __future__ import annotations
 from h5lite._edit.transaction import Transaction
 from h5lite._errors import damaged
 from h5lite._format.cursor import steps_to_cover
-from h5lite._format.tree import Level, Pointer, TreeHeader, encode_node, tree_header_size
+from h5lite._format.tree import ATTRIBUTE_NAMES, LINK_NAMES, Level, Pointer, TreeHeader, encode_node, tree_header_size
 from h5lite._structures.tree import Search, Tree
 
 _SMALLEST_NODE = 512  # small, since each edit checksums a whole path in Python
 _LARGEST_NODE = 1 << 20  # libhdf5's have 512 or 2,048 bytes
+_BY_HASH = (LINK_NAMES, ATTRIBUTE_NAMES)
 
 
 def node_size_for(record_size: int) -> int:
@@ -31,6 +32,8 @@ def build_tree(edit: Transaction, kind: int, record_size: int, records: list[byt
     while records:
         level = header.level(depth, edit.widths)
         count = steps_to_cover(len(records) + 1, level.capacity + 1)  # with the record that goes up to its parent
+        if kind in _BY_HASH:  # additions land anywhere, and each would split a full node
+            count += count // 8
         bounds = [(len(records) + 1) * number // count for number in range(count + 1)]
         pointers = list(map(level.encode, children))
         children = [

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
-
-import numpy as np
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 
 from h5lite._errors import damaged
+from h5lite._format.cursor import round_up
+
+Words = tuple[int, int, int]
 
 _MASK = 0xFFFFFFFF
 _TWICE = 0x100000001  # puts a copy of a word above it, so that a shift rotates
 _TRIPLES = struct.Struct("<3I").iter_unpack
-_MIX_ROTATIONS = [(bits, 32 - bits) for bits in (4, 6, 8, 16, 19, 4)]
 _FINAL_ROTATIONS = (14, 11, 25, 16, 4, 14, 24)
 _SEED = 0xDEADBEEF
 _FEWEST_LANES, _MOST_LANES = 3, 256
@@ -36,31 +38,43 @@ def _remembered(data: bytes, value: int) -> int:
     return value
 
 
-def _hash(data: bytes) -> int:
-    a = b = c = (_SEED + len(data)) & _MASK
-    if not data:
-        return c
-    *rounds, last = _TRIPLES(data + bytes(-len(data) % 12))
-    # Only a word that is about to be rotated needs masking: stray high bits never reach the low 32.
+def _mixed(a: int, b: int, c: int, rounds: Iterable[Words], mask: int) -> Words:
+    """Only a word that is about to be rotated needs masking: stray high bits never reach the low 32.
+
+    Those of `b` pass from sum to sum, and so to each word that is subtracted from.
+    """
     for x, y, z in rounds:
         b += y
-        c = (c + z) & _MASK
-        a = ((a + x - c) ^ (c * _TWICE >> 28)) & _MASK
+        c = (c + z) & mask
+        a = ((a + x - c) ^ (c * _TWICE >> 28)) & mask
         c += b
-        b = ((b - a) ^ (a * _TWICE >> 26)) & _MASK
+        b = ((b - a) ^ (a * _TWICE >> 26)) & mask
         a += c
-        c = ((c - b) ^ (b * _TWICE >> 24)) & _MASK
+        c = ((c - b) ^ (b * _TWICE >> 24)) & mask
         b += a
-        a = ((a - c) ^ (c * _TWICE >> 16)) & _MASK
+        a = ((a - c) ^ (c * _TWICE >> 16)) & mask
         c += b
-        b = ((b - a) ^ (a * _TWICE >> 13)) & _MASK
+        b = ((b - a) ^ (a * _TWICE >> 13)) & mask
         a += c
-        c = (c - b) ^ (b * _TWICE >> 28)
+        c = ((c - b) ^ (b * _TWICE >> 28)) & mask
         b += a
-    a, b, c = a + last[0], (b + last[1]) & _MASK, c + last[2]
+    return a, b, c
+
+
+def _finished(a: int, b: int, c: int, mask: int, carry: int) -> int:
+    b &= mask
     for bits in _FINAL_ROTATIONS:
-        a, b, c = b, ((c ^ b) - (b * _TWICE >> 32 - bits)) & _MASK, a
-    return int(b)
+        a, b, c = b, (((c ^ b) | carry) - (b * _TWICE >> 32 - bits & mask)) & mask, a
+    return b
+
+
+def _hash(data: bytes) -> int:
+    seed = (_SEED + len(data)) & _MASK
+    if not data:
+        return seed
+    *rounds, (x, y, z) = _TRIPLES(data + bytes(-len(data) % 12))
+    a, b, c = _mixed(seed, seed, seed, rounds, _MASK)
+    return _finished(a + x, b + y, c + z, _MASK, 0)
 
 
 def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
@@ -71,8 +85,9 @@ def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
     by_size: dict[int, list[bytes]] = {}
     for block in blocks:
         if not hashes or block not in hashes:
-            by_size.setdefault(max(len(block), 511).bit_length() if block else 0, []).append(block)
+            by_size.setdefault(max(len(block) - 1, 511).bit_length() if block else 0, []).append(block)
     for group in by_size.values():
+        group.sort(key=len)
         for start in range(0, len(group), _MOST_LANES):
             lanes = group[start : start + _MOST_LANES]
             values = _hash_in_lanes(lanes) if len(lanes) >= _FEWEST_LANES and lanes[0] else map(lookup3, lanes)
@@ -83,30 +98,30 @@ def lookup3_many(blocks: Sequence[bytes]) -> list[int]:
     return [hashes[block] for block in blocks]
 
 
-def _hash_in_lanes(blocks: list[bytes]) -> list[int]:
-    """One Python int holds a word of every block, each in a 64-bit lane, so that one operation serves them all."""
-    size, rounds = 8 * len(blocks), (max(map(len, blocks)) + 11) // 12
-    table = np.array(blocks, f"S{12 * rounds}").view("<u4").reshape(len(blocks), -1).T.astype("<u8", order="C")
-    words = iter([int.from_bytes(row, "little") for row in table.view(f"V{size}").reshape(-1).tolist()])
-    ones = int.from_bytes(b"\1\0\0\0\0\0\0\0" * len(blocks), "little")
-    mask, carry = ones * _MASK, ones << 32  # the carry keeps a subtraction from borrowing from the next lane
-    a, ending = 0, [0] * rounds
+def _hash_in_lanes(blocks: list[bytes]) -> tuple[int, ...]:
+    """One Python int holds a word of every block, each in a 64-bit lane, so that one operation serves them all.
+
+    The blocks are in order of length, and none is empty.
+    """
+    count, lengths, longest = len(blocks), list(map(len, blocks)), round_up(len(blocks[-1]), 12)
+    table = array("I", bytes(2 * count * longest))  # a row for each word
     for lane, block in enumerate(blocks):
-        a |= (_SEED + len(block)) << 64 * lane
-        ending[(len(block) - 1) // 12] |= _MASK << 64 * lane
-    b = c = a
-    last_a = last_b = last_c = 0
-    for done, x, y, z in zip(ending, words, words, words):
-        a, b, c = a + x, (b + y) & mask, (c + z) & mask
-        if done:  # these lanes' blocks end here
-            last_a, last_b, last_c = last_a | a & done, last_b | b & done, last_c | c & done
-        for left, right in _MIX_ROTATIONS:
-            a, b, c = b, c + b, ((a + carry - c) ^ (c << left | c >> right)) & mask
-    a, b, c = last_a, last_b, last_c
-    for bits in _FINAL_ROTATIONS:
-        a, b, c = b, ((c ^ b) + carry - ((b << bits | b >> 32 - bits) & mask)) & mask, a
-    hashes: list[int] = np.frombuffer(b.to_bytes(size, "little"), "<u8").tolist()
-    return hashes
+        table[2 * lane :: 2 * count] = array("I", block.ljust(longest, b"\0"))
+    words = iter([int.from_bytes(row, "little") for (row,) in struct.iter_unpack(f"{8 * count}s", table)])
+    rounds = list(zip(words, words, words))
+    ones = int.from_bytes(b"\1\0\0\0\0\0\0\0" * count, "little")
+    mask, carry = ones * _MASK, ones << 62  # the carry keeps a subtraction from borrowing from the next lane
+    seed = (ones * _SEED + int.from_bytes(struct.pack(f"<{count}Q", *lengths), "little")) & mask
+    a, b, c = seed | carry, seed | carry, seed
+    last_a = last_b = last_c = done = lane = 0
+    while lane < count:  # run to the last round of the next lanes, and keep their state
+        last = (lengths[lane] - 1) // 12
+        stop = bisect_right(lengths, 12 * last + 12)
+        a, b, c = _mixed(a, b, c, rounds[done:last], mask)
+        (x, y, z), lanes = rounds[last], mask & (1 << 64 * stop) - (1 << 64 * lane)
+        last_a, last_b, last_c = last_a | (a + x) & lanes, last_b | (b + y) & lanes, last_c | (c + z) & lanes
+        done, lane = last, stop
+    return struct.unpack(f"<{count}Q", _finished(last_a, last_b, last_c, mask, carry).to_bytes(8 * count, "little"))
 
 
 def sealed(block: bytes) -> bytes:

@@ -83,6 +83,7 @@ def _run(commit: Commit, change: Work) -> None:
     except BaseException:
         commit.abandon()
         raise
+    commit.edit.close()
 
 
 class _NoOtherFiles:

@@ -21,6 +21,7 @@ from h5lite._storage.syncing import Syncer
 from h5lite._storage.waiting_flag import WaitingFlag
 
 _LARGEST_TRANSFER = 1 << 30
+_LARGEST_FILLED = 1 << 15  # bytes that a file grows by. More is left sparse
 _PRIVATE, _ORDINARY = 0o600, 0o666
 
 
@@ -33,7 +34,8 @@ class _DiskStore(Store):
     access: Access
 
     def size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size
+        """After a stat, Linux gives the next write a new time stamp, which costs the next sync one more block."""
+        return self._file.seek(0, os.SEEK_END)
 
     def read(self, offset: int, size: int) -> bytes:
         data = platform.read_at(self._file.fileno(), min(size, _LARGEST_TRANSFER), offset)
@@ -61,10 +63,17 @@ class _DiskStore(Store):
             self._syncer.note_write(done)
 
     def truncate(self, size: int) -> None:
+        if 0 < (growth := size - self.size()) <= _LARGEST_FILLED:  # or each later sync would wait for an allocation
+            self.write(size - growth, bytes(growth))
+            return
         try:
             os.ftruncate(self._file.fileno(), size)
         except OSError as error:
             raise self._named(error) from None
+
+    def expect_sync(self) -> None:
+        if self.access.sync == "always":
+            platform.start_writing(self._file.fileno())
 
     def sync(self) -> None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import errno
 import os
 import sys
@@ -12,7 +13,6 @@ REPLACES_OPEN_FILES = sys.platform != "win32"
 WRITES_WHILE_SYNCING = sys.platform == "linux"  # elsewhere a sync may hold up the writes beside it
 
 if sys.platform == "win32":
-    import ctypes
     import msvcrt
     from ctypes import wintypes
 
@@ -108,6 +108,20 @@ else:
 
     def physical_memory() -> int:
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
+if sys.platform == "linux":
+    _sync_file_range = ctypes.CDLL(None).sync_file_range
+    _sync_file_range.argtypes = ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint
+    _WRITE_WITHOUT_WAITING = 2  # only the flags that wait take a write's error away from the next sync
+
+    def start_writing(descriptor: int) -> None:
+        _sync_file_range(descriptor, 0, 0, _WRITE_WITHOUT_WAITING)
+
+else:
+
+    def start_writing(descriptor: int) -> None:
+        """These systems have no such call."""
 
 
 def sync_file(descriptor: int) -> None:

@@ -53,6 +53,9 @@ class Store:
         """Cut or extend the file."""
         raise NotImplementedError
 
+    def expect_sync(self) -> None:
+        """Let the disk start on the writes so far. It makes the next sync shorter, and promises nothing."""
+
     def sync(self) -> None:
         """Make every write so far durable."""
 
@@ -81,6 +84,9 @@ class StoreWrapper(Store):
 
     def size(self) -> int:
         return self.inner.size()
+
+    def expect_sync(self) -> None:
+        self.inner.expect_sync()
 
     def sync(self) -> None:
         self.inner.sync()

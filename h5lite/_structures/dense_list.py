@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Generic, NamedTuple
 
@@ -67,22 +67,24 @@ class DenseList(Generic[Item]):
     def _entries(self, records: Iterable[bytes]) -> list[Entry[Item]]:
         volume, form, entries = self.volume, self.form, []
         fields = list(map(form.unpack, records))
-        bodies = iter(self.heap.get_many([heap_id for _, heap_id, flags, _ in fields if not flags & SHARED]))
-        for _, heap_id, flags, order in fields:
+        bodies = iter(self.heap.get_many([heap_id for heap_id, flags, _ in fields if not flags & SHARED]))
+        for heap_id, flags, order in fields:
             if flags & SHARED:
                 entries.append(form.entry(volume, Message(form.kind, _IN_SHARED_HEAP + heap_id, flags, order)))
             else:
                 entries.append(form.entry(volume, Message(form.kind, next(bodies), flags, order), heap_id))
         return entries
 
-    def name_search(self, name: str) -> Search:
-        """Records are ordered by hash, then by name."""
+    def name_search(self, name: str, unstored: Mapping[bytes, bytes]) -> Search:
+        """Records are ordered by hash, then by name. `unstored` names those whose entries the heap doesn't have yet."""
         wanted = from_text(name)
-        wanted_hash, unpack = lookup3(wanted), self.form.unpack
+        wanted_hash, hashed = lookup3(wanted), self.form.hash_field
 
         def key(record: bytes) -> tuple[int, bytes]:
-            name_hash = unpack(record)[0]
-            return name_hash, from_text(self._entry(record).item.name) if name_hash == wanted_hash else b""
+            name_hash = int.from_bytes(record[hashed], "little")
+            if name_hash != wanted_hash:
+                return name_hash, b""
+            return name_hash, unstored.get(record) or from_text(self._entry(record).item.name)
 
         return Search((wanted_hash, wanted), key)
 
@@ -96,7 +98,7 @@ class DenseList(Generic[Item]):
         found, key = self.volume.found_entries, (self.info.by_name, name)
         entry: Entry[Item] | None = found.get(key, _UNKNOWN)
         if entry is _UNKNOWN:
-            record = self.by_name.find(self.name_search(name))
+            record = self.by_name.find(self.name_search(name, {}))
             entry = None if record is None else self._entry(record)
             if len(found) >= _MOST_FOUND:
                 found.clear()

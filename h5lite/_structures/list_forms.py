@@ -32,6 +32,7 @@ class ListForm(Generic[Item]):
     order_tree: int
     name_record_size: int
     order_record_size: int
+    hash_field: slice  # of a record in the index by name
 
     def entry(self, volume: Volume, message: Message, heap_id: bytes = b"") -> Entry[Item]:
         raise NotImplementedError
@@ -43,8 +44,8 @@ class ListForm(Generic[Item]):
         """An entry's records in the index by name and in the index by creation order."""
         raise NotImplementedError
 
-    def unpack(self, name_record: bytes) -> tuple[int, bytes, int, int]:
-        """The hash, the heap ID, the message flags and the order."""
+    def unpack(self, name_record: bytes) -> tuple[bytes, int, int]:
+        """The heap ID, the message flags and the order."""
         raise NotImplementedError
 
     def order_in(self, order_record: bytes) -> int:
@@ -54,6 +55,7 @@ class ListForm(Generic[Item]):
 class _Links(ListForm[Link]):
     kind, info_kind, order_bytes, id_size, heap_offset_bits = Kind.LINK, Kind.LINK_INFO, 8, 7, 32
     name_tree, order_tree, name_record_size, order_record_size = tree.LINK_NAMES, tree.LINK_ORDER, 11, 15
+    hash_field = slice(4)
 
     def entry(self, volume: Volume, message: Message, heap_id: bytes = b"") -> Entry[Link]:
         link = decode_link(message.body, volume.widths)
@@ -66,8 +68,8 @@ class _Links(ListForm[Link]):
     def records(self, message: Message, heap_id: bytes, name_hash: int) -> tuple[bytes, bytes]:
         return name_hash.to_bytes(4, "little") + heap_id, message.order.to_bytes(8, "little") + heap_id
 
-    def unpack(self, name_record: bytes) -> tuple[int, bytes, int, int]:
-        return int.from_bytes(name_record[:4], "little"), name_record[4:], 0, 0
+    def unpack(self, name_record: bytes) -> tuple[bytes, int, int]:
+        return name_record[4:], 0, 0
 
     def order_in(self, order_record: bytes) -> int:
         return int.from_bytes(order_record[:8], "little")
@@ -76,6 +78,7 @@ class _Links(ListForm[Link]):
 class _Attributes(ListForm[AttributeRecord]):
     kind, info_kind, order_bytes, id_size, heap_offset_bits = Kind.ATTRIBUTE, Kind.ATTRIBUTE_INFO, 2, 8, 40
     name_tree, order_tree, name_record_size, order_record_size = tree.ATTRIBUTE_NAMES, tree.ATTRIBUTE_ORDER, 17, 13
+    hash_field = slice(13, 17)
     _RECORD = struct.Struct("<8sBII")
 
     def entry(self, volume: Volume, message: Message, heap_id: bytes = b"") -> Entry[AttributeRecord]:
@@ -90,9 +93,9 @@ class _Attributes(ListForm[AttributeRecord]):
         record = self._RECORD.pack(body[2:10] if flags & SHARED else heap_id, flags, order, name_hash)
         return record, record[:-4]
 
-    def unpack(self, name_record: bytes) -> tuple[int, bytes, int, int]:
-        heap_id, flags, order, name_hash = self._RECORD.unpack(name_record)
-        return name_hash, heap_id, flags, order
+    def unpack(self, name_record: bytes) -> tuple[bytes, int, int]:
+        heap_id, flags, order, _ = self._RECORD.unpack(name_record)
+        return heap_id, flags, order
 
     def order_in(self, order_record: bytes) -> int:
         return int.from_bytes(order_record[9:13], "little")
