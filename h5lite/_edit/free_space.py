@@ -187,7 +187,7 @@ class FreeSpace:
         """After `release`."""
         holes = self._holes()[-_MOST_EXTENTS:]
         extents = np.concatenate([holes, self._slack])[:_MOST_EXTENTS]
-        if extents[:, 1].sum() < _WORTH_LISTING:
+        if sum(extents[:_WORTH_LISTING, 1].tolist()) < _WORTH_LISTING:
             return b""
         # Empty extents pad it, so that the file's size seldom changes. A sync then takes a third of the time.
         step = max(_PADDING, 1 << len(extents).bit_length() >> 3)

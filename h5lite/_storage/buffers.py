@@ -24,12 +24,14 @@ class Overlay(StoreWrapper):
         self._patches.append((offset, data))
 
     def read(self, offset: int, size: int) -> bytes:
-        data = self.inner.read(offset, size).ljust(size, b"\0")
         if not self._patches:
-            return data
+            return self.inner.read(offset, size).ljust(size, b"\0")
         numbers = {number for page in _pages(offset, size) for number in self._patches_by_page.get(page, ())}
-        patched = bytearray(data)
-        for at, patch in map(self._patches.__getitem__, sorted(numbers)):
+        patches = list(map(self._patches.__getitem__, sorted(numbers)))
+        if patches and (patches[-1][0], len(patches[-1][1])) == (offset, size):
+            return bytes(patches[-1][1])
+        patched = bytearray(self.inner.read(offset, size).ljust(size, b"\0"))
+        for at, patch in patches:
             start, stop = max(at, offset), min(at + len(patch), offset + size)
             if start < stop:
                 patched[start - offset : stop - offset] = patch[start - at : stop - at]
