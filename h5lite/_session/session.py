@@ -109,8 +109,8 @@ class Session:
             if create and not connection.view.size():
                 fill_blank(connection, change, user_block)
                 return
-            stranded = run_in_place(connection, change).stranded_bytes
-            if settle and stranded:
+            commit = run_in_place(connection, change)
+            if settle and (stranded := commit.stranded_bytes):
                 with suppress(OSError):
                     run_in_place(connection, lambda edit: settle(edit, stranded))
 

@@ -111,6 +111,7 @@ class TransactionBlock:
         connection.note_change()
         if commit:
             commit.abandon()
+            commit.edit.close()
         if commit and commit.is_decided:
             return
         with suppress(OSError):

@@ -11,7 +11,7 @@ import numpy as np
 from h5lite._errors import FormatError, damaged
 from h5lite._filters.codec import ChunkSpec
 from h5lite._filters.pipeline import Pipeline
-from h5lite._format.checksum import lookup3_many
+from h5lite._format.checksum import lookup3_many, verified
 from h5lite._format.cursor import Cursor
 from h5lite._format.filters import Filter, decode_filters
 from h5lite._format.heap import (
@@ -54,11 +54,13 @@ class FractalHeap:
     def __init__(self, volume: Volume, address: int) -> None:
         self.volume, self.address = volume, address
         widths = volume.widths
-        filters_size = int.from_bytes(volume.read(address, 9, _WHAT)[7:], "little")
         self.header_size = heap_header_size(widths)
+        block = volume.read(address, self.header_size, _WHAT)
+        filters_size = int.from_bytes(block[7:9], "little")
         if filters_size:
             self.header_size += widths.lengths + 4 + filters_size  # the root's stored size and mask, then the filters
-        cursor = volume.checked(address, self.header_size, _WHAT)
+            block = volume.read(address, self.header_size, _WHAT)
+        cursor = Cursor(verified(block, _WHAT, address), widths, _WHAT, address)
         self.header = header = decode_heap_header(cursor)
         stored = (cursor.length(), cursor.uint(4)) if filters_size else (header.first_block_size, 0)
         self.filters: tuple[Filter, ...] = decode_filters(cursor.take(filters_size)) if filters_size else ()

@@ -152,3 +152,19 @@ def test_the_heaps_of_release_1_are_checksummed_by_their_first_edit():
     assert set(Target.of(file).session.read(dense_groups).values()) == {CHECKSUMMED_BLOCKS}
     assert [name for name in h5_ls(file) if not name.endswith("added")] == before
     audit(file)
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_names_with_one_hash_stay_apart_as_links_and_as_attributes(together):
+    twins = {"name 3779": 1, "name 146164": 2, "name 210697": 3, "name 15752": 4}
+    assert len({lookup3(name.encode()) for name in twins}) == 2
+    file, others = new_file("ours"), {f"other {number}": 0 for number in range(40)}
+    h5_write(others, file, "g", attrs=others)
+    for added in [twins] if together else [dict([pair]) for pair in twins.items()]:
+        h5_write(added, file, "g/", attrs=added)
+    with h5py.File(file) as oracle:
+        assert {name: oracle["g"][name][()] for name in twins} == twins
+        assert {name: oracle["g"].attrs[name] for name in twins} == twins
+    h5_delete(file, "g/name 3779")
+    assert h5_read(file, "g/name 146164") == 2
+    audit(file)

@@ -1,5 +1,7 @@
 """Freed space is used again, and a call's reading and writing follow what it changes."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from h5lite import h5_append, h5_copy, h5_delete, h5_move, h5_read, h5_write
 from h5lite._edit.free_space import FreeSpace, straddles
+from h5lite._edit.transaction import Transaction
 from tests.edit.support import Memory, audit, contents, libhdf5, new_file
 
 
@@ -148,10 +151,12 @@ def test_the_allocator_never_hands_out_a_byte_twice(commits, page_size):
     live, stored, end = [], b"", 4096
     for wanted, gone in commits:
         space, freed = FreeSpace(stored, end, page_size, True), [block for at, block in enumerate(live) if at in gone]
-        space.is_roomy = len(wanted) % 2
+        space.is_roomy, old_count = len(wanted) % 2, len(live)
         for size, is_header in wanted:
             live.append((space.allocate(size, min(size, 33) * is_header), size))
             assert not (is_header and straddles(live[-1][0], min(size, 33)))
+        for number, (at, size) in enumerate(live):
+            assert space.has_given(at) == space.has_given(at + size - 1) == (number >= old_count)
         ordered = sorted(live)
         assert all(at + size <= following for (at, size), (following, _) in zip(ordered, ordered[1:]))
         space.close(1 << 40)
@@ -159,3 +164,16 @@ def test_the_allocator_never_hands_out_a_byte_twice(commits, page_size):
         live, stored, end = [block for block in live if block not in freed], space.encode(), space.end
         assert all(at + size <= end for at, size in live)
         assert end % (page_size or 1) == 0
+
+
+def test_a_finished_write_leaves_nothing_to_the_garbage_collector():
+    h5_write({f"member {number}": number for number in range(50)}, file := Memory(), "g")
+    gc.collect()
+    gc.disable()
+    try:
+        h5_write(1, file, "g/new")
+        assert not [
+            each for each in gc.get_objects() if type(each) is Transaction and each.committed.location.file is file
+        ]
+    finally:
+        gc.enable()

@@ -5,7 +5,7 @@ import h5py
 import numpy as np
 import pytest
 
-from h5lite import Access, h5_open, h5_read, h5_write
+from h5lite import Access, h5_delete, h5_open, h5_read, h5_write
 from h5lite._storage import platform
 from h5lite._storage.syncing import Syncer
 from tests.storage.support import PATIENCE, count_calls
@@ -93,3 +93,15 @@ def test_a_write_succeeds_where_no_thread_can_start(file, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", refuse)
     h5_write(LARGE, file, "x")
     assert np.array_equal(h5_read(file, "x"), LARGE)
+
+
+@pytest.mark.parametrize(("sync", "expected"), [("always", ["start_writing", "sync_file", "sync_file"]), ("never", [])])
+def test_a_commit_sends_its_blocks_ahead_only_if_it_will_sync_them(file, monkeypatch, sync, expected):
+    h5_write({"old": np.arange(100.0) / 7, "kept": 1}, file)
+    h5_delete(file, "old")  # so that the file needn't grow
+    calls = []
+    for name in ("start_writing", "sync_file"):
+        monkeypatch.setattr(platform, name, lambda descriptor, name=name: calls.append(name))
+    h5_open(file, access=Access(sync=sync)).write(2, "new")
+    assert calls == expected
+    assert h5_read(file) == {"kept": 1, "new": 2}
