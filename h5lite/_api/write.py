@@ -6,15 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-import numpy as np
-
 from h5lite._api.target import FileLike, Name, Target, check_attrs, check_option, checked_text
 from h5lite._display.progress import planned_bytes, showing
 from h5lite._errors import About, ConversionError, H5Error
 from h5lite._filters.compression import DEFAULT_COMPRESSION, Compression, as_compression
-from h5lite._interop.adapter import LibraryAdapter, is_lazy
+from h5lite._interop.adapter import LibraryAdapter
 from h5lite._interop.lazy.spool import Spool
-from h5lite._interop.lazy.streams import is_stream
 from h5lite._objects.nodes.node import Path, join_path
 from h5lite._session.session import Session
 from h5lite._values import names, recognition
@@ -27,7 +24,6 @@ from h5lite._values.libraries.merges import without_unchanged
 from h5lite._values.libraries.writes import PlannedWrite, set_attributes
 
 Compress = str | int | bool | Compression | None
-_SEARCHED_DEPTH = 8  # a dict may hold itself
 
 
 def h5_write(
@@ -87,12 +83,13 @@ def h5_write(
         by_suffix = recognition.format_of_new_file(session.location.label)
         format = by_suffix if by_suffix and session.is_yet_to_be_created else None
     with About(join_path(path), part, session.location.label), closing(Spool(session.location)) as spool:
-        context = Context(as_compression(compress), path, adapter=LibraryAdapter(spool), by_column=format == "columns")
+        adapter = LibraryAdapter(spool)
+        context = Context(as_compression(compress), path, adapter=adapter, by_column=format == "columns")
         into = attr is None and (not path or (isinstance(name, str) and (name == "." or name.endswith("/"))))
         write = Write(data, as_, context, Notes(attrs, dimnames), attr, if_exists, into, format)
         _check(write)
         with showing("h5_write", progress) as bar:
-            planned = _planned(session, write)
+            planned = _planned(session, write, adapter)
             if planned and not planned.is_nothing:
                 bar.estimate = lambda: planned_bytes(planned.plan) if planned.plan else 0
                 session.edit(planned.apply, create=attr is None or not path, user_block=planned.user_block)
@@ -124,21 +121,34 @@ def _check(write: Write) -> None:
         raise ConversionError(f"{what} is a group, so it takes only a mapping. Give the {kind} a name")
 
 
-def _planned(session: Session, write: Write) -> PlannedWrite | None:
+class _IsALibrarysError(Exception):
+    """Stops a planning that would compute a value in types that the file's library doesn't want."""
+
+
+def _planned(session: Session, write: Write, adapter: LibraryAdapter) -> PlannedWrite | None:
     """The file is looked at first only if the write can't wait for its lock to learn whose it is.
 
     A lazy value may need the file, and an iterator is run only once. What h5lite refuses, the file's library may take.
     None if the file has it all.
     """
+
+    def stop_for_owners() -> None:
+        if more := [owner for owner in _owners(session, write)[0] if owner not in chosen]:
+            raise _IsALibrarysError(*more)
+
     chosen = list(filter(None, [recognition.convention_named(write.format)]))
-    if _has_lazy(write.value):
-        return PlannedWrite(write, list(dict.fromkeys(chosen + _owners(session, write)[0])))
+    adapter.before_computing = stop_for_owners
+    changed: Write | None
     try:
         return PlannedWrite(write, chosen)
+    except _IsALibrarysError as stop:
+        owners, changed = list(stop.args), write
     except ConversionError:
         owners, changed = _owners(session, write)
         if not owners:
             raise
+    finally:
+        adapter.before_computing = None
     return None if changed is None else PlannedWrite(changed, list(dict.fromkeys(chosen + owners)))
 
 
@@ -147,9 +157,3 @@ def _owners(session: Session, write: Write) -> tuple[list[Convention], Write | N
         return session.read(lambda volume: (owners_of(volume, write.context.path), without_unchanged(volume, write)))
     except (OSError, H5Error):  # there is no file yet, or the edit will meet the same fault
         return [], write
-
-
-def _has_lazy(value: Any, depth: int = 0) -> bool:
-    if not isinstance(value, dict):
-        return type(value) is not np.ndarray and (is_lazy(value) or is_stream(value))
-    return depth < _SEARCHED_DEPTH and any(_has_lazy(item, depth + 1) for item in value.values())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from typing import Any
 
@@ -24,9 +24,17 @@ class LibraryAdapter:
     def __init__(self, spool: Spool | None) -> None:
         """Without a spool, lazy values are computed in memory."""
         self._spool = spool
+        self.before_computing: Callable[[], None] | None = None  # is called once, at the first lazy value or iterator
         self._outcomes: dict[tuple[int, Path], tuple[Any, Plan | H5Error | None]] = {}  # the value keeps its id in use
 
+    def _announce(self) -> None:
+        listener, self.before_computing = self.before_computing, None
+        if listener:
+            listener()
+
     def in_memory(self, value: Any) -> Any:
+        if _is_lazy(value):
+            self._announce()
         return to_own(value)
 
     def takes(self, value: Any) -> bool:
@@ -36,8 +44,9 @@ class LibraryAdapter:
         """A write may be planned twice. A lazy value is computed once, and an iterator can't be run again."""
         if is_stream(value) and (self._spool is None or context.in_attribute):
             raise ConversionError("an attribute can't be an iterator", "Store it as a dataset")
-        if self._spool is None or not (is_lazy(value) or is_stream(value)):
+        if self._spool is None or not (_is_lazy(value) or is_stream(value)):
             return self._plan(value, scope, context, notes)
+        self._announce()
         key = id(value), () if is_stream(value) else context.path
         if key not in self._outcomes:
             self._outcomes[key] = value, self._outcome(value, scope, context, notes, self._spool)
@@ -78,7 +87,7 @@ class LibraryAdapter:
         return plan_value(to_own(value), scope, context, notes)
 
 
-def is_lazy(value: Any) -> bool:
+def _is_lazy(value: Any) -> bool:
     """Whether it is a Dask collection or one of h5lite's handles."""
     kind: type = type(value)
     return library_of(kind) == "lazy" or is_handle(value)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import fractions
+from collections import OrderedDict
 
 import h5py
 import numpy as np
@@ -162,8 +163,10 @@ def test_lazy_booleans_are_booleans_to_both(indexed, tmp_path, source):
     h5.h5_write({"inner": {"mask": make()}}, indexed, "new")
     h5.h5_write({"more": make()}, indexed, "new/")
     h5.h5_write(make(), indexed, "new/more", if_exists="merge")
+    h5.h5_write(["text", (make(), 1)], indexed, "listed")
+    h5.h5_write(OrderedDict(mask=make()), indexed, "ordered")
     with tables.open_file(indexed) as theirs:
-        for name in ("/alone", "/new/inner/mask", "/new/more"):
+        for name in ("/alone", "/new/inner/mask", "/new/more", "/listed/1/0", "/ordered/mask"):
             assert_same(theirs.get_node(name).read(), mask)
     assert_same(h5.h5_read(indexed, "new"), {"inner": {"mask": mask}, "more": mask})
     assert_same([h5.h5_read(indexed, "alone"), h5.h5_attrs(indexed, "alone")], [mask, {"n": 1}])
