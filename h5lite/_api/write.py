@@ -121,8 +121,11 @@ def _check(write: Write) -> None:
         raise ConversionError(f"{what} is a group, so it takes only a mapping. Give the {kind} a name")
 
 
-class _IsALibrarysError(Exception):
+class _ForeignFileError(Exception):
     """Stops a planning that would compute a value in types that the file's library doesn't want."""
+
+    def __init__(self, owners: list[Convention]) -> None:
+        self.owners = owners
 
 
 def _planned(session: Session, write: Write, adapter: LibraryAdapter) -> PlannedWrite | None:
@@ -134,15 +137,15 @@ def _planned(session: Session, write: Write, adapter: LibraryAdapter) -> Planned
 
     def stop_for_owners() -> None:
         if more := [owner for owner in _owners(session, write)[0] if owner not in chosen]:
-            raise _IsALibrarysError(*more)
+            raise _ForeignFileError(more)
 
     chosen = list(filter(None, [recognition.convention_named(write.format)]))
     adapter.before_computing = stop_for_owners
     changed: Write | None
     try:
         return PlannedWrite(write, chosen)
-    except _IsALibrarysError as stop:
-        owners, changed = list(stop.args), write
+    except _ForeignFileError as stop:
+        owners, changed = stop.owners, write
     except ConversionError:
         owners, changed = _owners(session, write)
         if not owners:

@@ -104,7 +104,7 @@ class FreeSpace:
         return address >= self._first_end or bisect_right(self._given_bounds, address) % 2 == 1
 
     def _note_given(self, start: int, stop: int) -> None:
-        """A bound that falls within a known run isn't needed."""
+        """An odd position is inside a known run, which the block then joins without a bound of its own."""
         low, high = bisect_left(self._given_bounds, start), bisect_right(self._given_bounds, stop)
         self._given_bounds[low:high] = (start, stop)[low % 2 : 2 - high % 2]
 
@@ -187,10 +187,10 @@ class FreeSpace:
         """After `release`."""
         holes = self._holes()[-_MOST_EXTENTS:]
         extents = np.concatenate([holes, self._slack])[:_MOST_EXTENTS]
-        if sum(extents[:_WORTH_LISTING, 1].tolist()) < _WORTH_LISTING:
+        if len(extents) < _WORTH_LISTING and extents[:, 1].sum() < _WORTH_LISTING:  # each has a byte at least
             return b""
         # Empty extents pad it, so that the file's size seldom changes. A sync then takes a third of the time.
-        step = max(_PADDING, 1 << len(extents).bit_length() >> 3)
+        step = max(_PADDING, 2 ** len(extents).bit_length() // 8)
         count = round_up(len(extents), step) if len(extents) > _PADDING else len(extents)
         table = extents.astype("<i8", copy=False).tobytes().ljust(16 * count, b"\0")
         stored = _HEAD.pack(MAGIC, self.end, len(holes), count - len(holes)) + table

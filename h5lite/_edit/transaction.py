@@ -234,7 +234,7 @@ class Transaction:
         return sorted(self.interim + self._merged_patches(), key=lambda patch: patch[:2])
 
     def close(self) -> None:
-        """What it holds refers back to it, and would keep its memory until a garbage collection."""
+        """Drop the helpers and caches. They refer back to it, so only a garbage collection would free them."""
         self._helpers = []
         self.volume.helpers.clear()
         self.volume.memo.clear()

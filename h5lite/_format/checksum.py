@@ -41,7 +41,7 @@ def _remembered(data: bytes, value: int) -> int:
 def _mixed(a: int, b: int, c: int, rounds: Iterable[Words], mask: int) -> Words:
     """Only a word that is about to be rotated needs masking: stray high bits never reach the low 32.
 
-    Those of `b` pass from sum to sum, and so to each word that is subtracted from.
+    So a high bit in `a` and `b` passes from sum to sum, and keeps every difference positive. Lanes rely on that.
     """
     for x, y, z in rounds:
         b += y

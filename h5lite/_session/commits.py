@@ -83,7 +83,8 @@ def _run(commit: Commit, change: Work) -> None:
     except BaseException:
         commit.abandon()
         raise
-    commit.edit.close()
+    finally:
+        commit.edit.close()
 
 
 class _NoOtherFiles:

@@ -34,7 +34,7 @@ class _DiskStore(Store):
     access: Access
 
     def size(self) -> int:
-        """After a stat, Linux gives the next write a new time stamp, which costs the next sync one more block."""
+        """By seeking. After a stat, Linux gives the next write a new time, which the next sync must store too."""
         return self._file.seek(0, os.SEEK_END)
 
     def read(self, offset: int, size: int) -> bytes:

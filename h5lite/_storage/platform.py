@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import ctypes
 import errno
 import os
 import sys
+from collections.abc import Callable
+from functools import cache
 
 # What a file system answers when it has no locks at all.
 NO_LOCKS = {errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL, 524}  # 524: Linux's ENOTSUPP
 REPLACES_OPEN_FILES = sys.platform != "win32"
 WRITES_WHILE_SYNCING = sys.platform == "linux"  # elsewhere a sync may hold up the writes beside it
+_WRITE_WITHOUT_WAITING = 2  # sync_file_range's flags that wait would take a write's error away from the next sync
 
 if sys.platform == "win32":
+    import ctypes
     import msvcrt
     from ctypes import wintypes
 
@@ -110,18 +113,22 @@ else:
         return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
-if sys.platform == "linux":
-    _sync_file_range = ctypes.CDLL(None).sync_file_range
-    _sync_file_range.argtypes = ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint
-    _WRITE_WITHOUT_WAITING = 2  # only the flags that wait take a write's error away from the next sync
+def start_writing(descriptor: int) -> None:
+    """Hand the file's changed pages to the disk, without waiting. Only Linux can."""
+    if sys.platform == "linux" and (sync_file_range := _sync_file_range()):
+        sync_file_range(descriptor, 0, 0, _WRITE_WITHOUT_WAITING)
 
-    def start_writing(descriptor: int) -> None:
-        _sync_file_range(descriptor, 0, 0, _WRITE_WITHOUT_WAITING)
 
-else:
+@cache
+def _sync_file_range() -> Callable[[int, int, int, int], int] | None:
+    try:
+        import ctypes
 
-    def start_writing(descriptor: int) -> None:
-        """These systems have no such call."""
+        call = ctypes.CDLL(None).sync_file_range
+    except (ImportError, OSError, AttributeError):  # a Python may be built without ctypes, or linked statically
+        return None
+    call.argtypes = ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_uint
+    return call
 
 
 def sync_file(descriptor: int) -> None:

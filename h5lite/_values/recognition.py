@@ -6,7 +6,7 @@ A mark that came from a caller of `h5_write` has a hint, and marks nothing: such
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -15,6 +15,8 @@ from h5lite._errors import ConversionError, H5Error
 from h5lite._filters.compression import Compression
 from h5lite._format.cursor import from_text
 from h5lite._format.header import Header, Kind
+from h5lite._format.links import HARD
+from h5lite._objects.datasets.dataset import StoredDataset
 from h5lite._objects.nodes.hint_attribute import read_hint
 from h5lite._objects.nodes.lineage import child_of
 from h5lite._objects.nodes.node import Attribute, Node, Path, root
@@ -23,6 +25,7 @@ from h5lite._values.convention import Convention, Library
 
 _MOST_KEPT = 1000
 _LARGEST_COPIED = 10_000  # members, of a group that may have come out of a netCDF file
+_MOST_ASKED = 32  # of those
 
 _libraries: list[Library] = []
 
@@ -101,15 +104,21 @@ def conventions_of(*nodes: Node) -> list[Convention]:
 
 def is_plain(group: Node) -> bool:
     """Whether no convention has a say in its listing. Outside a library's own files, a few members tell."""
-    if conventions_of(group):
-        return False
-    links, telling = group.links, []
+    return not (conventions_of(group) or any(map(conventions_of, _telling_members(group))))
+
+
+def _telling_members(group: Node) -> Iterator[Node]:
+    """netCDF marks no group, but all its arrays. So those up to the first array tell whether one was copied from it."""
     if not group.path:
-        telling += [child_of(group, library.store) for library in _libraries if library.store]
-    if links.tracks_order and len(links) <= _LARGEST_COPIED:  # netCDF marks a group's members, and not the group
-        with suppress(H5Error):
-            telling += map(group.follow, links.first(1))
-    return not conventions_of(group, *filter(None, telling))
+        yield from filter(None, [child_of(group, library.store) for library in _libraries if library.store])
+    if not group.links.tracks_order or len(group.links) > _LARGEST_COPIED:
+        return
+    with suppress(H5Error):
+        for link in group.links.first(_MOST_ASKED):
+            if link.kind == HARD:
+                yield (member := group.follow(link))
+                if member.kind == "dataset" and StoredDataset(member).shape:
+                    return
 
 
 def conventions_of_attribute(node: Node, attribute: Attribute) -> list[Convention]:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import h5lite as h5
-from h5lite._values import recognition
+from h5lite._values import lookup, recognition
 
 
 def assert_lists(file, group, names):
@@ -49,8 +49,29 @@ def test_a_group_copied_out_of_netcdf_hides_its_bare_dimensions(nc, file):
     assert_lists(file, "theirs", ["v"])
 
 
+def test_so_does_one_that_starts_with_members_that_netcdf_does_not_mark(tmp_path, file):
+    with pytest.importorskip("netCDF4").Dataset(source := tmp_path / "source.nc", "w") as dataset:
+        group = dataset.createGroup("g")
+        group.createGroup("inner")
+        group.createVariable("crs", "i4")[...] = 1
+        group.createDimension("x", 3)
+        group.createVariable("v", "f8", "x")[:] = [1, 2, 3]
+    h5.h5_copy(source, "g", "g", to_file=file)
+    assert_lists(file, "g", ["inner", "crs", "v"])
+
+
+def test_a_listing_asks_once_whose_its_group_is(file, monkeypatch):
+    with pytest.importorskip("netCDF4").Dataset(file, "w") as dataset:
+        for number in range(20):
+            dataset.createDimension(f"x{number}", 3)
+    asked = []
+    monkeypatch.setattr(lookup, "is_plain", lambda group: bool(asked.append(group)))
+    assert h5.h5_ls(file) == []
+    assert len(asked) == 1
+
+
 def test_a_bare_dimension_copied_by_name_into_a_plain_group_is_shown(nc, file):
-    h5.h5_write({"a": 1}, file, "plain")
+    h5.h5_write({"a": np.arange(3)}, file, "plain")
     h5.h5_copy(nc, "g/x", "plain/x", to_file=file)
     assert_lists(file, "plain", ["a", "x"])
 
