@@ -169,7 +169,7 @@ def _leading(lengths: NDArray[np.int64], width: int) -> NDArray[np.bool_]:
 def leading_bytes(words: NDArray[np.uint64], lengths: NDArray[np.int64]) -> NDArray[np.uint8]:
     """So many of each word's bytes, end to end."""
     is_kept = (_LOW_BYTES & np.uint64(0x0101010101010101)).take(lengths).view(np.bool_)
-    data: NDArray[np.uint8] = words.view(np.uint8)[is_kept]
+    data: NDArray[np.uint8] = words.view(np.uint8).compress(is_kept)
     return data
 
 

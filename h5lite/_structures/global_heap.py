@@ -62,15 +62,15 @@ def as_pointers(volume: Volume, raw: NDArray[Any]) -> NDArray[Any]:
 def read_runs(volume: Volume, raw: NDArray[Any], item_size: int) -> Ragged:
     """What the pointers in `raw` point to. A null pointer is missing."""
     pointers = as_pointers(volume, raw)
-    addresses, sizes = pointers["address"].copy(), pointers["length"].astype(np.int64)
-    missing = addresses == 0
+    missing, sizes = pointers["address"] == 0, pointers["length"].astype(np.int64)
     sizes *= item_size
     sizes[missing] = 0
     if sizes.max(initial=0) > volume.end:
         volume.check_range(0, int(sizes.max()), "variable-length element")
     volume.afford(int(sizes.sum()))
-    filled = slice(None) if sizes.all() else np.flatnonzero(sizes > 0)
-    addresses, indexes, lengths = addresses[filled], pointers["index"].copy()[filled], sizes[filled]
+    filled = slice(None) if sizes.all() else sizes > 0
+    addresses, indexes = (np.ascontiguousarray(pointers[name][filled]) for name in ("address", "index"))
+    lengths = sizes[filled]
     if len(lengths) < _FEW:
         wanted = zip(addresses.tolist(), indexes.tolist(), lengths.tolist())
         data = np.frombuffer(b"".join([read_object(volume, *pointer) for pointer in wanted]), np.uint8)
