@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import product
 from math import prod
@@ -25,6 +27,7 @@ from h5lite._runtime.workers import all_results
 from h5lite._storage.cache import Cache
 from h5lite._structures.volume import Volume
 
+_MOST_ROWS_IN_TURNS = 1 << 14
 _MOST_LOOKUPS = 100_000  # past this, walking the index is bounded by the file's size, and lookups aren't
 _PREFETCH_BYTES = 64 << 20
 _USUAL_CHUNK_BYTES = 16 << 20  # up to here, a chunk is decoded whatever the limit on results
@@ -133,6 +136,9 @@ class ChunkRead:
         self._pipeline, self._cache = dataset.pipeline, _chunk_cache(dataset)
         self._found, self._is_covered = _find_chunks(dataset, layout, selection)
         self._is_verbatim = not self._pipeline.filters and is_whole_element(fields, layout.element_size)
+        # Spreading a short chunk over many columns is so many brief steps that threads would only trade Python's lock.
+        takes_turns = len(fields) > 1 and prod(layout.shape) <= _MOST_ROWS_IN_TURNS
+        self._turn = threading.Lock() if takes_turns else nullcontext()
 
     def run(self) -> list[Array]:
         volume, found, cache, chunk_bytes = self._dataset.volume, self._found, self._cache, self._pipeline.chunk_bytes
@@ -158,7 +164,8 @@ class ChunkRead:
             dataset.volume.read_into(chunk.address, targets[0].reshape(-1).view(np.uint8).data, "chunk")
         else:
             data, shuffled = _load(dataset, pipeline, self._cache, position, chunk)
-            scatter(data, pipeline.spec.shape, shuffled, inside, self._fields, targets)
+            with self._turn:
+                scatter(data, pipeline.spec.shape, shuffled, inside, self._fields, targets)
 
 
 def _takes_whole(target: Array, chunk: Chunk, pipeline: Pipeline) -> bool:
