@@ -93,6 +93,12 @@ def shown_links(group: Node, links: list[Link]) -> list[Link]:
     return links
 
 
+def _is_hidden(node: Node, as_stored: bool) -> bool:
+    if labels.is_bookkeeping(node):
+        return True
+    return not as_stored and any(convention.hides(node) for convention in conventions_of(node))
+
+
 def members_of(
     group: Node, with_bookkeeping: bool = False, most: int | None = None, as_stored: bool = False
 ) -> Iterator[tuple[Link, Node | H5Error]]:
@@ -105,22 +111,11 @@ def members_of(
 def followed(
     group: Node, links: list[Link], with_bookkeeping: bool = False, as_stored: bool = False
 ) -> Iterator[tuple[Link, Node | H5Error]]:
-    """As `members_of`, for some of the links. Like `shown_names`, it heeds no member's marks in a plain group."""
-    plain: bool | None = None  # found out at the first member that a convention would hide
-
-    def is_hidden(node: Node) -> bool:
-        nonlocal plain
-        if labels.is_bookkeeping(node):
-            return True
-        if as_stored or not any(convention.hides(node) for convention in conventions_of(node)):
-            return False
-        plain = is_plain(group) if plain is None else plain
-        return not plain
-
+    """As `members_of`, for some of the links."""
     for link in group.preloaded_links(links):
         try:
             node = group.follow(link)
-            if with_bookkeeping or not is_hidden(node):
+            if with_bookkeeping or not _is_hidden(node, as_stored):
                 yield link, node
         except H5Error as error:
             yield link, About(join_path((*group.path, link.name))).tell(error)

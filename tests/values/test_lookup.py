@@ -1,4 +1,4 @@
-"""Every way of listing a group shows the same members, whatever library left bookkeeping in it."""
+"""Listings and reads leave out the bookkeeping that a library left in a group."""
 
 import h5py
 import numpy as np
@@ -60,24 +60,25 @@ def test_so_does_one_that_starts_with_members_that_netcdf_does_not_mark(tmp_path
     assert_lists(file, "g", ["inner", "crs", "v"])
 
 
-def test_a_listing_asks_once_whose_its_group_is(file, monkeypatch):
+def test_reading_a_group_does_not_survey_it_for_each_bare_dimension(file, monkeypatch):
     with pytest.importorskip("netCDF4").Dataset(file, "w") as dataset:
         for number in range(20):
             dataset.createDimension(f"x{number}", 3)
     asked = []
     monkeypatch.setattr(lookup, "is_plain", lambda group: bool(asked.append(group)))
     assert h5.h5_ls(file) == []
-    assert len(asked) == 1
+    assert not asked
 
 
-def test_a_bare_dimension_copied_by_name_into_a_plain_group_is_shown(nc, file):
+def test_a_bare_dimension_among_plain_arrays_is_not_read_as_zeros(nc, file):
     h5.h5_write({"a": np.arange(3)}, file, "plain")
     h5.h5_copy(nc, "g/x", "plain/x", to_file=file)
-    assert_lists(file, "plain", ["a", "x"])
+    assert list(h5.h5_read(file, "plain")) == h5.h5_ls(file, "plain") == ["a"]
 
 
-def test_listings_agree_on_a_group_too_large_to_be_asked_about(nc, file, monkeypatch):
-    monkeypatch.setattr(recognition, "_LARGEST_COPIED", 1)
+@pytest.mark.parametrize("bound", ["_LARGEST_COPIED", "_MOST_ASKED"])
+def test_nor_is_one_in_a_group_too_large_to_survey(nc, file, monkeypatch, bound):
+    monkeypatch.setattr(recognition, bound, 0)
     h5.h5_copy(nc, "g", "g", to_file=file)
-    assert_lists(file, "g", ["x", "v"])
+    assert list(h5.h5_read(file, "g")) == h5.h5_ls(file, "g") == ["v"]
     assert_lists(nc, "g", ["v"])
