@@ -114,19 +114,23 @@ def resume_collection(edit: Transaction, address: int) -> None:
 def store_runs(edit: Transaction, runs: Ragged, item_size: int) -> NDArray[Any]:
     """Store each run as an object of its own, since libhdf5 frees one when it overwrites its pointer."""
     lengths = runs.lengths.reshape(-1)
-    present = None if runs.missing is None else np.flatnonzero(~runs.missing)
-    sizes = lengths if present is None else lengths.take(present)
-    pointers = np.zeros(len(lengths), codec.pointer_dtype(edit.widths))
+    present = None if runs.missing is None else ~runs.missing.reshape(-1)
+    sizes = lengths if present is None else lengths[present]
+    pointers = np.zeros(len(sizes), codec.pointer_dtype(edit.widths))
     if len(sizes):
         if sizes.max() >> 32:
             raise ConversionError("one element is 4 GiB or more, which HDF5 can't point to. Split it, or use bytes")
-        pointers["length"] = lengths if item_size == 1 else lengths // item_size
+        pointers["length"] = sizes if item_size == 1 else sizes // item_size
         first = 0
         for address, indexes in _store_objects(edit, runs.data, sizes):
-            places = slice(first, first + len(indexes)) if present is None else present[first : first + len(indexes)]
-            pointers["address"][places], pointers["index"][places] = address, indexes
+            own = pointers[first : first + len(indexes)]
+            own["address"], own["index"] = address, indexes
             first += len(indexes)
-    return pointers.view(f"V{pointers.itemsize}").reshape(runs.shape)
+    elements = pointers.view(f"V{pointers.itemsize}")
+    if present is not None:
+        elements, stored = np.zeros(len(lengths), elements.dtype), elements
+        elements[present] = stored
+    return elements.reshape(runs.shape)
 
 
 def _store_objects(
@@ -170,7 +174,7 @@ def _settle(edit: Transaction, address: int, objects: NDArray[np.int64]) -> bool
     block = edit.volume.read(address, collection_size(edit.volume, address), "global heap collection")
     indexes, sizes = objects.T
     is_full = HEAD + codec.footprints(sizes).sum() == len(block)
-    if not (is_full and codec.guess_starts(block, indexes, sizes) is not None):
+    if not (is_full and codec.guess_starts(np.frombuffer(block, np.uint8, offset=HEAD), indexes, sizes) is not None):
         contents = read_collection(edit.volume, address, block)[1]
         leaving = contents.live.intersection(indexes.tolist())
         if leaving != contents.live:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from h5lite._errors import UnsupportedError, damaged
 from h5lite._format.cursor import Widths
-from h5lite._format.ragged import Ragged, leading_bytes, run_mask
+from h5lite._format.ragged import Ragged, gather, leading_bytes, run_mask
 
 SIGNATURE = b"GCOL\1"
 SMALLEST_COLLECTION = 4096
@@ -80,11 +80,19 @@ def _encode_short(data: NDArray[np.uint8], sizes: NDArray[np.int64], indexes: ND
     return rows.view(np.uint8)
 
 
-def decode_short(block: bytes, indexes: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[np.uint8] | None:
-    """The objects' bytes, if they are short, are the collection's first ones in order, and have no wrong checksum."""
-    if not _are_short(sizes) or HEAD + len(sizes) * _SHORT.itemsize > len(block):
+def decode_objects(
+    objects: NDArray[np.uint8], indexes: NDArray[Any], sizes: NDArray[np.int64]
+) -> NDArray[np.uint8] | None:
+    """The bytes of objects that lie end to end. None unless they are the ones expected, with no wrong checksum."""
+    if _are_short(sizes):
+        return _decode_short(objects.view(_SHORT), indexes, sizes)
+    starts = guess_starts(objects, indexes, sizes)
+    if starts is None or not _are_sound(objects.view("<u4"), starts, sizes):
         return None
-    rows = np.frombuffer(block, _SHORT, len(sizes), HEAD)
+    return gather(objects, starts, sizes)
+
+
+def _decode_short(rows: NDArray[Any], indexes: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[np.uint8] | None:
     words, checksums = rows["data"].copy(), rows["checksum"].copy()
     if not (np.array_equal(rows["index"], indexes) and np.array_equal(rows["size"], sizes)):
         return None
@@ -135,11 +143,14 @@ def _weighed_by_running_sums(
     return result
 
 
-def verify_objects(block: bytes, starts: NDArray[np.int64], sizes: NDArray[np.int64], address: int) -> None:
+def _are_sound(words: NDArray[np.uint32], starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> bool:
     """Check those that have a checksum, among the objects whose data starts at these bytes."""
-    words = np.frombuffer(block + bytes(-len(block) % 4), "<u4")
     stored = words[(starts >> 2) - 3]
-    if stored.any() and ((stored != 0) & (stored != _checksums(words, starts, sizes))).any():
+    return not (stored.any() and ((stored != 0) & (stored != _checksums(words, starts, sizes))).any())
+
+
+def verify_objects(block: bytes, starts: NDArray[np.int64], sizes: NDArray[np.int64], address: int) -> None:
+    if not _are_sound(np.frombuffer(block + bytes(-len(block) % 4), "<u4"), starts, sizes):
         raise damaged("variable-length data fails its checksum", address)
 
 
@@ -172,13 +183,11 @@ def decode_contents(block: bytes, widths: Widths, address: int) -> Contents:
     return Contents(table[:, 0], table[:, 1], at, frozenset(found.keys() - dead))
 
 
-def guess_starts(block: bytes, indexes: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64] | None:
-    """Where the objects are if they are the collection's first ones, in order. That spares walking it."""
-    rooms = footprints(sizes)
-    ends = HEAD + np.cumsum(rooms)
-    if ends[-1] > len(block):
-        return None
-    starts = ends - rooms
-    words = np.frombuffer(block, "<i8", len(block) // 8)
+def guess_starts(
+    objects: NDArray[np.uint8], indexes: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> NDArray[np.int64] | None:
+    """Where each object's data starts, if they lie end to end in this order. The bytes must be just enough for that."""
+    rooms, words = footprints(sizes), objects.view("<i8")
+    starts = np.cumsum(rooms) - rooms
     is_right = np.array_equal(words[starts >> 3] & 0xFFFF, indexes) and np.array_equal(words[(starts >> 3) + 1], sizes)
     return starts + HEAD if is_right else None

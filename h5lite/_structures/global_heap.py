@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,8 @@ from h5lite._format.collection import (
     SIGNATURE,
     Contents,
     decode_contents,
-    decode_short,
-    guess_starts,
+    decode_objects,
+    footprints,
     pointer_dtype,
     verify_objects,
 )
@@ -23,6 +24,7 @@ from h5lite._structures.volume import Volume
 
 _WHAT = "global heap collection"
 _FEW = 16  # fewer pointers than this are followed faster without numpy
+_BATCH_BYTES = 1 << 20  # of collections that are taken apart as one, in steps long enough for other threads to run
 
 
 def collection_size(volume: Volume, address: int) -> int:
@@ -83,25 +85,53 @@ def read_runs(volume: Volume, raw: NDArray[Any], item_size: int) -> Ragged:
     return Ragged(data, sizes, missing if missing.any() else None).reshape(raw.shape)
 
 
+class _Share(NamedTuple):
+    """The pointers into one collection."""
+
+    address: int
+    pointers: slice
+    room: int  # that their objects take
+
+
 def _read_sorted(
     volume: Volume, addresses: NDArray[Any], indexes: NDArray[Any], sizes: NDArray[np.int64]
 ) -> NDArray[np.uint8]:
-    bounds = [0, *(np.flatnonzero(addresses[1:] != addresses[:-1]) + 1).tolist(), len(addresses)]
-    runs = [(int(addresses[start]), slice(start, stop)) for start, stop in zip(bounds, bounds[1:])]
-    volume.prefetch((address, 2 * HEAD * (run.stop - run.start) + int(sizes[run].sum())) for address, run in runs)
+    firsts = np.append(0, np.flatnonzero(addresses[1:] != addresses[:-1]) + 1)
+    slices, rooms = map(slice, firsts, [*firsts[1:], len(sizes)]), np.add.reduceat(footprints(sizes), firsts)
+    shares = list(map(_Share, addresses[firsts].tolist(), slices, rooms.tolist()))
+    volume.prefetch((share.address, 2 * share.room) for share in shares)
 
-    def read(job: tuple[int, slice]) -> NDArray[np.uint8]:
-        address, run = job
-        block = volume.read(address, collection_size(volume, address), _WHAT)
-        if (data := decode_short(block, indexes[run], sizes[run])) is not None:
-            return data
-        starts = guess_starts(block, indexes[run], sizes[run])
-        if starts is None:
-            contents = read_collection(volume, address, block)[1]
-            if indexes[run].max() >= len(contents.sizes) or (contents.sizes[indexes[run]] < sizes[run]).any():
-                raise damaged(f"the {_WHAT} lacks an object, or one is too short", address)
-            starts = contents.starts[indexes[run]]
-        verify_objects(block, starts, sizes[run], address)
-        return gather(np.frombuffer(block, np.uint8), starts, sizes[run])
+    def read(batch: list[_Share]) -> list[NDArray[np.uint8]]:
+        own = slice(batch[0].pointers.start, batch[-1].pointers.stop)
+        if (data := _read_leading(volume, batch, indexes[own], sizes[own])) is not None:
+            return [data]
+        if len(batch) > 1:
+            return [data for share in batch for data in read([share])]
+        return [_read_anywhere(volume, batch[0].address, indexes[own], sizes[own])]
 
-    return np.concatenate(list(map(read, runs)))  # its steps are too short for threads to gain
+    bounds = [0, *np.flatnonzero(np.diff(np.cumsum(rooms) // _BATCH_BYTES)) + 1, len(shares)]
+    return np.concatenate([data for start, stop in pairwise(bounds) for data in read(shares[start:stop])])
+
+
+def _read_leading(
+    volume: Volume, shares: list[_Share], indexes: NDArray[Any], sizes: NDArray[np.int64]
+) -> NDArray[np.uint8] | None:
+    """None unless the objects are sound, and are each collection's first ones in order. That spares walking it."""
+    if any(HEAD + share.room > collection_size(volume, share.address) for share in shares):
+        return None
+    for share in shares:
+        volume.check_range(share.address, HEAD + share.room, _WHAT)
+    objects, at = np.empty(sum(share.room for share in shares), np.uint8), 0
+    for address, _, room in shares:
+        volume.read_into(address + HEAD, objects[at : at + room].data, _WHAT)
+        at += room
+    return decode_objects(objects, indexes, sizes)
+
+
+def _read_anywhere(volume: Volume, address: int, indexes: NDArray[Any], sizes: NDArray[np.int64]) -> NDArray[np.uint8]:
+    block, contents = read_collection(volume, address)
+    if indexes.max() >= len(contents.sizes) or (contents.sizes[indexes] < sizes).any():
+        raise damaged(f"the {_WHAT} lacks an object, or one is too short", address)
+    starts = contents.starts[indexes]
+    verify_objects(block, starts, sizes, address)
+    return gather(np.frombuffer(block, np.uint8), starts, sizes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from h5lite._format.collection import decode_short, encode_objects
+from h5lite._format.collection import decode_objects, encode_objects
 
 
 def test_short_objects_get_the_same_checksums_beside_a_long_one():
@@ -18,6 +18,6 @@ def test_short_objects_are_the_same_bytes_as_among_long_ones_and_damage_is_seen(
     data, indexes = random.integers(0, 256, sizes.sum(), np.uint8), np.arange(1, 201)
     short = encode_objects(data[:-200], sizes[:-1], 1)
     assert short.tobytes() == encode_objects(data, sizes, 1)[: len(short)].tobytes()
-    assert decode_short(bytes(16) + short.tobytes(), indexes, sizes[:-1]).tobytes() == data[:-200].tobytes()
+    assert decode_objects(short, indexes, sizes[:-1]).tobytes() == data[:-200].tobytes()
     short[24 * 7 + 16] ^= 1
-    assert decode_short(bytes(16) + short.tobytes(), indexes, sizes[:-1]) is None
+    assert decode_objects(short, indexes, sizes[:-1]) is None

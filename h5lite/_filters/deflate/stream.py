@@ -68,8 +68,9 @@ def compress(data: Bytes, planes: int, level: int, beside: int = 0) -> Buffer:
         return whole
     length = len(data) // planes
     noise = count_noisy(data.reshape(planes, length)) * length
-    parts = [*_header_and_blocks(data, noise, length, level, beside), deflate.adler32(data).to_bytes(4, "big")]
-    return np.concatenate([as_bytes(part) for part in parts])  # unlike bytes.join, this lets other threads run
+    parts: list[Any] = [*_header_and_blocks(data, noise, length, level, beside), deflate.adler32(data).to_bytes(4)]
+    # Unlike bytes.join, numpy lets other threads run. That pays for long noise, and not for many short blocks.
+    return np.concatenate([as_bytes(part) for part in parts]) if noise else b"".join(parts)
 
 
 def _header_and_blocks(data: Bytes, noise: int, length: int, level: int, beside: int) -> list[Buffer]:

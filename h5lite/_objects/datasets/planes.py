@@ -17,7 +17,7 @@ from h5lite._objects.nodes.selection import Subscript, take, view
 from h5lite._objects.nodes.source import Field, field_view
 
 _FEWEST_FOR_PLANEWISE = 512  # elements; for fewer, one transposing copy costs less than a call per plane
-_WIDEST_FOR_PLANEWISE = 32
+_MOST_FOR_PLANEWISE = 32  # planes
 _FEWEST_FOR_CASTS = 8192
 _JOINED_BYTES = 1 << 18  # at a time. Larger scratch arrays leave the cache, and come fresh from the system each time
 
@@ -36,52 +36,67 @@ def _bytes_of(array: Array) -> Array:
 
 def _suits_casts(values: Array) -> bool:
     """numpy vectorises a cast between unsigned integers, unlike a strided copy of bytes."""
-    return values.size >= _FEWEST_FOR_CASTS and values.itemsize in (2, 4, 8) and values.flags.c_contiguous
+    return values.size >= _FEWEST_FOR_CASTS and values.flags.c_contiguous
 
 
-def _split_by_casting(data: Array, planes: list[Array]) -> None:
-    """View the words that start at each byte, and keep their lowest."""
+def _split(values: Array, planes: Array) -> None:
+    """Spread contiguous elements over byte planes."""
     size = len(planes)
-    for number, plane in enumerate(planes):
-        plane[:-1] = data[number : number - size].view(f"<u{size}")
-        plane[-1] = data[number - size]
+    if size in (2, 4, 8) and _suits_casts(values) and planes[0].flags.c_contiguous:
+        data, planes = values.reshape(-1).view(np.uint8), planes.reshape(size, -1)
+        # View the words that start at each byte, and keep their lowest.
+        planes[:, :-1] = np.ndarray((size, values.size - 1), f"<u{size}", data, strides=(1, size))
+        planes[:, -1] = data[-size:]
+    else:
+        planes[...] = _bytes_of(values).transpose(-1, *range(values.ndim))
 
 
-def _join_by_casting(planes: Array, data: Array) -> None:
-    """Join neighbouring planes into words twice as wide, until they are whole."""
-    while len(planes) > 2:
-        wide, halves = f"<u{2 * planes.itemsize}", np.empty(planes.size + 1, planes.dtype)
-        halves[0] = 0
-        halves[1:].view(wide).reshape(-1, planes.shape[1])[...] = planes[1::2]  # half a word late, so shifted up
-        joined = halves[:-1].view(wide).reshape(-1, planes.shape[1])
-        joined |= planes[::2]
-        planes = joined
+def _paired(planes: Array) -> Array:
+    """Each two neighbouring planes as one, of words twice as wide."""
+    wide, halves = f"<u{2 * planes.itemsize}", np.empty(planes.size + 1, planes.dtype)
+    halves[0] = 0
+    halves[1:].view(wide).reshape(-1, planes.shape[1])[...] = planes[1::2]  # half a word late, so shifted up
+    joined = halves[:-1].view(wide).reshape(-1, planes.shape[1])
+    joined |= planes[::2]
+    return joined
+
+
+def _join_pair(planes: Array, data: Array) -> None:
+    """Like `_paired`, for the last two planes, and into the result."""
     whole, halves = data.view(f"<u{2 * planes.itemsize}"), data.view(planes.dtype)
-    if planes.itemsize < 4:
-        halves[1:-1].view(whole.dtype)[...] = planes[1, :-1]
-        halves[0], halves[-1] = 0, planes[1, -1]
-        whole |= planes[0]
-    else:  # words this wide are copied one by one as quickly
-        whole[...] = planes[0]
-        halves[1::2] = planes[1]
+    halves[1:-1].view(whole.dtype)[...] = planes[1, :-1]
+    halves[0], halves[-1] = 0, planes[1, -1]
+    whole |= planes[0]
 
 
-def _join(planes: Array, target: Array) -> None:
-    """Interleave byte planes into the target's elements."""
-    table = _bytes_of(target)
-    if _suits_casts(target):
-        planes, table, step = (
-            planes.reshape(len(planes), -1),
-            table.reshape(target.size, -1),
-            _JOINED_BYTES // len(planes),
-        )
-        for start in range(0, target.size, step):
-            _join_by_casting(planes[:, start : start + step], table[start : start + step].reshape(-1))
-    elif target.size < _FEWEST_FOR_PLANEWISE or len(planes) > _WIDEST_FOR_PLANEWISE:
+def _interleave(planes: Array, table: Array) -> None:
+    """Copy each plane to its place along the table's last axis."""
+    if table.size < _FEWEST_FOR_PLANEWISE * len(planes) or len(planes) > _MOST_FOR_PLANEWISE:
         table[...] = planes.transpose(*range(1, planes.ndim), 0)
     else:
         for number, plane in enumerate(planes):
             table[..., number] = plane
+
+
+def _join_by_casting(planes: Array, table: Array) -> None:
+    if len(planes) in (2, 4):
+        _join_pair(_paired(planes) if len(planes) == 4 else planes, table.reshape(-1))
+        return
+    in_words = len(planes) // 4 * 4  # words wider than this are no quicker to make than to copy
+    _interleave(_paired(_paired(planes[:in_words])), table[:, :in_words].view("<u4"))
+    if in_words < len(planes):
+        _interleave(planes[in_words:], table[:, in_words:])
+
+
+def _join(planes: Array, target: Array) -> None:
+    """Interleave byte planes into the target's elements."""
+    table, size = _bytes_of(target), len(planes)
+    if size in (1, 3) or not _suits_casts(target):
+        _interleave(planes, table)
+        return
+    planes, table, step = planes.reshape(size, -1), table.reshape(-1, size), max(_JOINED_BYTES // size, 256)
+    for start in range(0, len(table), step):
+        _join_by_casting(planes[:, start : start + step], table[start : start + step])
 
 
 def is_whole_element(fields: Sequence[Field], size: int) -> bool:
@@ -171,9 +186,9 @@ def assemble(shape: Shape, size: int, parts: Sequence[Part], shuffle: bool, fill
         planes.reshape(size, -1)[...] = np.frombuffer(fill, np.uint8)[:, None] if fill else 0
     corner = planes if extent == shape else planes[(slice(None), *map(slice, extent))]
     for offset, dtype, values in parts:
-        own, target = values.astype(dtype, order="C", copy=False), corner[offset : offset + dtype.itemsize]
-        if _suits_casts(own) and target[0].flags.c_contiguous:
-            _split_by_casting(own.reshape(-1).view(np.uint8), [plane.reshape(-1) for plane in target])
-        else:
-            target[...] = _bytes_of(own).transpose(-1, *range(len(shape)))
+        target = corner[offset : offset + dtype.itemsize]
+        if values.dtype.kind == dtype.kind == "S" and values.itemsize < dtype.itemsize:  # a cast would pad each text
+            target[values.itemsize :] = 0
+            target, dtype = target[: values.itemsize], values.dtype
+        _split(values.astype(dtype, order="C", copy=False), target)
     return planes.reshape(-1)

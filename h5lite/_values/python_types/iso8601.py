@@ -23,7 +23,8 @@ _TEMPLATE = np.frombuffer(b"0000-00-00T00:00:00", np.uint8)
 _LEEWAY = np.where(ord("0") == _TEMPLATE, 9, 0)  # how far each byte may exceed the template's
 _DATE_BYTES, _WHOLE_BYTES = 10, len(_TEMPLATE)
 _DAY = 86_400
-_CLOCK = ((11, 3600, 24), (14, 60, 60), (17, 1, 60))  # where hours, minutes and seconds stand, their length and count
+_TIME_PAIRS = (0, 2, 5, 8, 11, 14, 17)  # where each two digits stand, from the century's to the second's
+_DATE_PAIRS, _COUNTS = _TIME_PAIRS[:4], (100, 100, 12, 31, 24, 60, 60)
 _FOUR_DIGIT_YEARS = range(*np.array(["1000", "10000"], "M8[s]").astype(np.int64).tolist())  # in seconds
 _MANY = 1024  # times, from which on it pays to work on their parts
 _CACHED = 1 << 15  # times, whose texts stay in the cache while each of their parts is looked at
@@ -189,7 +190,7 @@ def _parse_own(texts: Array, dtype: DType) -> Array | None:
     tails = table[:, :0] if is_whole else table[:, whole:] * (table[:, whole:] != ord("Z"))
     if not is_whole and not _are_fractions(tails, DIGITS.get(unit, 0)):
         return None
-    values = _parse_in_parts(table, tails, unit) if len(table) >= _MANY and unit != "D" else None
+    values = _parse_in_parts(table, tails, unit) if len(table) >= _MANY else None
     if values is None:  # numpy warns of any zone
         values = _parsed((table * (table != ord("Z"))).view(f"S{table.shape[1]}")[:, 0], dtype)
     return values
@@ -201,24 +202,37 @@ def _parsed(texts: Array, dtype: DType | str) -> Array:
 
 
 def _parse_in_parts(table: Array, tails: Array, unit: str) -> Array | None:
-    """numpy parses each run of one date once. None if a clock shows no time."""
-    clock = np.zeros(len(table), np.int32)
-    for at, seconds_in_one, count in _CLOCK:
-        pairs = _column(table, at, "<u2").copy()
-        numbers = (pairs & 15) * 10 + (pairs >> 8 & 15)
-        if numbers.max() >= count:
-            return None
-        clock += numbers * np.int32(seconds_in_one)
-    heads, ends = _column(table, 0, "u8").copy(), _column(table, 8, "u2").copy()  # the bytes "YYYY-MM-" and "DD"
-    starts = np.flatnonzero(np.append(True, (heads[1:] != heads[:-1]) | (ends[1:] != ends[:-1])))
-    midnights = _parsed(_column(table, 0, f"S{_DATE_BYTES}")[starts], "M8[D]").view(np.int64) * _DAY
-    ticks = np.repeat(midnights, np.diff(starts, append=len(table)))
-    ticks += clock
-    ticks *= 10 ** DIGITS[unit]
-    for place in range(1, min(tails.shape[1], DIGITS[unit] + 1)):
+    """None if one is no day of the calendar, or its clock shows no time."""
+    numbers = np.stack([_column(table, at, "<u2") for at in (_DATE_PAIRS if unit == "D" else _TIME_PAIRS)])
+    numbers &= 0x0F0F
+    numbers *= 10 << 8 | 1  # the high byte becomes ten times the first digit, plus the second
+    numbers >>= 8
+    numbers[2:4] -= 1  # months and days now count from 0, and one that was 00 is huge
+    if (numbers.max(axis=1) >= _COUNTS[: len(numbers)]).any():
+        return None
+    century, year, month, day, *clock = numbers
+    months = np.multiply(century, 1200, dtype=np.intp) + (year * 12 + month)
+    firsts, lengths = _calendar()
+    if (day >= lengths.take(months)).any():
+        return None
+    ticks = np.add(firsts.take(months), day, dtype=np.int64)
+    if clock:
+        hours, minutes, seconds = clock
+        ticks *= _DAY
+        ticks += np.multiply(hours, 3600, dtype=np.int32) + (minutes * 60 + seconds)
+        ticks *= 10 ** DIGITS[unit]
+    for place in range(1, min(tails.shape[1], DIGITS.get(unit, 0) + 1)):
         ticks += (tails[:, place] & 15) * np.int32(10 ** (DIGITS[unit] - place))
     values: Array = ticks.view(f"M8[{unit}]")
     return values
+
+
+@cache
+def _calendar() -> tuple[Array, Array]:
+    """Each month's first day and its length, for the years of four digits. The calendar repeats after 400 years."""
+    cycle = np.arange("0000-01", "0400-02", dtype="M8[M]").astype("M8[D]").view(np.int64)
+    lengths = np.tile(np.diff(cycle).astype(np.uint8), 25)
+    return cycle[0] + np.cumsum(lengths, dtype=np.int64) - lengths, lengths
 
 
 def _extremes(table: Array) -> Array:

@@ -91,7 +91,7 @@ def store(spec: Spec, data: Text, choice: Choice) -> Column:
         stored = _checked_type(data, lengths, stored)
     if types.is_variable(stored):
         return Column(spec, Elements(stored, lengths.shape, data.runs, True))
-    fixed = data.values.to_fixed(stored.size) if isinstance(data.values, Ragged) else data.values
+    fixed = data.fixed()
     if isinstance(stored, StringType) and stored.padding == types.SPACE_PADDED:
         table = byte_table(fixed.astype(f"S{stored.size}"))
         fixed = np.where(table == 0, np.uint8(ord(" ")), table).view(f"S{stored.size}").reshape(lengths.shape)

@@ -38,8 +38,24 @@ def test_fractions_may_differ_in_length():
     assert np.array_equal(got, np.array([text.decode().rstrip("Z") for text in texts], "M8[us]"))
 
 
+def test_every_day_of_the_calendar_is_parsed_as_by_numpy():
+    days = np.arange("0000-01-01", "10000-01-01", dtype="M8[D]")
+    some = np.concatenate([days[::29], days[700_000:780_000], days[-400:]])
+    assert np.array_equal(from_iso(Text(some.astype("S10")), some.dtype), some)
+
+
+BAD_DAYS = ["2024-02-30", "2023-02-29", "1900-02-29", "2024-04-31", "2024-00-10", "2024-13-01", "2024-01-00"]
+BAD_CLOCKS = ["24:00:00Z", "00:60:00Z", "00:00:61Z", "00:00:00Z5"]
+
+
+@pytest.mark.parametrize("bad", BAD_DAYS)
+def test_one_impossible_day_among_many_is_refused(bad):
+    with pytest.raises(ConversionError, match="not an ISO 8601 time"):
+        from_iso(Text(np.array([b"2024-01-01"] * 2000 + [bad.encode()])), np.dtype("M8[D]"))
+
+
 @pytest.mark.parametrize(
-    "bad", ["2024-02-30T00:00:00Z", "2024-01-01T25:00:00Z", "2024-01-01T00:61:00Z", "2024-01-01T00:00:00Z5"]
+    "bad", [*(f"{day}T00:00:00Z" for day in BAD_DAYS), *(f"2024-01-01T{clock}" for clock in BAD_CLOCKS)]
 )
 def test_one_impossible_time_among_many_is_refused(bad):
     good = [b"2024-01-01T00:00:00Z", b"2024-01-02T00:00:00Z"] * 1000
