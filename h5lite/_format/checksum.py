@@ -6,6 +6,8 @@ import struct
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import Literal
 
 from h5lite._errors import damaged
 from h5lite._format.cursor import round_up
@@ -16,6 +18,7 @@ _MASK = 0xFFFFFFFF
 _TWICE = 0x100000001  # puts a copy of a word above it, so that a shift rotates
 _TRIPLES = struct.Struct("<3I").iter_unpack
 _FINAL_ROTATIONS = (14, 11, 25, 16, 4, 14, 24)
+_LITTLE: Literal["little"] = "little"
 _SEED = 0xDEADBEEF
 _FEWEST_LANES, _MOST_LANES = 3, 256
 
@@ -107,7 +110,7 @@ def _hash_in_lanes(blocks: list[bytes]) -> tuple[int, ...]:
     table = array("I", bytes(2 * count * longest))  # a row for each word
     for lane, block in enumerate(blocks):
         table[2 * lane :: 2 * count] = array("I", block.ljust(longest, b"\0"))
-    words = iter([int.from_bytes(row, "little") for (row,) in struct.iter_unpack(f"{8 * count}s", table)])
+    words = map(int.from_bytes, struct.unpack(f"{8 * count}s" * (longest // 4), table), repeat(_LITTLE))
     rounds = list(zip(words, words, words))
     ones = int.from_bytes(b"\1\0\0\0\0\0\0\0" * count, "little")
     mask, carry = ones * _MASK, ones << 62  # the carry keeps a subtraction from borrowing from the next lane

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from struct import Struct
 from typing import Any, NamedTuple
 
@@ -57,6 +58,20 @@ def from_text(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
+@lru_cache(64)
+def field_sizes(fields: str, widths: Widths) -> list[int]:
+    """Each character is a field: a digit for its bytes, O for an address that may be undefined, or L for a length."""
+    return [{"O": widths.offsets, "L": widths.lengths}.get(size) or int(size) for size in fields]
+
+
+@lru_cache(64)
+def _layout(fields: str, widths: Widths) -> tuple[Struct, list[int], int]:
+    """With which fields are addresses, and the undefined one. No file is so large as to use more than 8 bytes."""
+    codes = [{1: "B", 2: "H", 4: "I"}.get(size) or f"Q{size - 8}x" for size in field_sizes(fields, widths)]
+    addresses = [at for at, size in enumerate(fields) if size == "O"]
+    return Struct("<" + "".join(codes)), addresses, (1 << 8 * min(8, widths.offsets)) - 1
+
+
 class Cursor:
     """Reads one structure. Running past its end is a FormatError that names it."""
 
@@ -87,7 +102,20 @@ class Cursor:
         return tuple([int.from_bytes(data[at : at + size], "little") for at in range(0, len(data), size)])
 
     def unpack(self, layout: Struct) -> tuple[Any, ...]:
-        return layout.unpack(self.take(layout.size))
+        start = self.at
+        self.at = end = start + layout.size
+        if end > len(self.data):
+            raise self.damaged("ends too early")
+        return layout.unpack_from(self.data, start)
+
+    def fields(self, fields: str) -> list[Any]:
+        """Many numbers at once, spelled as for `field_sizes`."""
+        layout, addresses, undefined = _layout(fields, self.widths)
+        values = list(self.unpack(layout))
+        for at in addresses:
+            if values[at] == undefined:
+                values[at] = None
+        return values
 
     def length(self) -> int:
         return self.uint(self.widths.lengths)
@@ -112,8 +140,9 @@ class Cursor:
         return to_text(self.take(round_up(size + 1, pad_to))[:size])
 
     def signature(self, expected: bytes) -> None:
-        if self.take(len(expected)) != expected:
+        if not self.data.startswith(expected, self.at):
             raise self.damaged("is not where the file says it is")
+        self.at += len(expected)
 
     def version(self, lowest: int, highest: int) -> int:
         version = self.uint(1)

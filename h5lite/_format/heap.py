@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import struct
-from functools import lru_cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from h5lite._format.cursor import Cursor, Widths, bytes_for
+from h5lite._format.cursor import Cursor, Widths, bytes_for, field_sizes
 from h5lite._format.layout import Chunk
 
 CHECKSUMMED_BLOCKS = 2
@@ -19,6 +18,7 @@ LARGEST_MANAGED = 4096  # as in libhdf5. The format has no checksum for a larger
 OUR_WIDTH = 2
 _TRAILER, _TRAILER_MAGIC = struct.Struct("<4sH?x"), b"h5lt"
 TRAILER_SIZE = _TRAILER.size
+_HEADER_FIELDS = "2214LOLOLLLLLLLL2LL22O2"
 
 
 class HeapHeader(NamedTuple):
@@ -61,25 +61,11 @@ class HeapHeader(NamedTuple):
 
     def encode(self, widths: Widths) -> bytes:
         """Without the checksum."""
-        sizes = _field_sizes(widths)
+        sizes = field_sizes(_HEADER_FIELDS, widths)
         fields = [
             b"\xff" * size if value is None else value.to_bytes(size, "little") for value, size in zip(self, sizes)
         ]
         return b"FRHP\0" + b"".join(fields)
-
-
-_FIELD_SIZES = "2214LOLOLLLLLLLL2LL22O2"  # bytes, or O for an address and L for a length
-_ADDRESS_FIELDS = [at for at, size in enumerate(_FIELD_SIZES) if size == "O"]
-
-
-@lru_cache(8)
-def _field_sizes(widths: Widths) -> list[int]:
-    return [{"O": widths.offsets, "L": widths.lengths}.get(size) or int(size) for size in _FIELD_SIZES]
-
-
-@lru_cache(8)
-def _fields(widths: Widths) -> struct.Struct:
-    return struct.Struct("".join(f"{size}s" for size in _field_sizes(widths)))
 
 
 def is_huge(heap_id: bytes) -> bool:
@@ -116,14 +102,9 @@ def heap_header_size(widths: Widths) -> int:
 
 def decode_heap_header(cursor: Cursor) -> HeapHeader:
     cursor.signature(b"FRHP\0")
-    fields = cursor.unpack(_fields(cursor.widths))
-    values: list[Any] = [int.from_bytes(field, "little") for field in fields]
-    for at in _ADDRESS_FIELDS:
-        if not fields[at].strip(b"\xff"):
-            values[at] = None
-    header = HeapHeader._make(values)
+    header = HeapHeader._make(cursor.fields(_HEADER_FIELDS))
     powers = header.width, header.first_block_size, header.largest_block_size
-    if any(power.bit_count() != 1 for power in powers) or not header.root_rows <= header.offset_bits <= 64:
+    if {*map(int.bit_count, powers)} != {1} or not header.root_rows <= header.offset_bits <= 64:
         raise cursor.damaged("has impossible sizes")
     return header
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from h5lite._errors import UnsupportedError
@@ -48,6 +49,7 @@ class Superblock(NamedTuple):
         return sealed(b"".join((SIGNATURE, bytes([self.version, *self.widths, self.flags]), *fields)))
 
 
+@lru_cache(8)  # each call on a file reads it anew
 def decode_superblock(data: bytes) -> Superblock:
     cursor = Cursor(data, STANDARD_WIDTHS, "superblock", 0)
     cursor.signature(SIGNATURE)

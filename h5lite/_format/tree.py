@@ -44,9 +44,10 @@ class Level(NamedTuple):
         return start + total.to_bytes(self.total_bytes, "little") if self.total_bytes else start
 
     def total(self, pointers: list[bytes]) -> int:
-        """How many records lie below them."""
-        at = self.pointer_bytes - (self.total_bytes or self.count_bytes)
-        return sum([int.from_bytes(pointer[at:], "little") for pointer in pointers])
+        """How many records lie below them. The counts are summed a byte at a time."""
+        joined, size = b"".join(pointers), self.total_bytes or self.count_bytes
+        first = self.pointer_bytes - size
+        return sum([sum(joined[first + at :: self.pointer_bytes]) << 8 * at for at in range(size)])
 
 
 class TreeHeader(NamedTuple):
@@ -85,8 +86,7 @@ def tree_header_size(widths: Widths) -> int:
 
 def decode_tree_header(cursor: Cursor) -> TreeHeader:
     cursor.signature(b"BTHD\0")
-    fields = cursor.unpack(_FIELDS)
-    address, records, total = cursor.optional_address(), cursor.uint(2), cursor.length()
+    *fields, address, records, total = cursor.fields("142211O2L")
     header = TreeHeader._make((*fields, Pointer(address, records, total) if address is not None and records else None))
     if not 0 < header.record_size <= header.node_size - _NODE_OVERHEAD or header.depth > _MAX_DEPTH:
         raise cursor.damaged("has impossible sizes")
