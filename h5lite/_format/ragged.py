@@ -29,7 +29,7 @@ class Ragged(NamedTuple):
     def from_fixed(cls, fixed: NDArray[np.bytes_]) -> Ragged:
         """From text that is padded with NULs."""
         if lacks_only_last_byte(fixed):
-            lengths = np.full(fixed.shape, fixed.itemsize - 1, np.int64)
+            lengths = np.broadcast_to(np.int64(fixed.itemsize - 1), fixed.shape)
             return cls(byte_table(_in_width(fixed, fixed.itemsize - 1)).reshape(-1), lengths)
         lengths = np.char.str_len(fixed).astype(np.int64, copy=False).reshape(fixed.shape)
         longest = int(lengths.max(initial=0))
