@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from operator import itemgetter
 
 from h5lite._errors import H5Error, UnsupportedError, damaged
@@ -30,13 +30,16 @@ def read_header(volume: Volume, address: int) -> Header:
     return header
 
 
-def read_headers(volume: Volume, addresses: Iterable[int]) -> dict[int, Header]:
-    """Many headers, with their checksums verified together, and without the cache. Damaged ones are left out."""
+def read_headers(volume: Volume, addresses: Iterable[int]) -> Iterator[Header]:
+    """Many headers, with their checksums verified together, and without the cache. Damaged ones are left out.
+
+    Each is decoded when it is asked for. Thousands that lived at once would keep the garbage collector busy.
+    """
     unwritten, firsts = volume.unwritten_headers, []
     wanted = dict.fromkeys(addresses)
-    headers = {address: unwritten[address] for address in wanted if address in unwritten}
-    volume.prefetch((address, _USUAL_SIZE) for address in wanted)
-    stored = [address for address in wanted if address not in headers]
+    stored = [address for address in wanted if address not in unwritten]
+    yield from [unwritten[address] for address in wanted if address in unwritten]
+    volume.prefetch((address, _USUAL_SIZE) for address in stored)
     origin, stretch = _stretch_holding(volume, stored)
     for address in stored:
         try:
@@ -48,16 +51,15 @@ def read_headers(volume: Volume, addresses: Iterable[int]) -> dict[int, Header]:
     for address, block, start, style, link_count in firsts:
         try:
             if style.version == 1 or next(checksums) == int.from_bytes(block[-4:], "little"):
-                headers[address] = _assemble(volume, address, block, start, style, link_count)
+                yield _assemble(volume, address, block, start, style, link_count)
         except H5Error:
             continue
-    return headers
 
 
 def preload_headers(volume: Volume, addresses: Iterable[int]) -> None:
     """Cache many headers. A damaged one is left for `read_header` to report."""
     wanted = [address for address in addresses if volume.cache.get(address) is None]
-    for header in read_headers(volume, wanted).values():
+    for header in read_headers(volume, wanted):
         remember_header(volume, header)
 
 

@@ -174,9 +174,9 @@ def assemble(shape: Shape, size: int, parts: Sequence[Part], shuffle: bool, fill
     """A whole chunk's bytes. Where the parts are smaller than the chunk, the rest holds the fill value."""
     extent = parts[0].values.shape
     is_covered = extent == shape and sum([part.dtype.itemsize for part in parts]) == size
+    if is_covered and len(parts) == 1 and not (shuffle and parts[0].values.size >= _FEWEST_FOR_CASTS):
+        return shuffled_bytes(np.ascontiguousarray(parts[0].values, parts[0].dtype), shuffle)
     if not shuffle:
-        if is_covered and len(parts) == 1:
-            return np.ascontiguousarray(parts[0].values, parts[0].dtype).reshape(-1).view(np.uint8)
         elements = blank_elements(shape, size, fill)
         for offset, dtype, values in parts:
             field_view(view(elements, map(slice, extent)), offset, dtype)[...] = values

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -49,12 +49,12 @@ class Removal:
         """One hard link to this object goes."""
         pending = [address]
         while pending:
-            batch, pending[-_BATCH:] = pending[-_BATCH:], []
-            headers = read_headers(self._edit.volume, batch)
+            batch, pending[-_BATCH:] = Counter(pending[-_BATCH:]), []
             freed: list[Extent] = []
-            for header in filter(None, map(headers.get, batch)):
-                lost = self._lost_links[header.address] = self._lost_links[header.address] + 1
-                if lost == header.link_count:
+            for header in read_headers(self._edit.volume, batch):
+                before = self._lost_links[header.address]
+                lost = self._lost_links[header.address] = before + batch[header.address]
+                if before < header.link_count <= lost:
                     pending += self._delete(header, freed)
             self._edit.free(freed)
 

@@ -6,16 +6,16 @@ damaged is left to the ordinary reader, which also raises the errors.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from h5lite._errors import H5Error
 from h5lite._filters.pipeline import Pipeline
 from h5lite._format.dtypes import raw_dtype
-from h5lite._format.header import Header, Kind
+from h5lite._format.header import Kind
 from h5lite._format.layout import Chunked, Compact, Contiguous, Index, Layout, decode_layout
 from h5lite._format.links import HARD, Link
 from h5lite._hints.hint import StaleHintError
@@ -36,46 +36,40 @@ _BATCH = 1024
 _LARGEST = 1 << 14  # bytes of one dataset's elements
 
 
-class _Sibling(NamedTuple):
-    link: Link
-    layout: bytes
-    header: Header
+Layouts = dict[int, bytes]  # the layout messages of datasets that are otherwise alike, by their headers' addresses
 
 
 def read_siblings(group: Node, links: list[Link]) -> Iterator[dict[str, Any]]:
     """The values of some of the members, by name, a bounded number at a time."""
     links = [link for link in links if link.kind == HARD and not may_be_label(link.name)]
     for start in range(0, len(links), _BATCH):
-        found = False
-        for alike in _by_likeness(group, links[start : start + _BATCH]):
-            if len(alike) >= _FEWEST and (values := _read_alike(group, alike)):
+        batch, found = {link.address: link for link in links[start : start + _BATCH]}, False
+        for alike in _by_likeness(group, batch):
+            if values := _read_alike(group.follow(batch[next(iter(alike))]), alike):
                 found = True
-                yield values
-            else:
-                for sibling in alike:
-                    remember_header(group.volume, sibling.header)
+                yield {batch[address].name: value for address, value in values.items()}
         if not found:  # the group is of another sort, and its further headers would only be read twice
             return
 
 
-def _by_likeness(group: Node, links: list[Link]) -> list[list[_Sibling]]:
-    headers = read_headers(group.volume, [link.address for link in links])
-    classes: dict[object, list[_Sibling]] = {}
-    for link in links:
-        if header := headers.get(link.address):
-            layout, others = b"", []
-            for message in header.messages:
-                if message.kind == Kind.LAYOUT:
-                    layout = message.body
-                else:
-                    others.append(message)
-            classes.setdefault(tuple(others), []).append(_Sibling(link, layout, header))
-    return list(classes.values())
+def _by_likeness(group: Node, addresses: Iterable[int]) -> list[Layouts]:
+    classes: dict[object, Layouts] = {}
+    for header in read_headers(group.volume, addresses):
+        layout, others = b"", []
+        for message in header.messages:
+            if message.kind == Kind.LAYOUT:
+                layout = message.body
+            else:
+                others.append(message)
+        alike = classes.setdefault(tuple(others), {})
+        alike[header.address] = layout
+        if len(alike) < _FEWEST:  # the ordinary reader may want it
+            remember_header(group.volume, header)
+    return [alike for alike in classes.values() if len(alike) >= _FEWEST]
 
 
-def _read_alike(group: Node, alike: list[_Sibling]) -> dict[str, Any]:
+def _read_alike(model: Node, alike: Layouts) -> dict[int, Any]:
     with suppress(H5Error, StaleHintError):
-        model = group.follow(alike[0].link)
         if model.kind == "dataset" and not conventions_of(model):
             return with_view(model, None, lambda view: _read_like(view, alike) if _is_plain(view) else {})
     return {}
@@ -93,14 +87,14 @@ def _is_plain(view: Any) -> bool:
     return is_number and (is_array or view.container == "scalar")
 
 
-def _read_like(view: Any, alike: list[_Sibling]) -> dict[str, Any]:
+def _read_like(view: Any, alike: Layouts) -> dict[int, Any]:
     model, slot = view.source, view.slot
     pipeline = model.pipeline if isinstance(model.layout, Chunked) else None
-    names, blocks = [], []
-    for sibling in alike:
-        block = _elements(model, pipeline, decode_layout(sibling.layout, model.volume.widths))
-        if block is not None and not held_in(model.volume, sibling.link.address):
-            names.append(sibling.link.name)
+    addresses, blocks = [], []
+    for address, layout in alike.items():
+        block = _elements(model, pipeline, decode_layout(layout, model.volume.widths))
+        if block is not None and not held_in(model.volume, address):
+            addresses.append(address)
             blocks.append(block)
     if not blocks:
         return {}
@@ -114,7 +108,7 @@ def _read_like(view: Any, alike: list[_Sibling]) -> dict[str, Any]:
         values = load_column(stored, None, slot.place)
     else:  # load_column would drop the hint of all for the sake of one
         values = registry.pack(slot.hinted, fetch_cells(stored, slot.hinted))
-    return dict(zip(names, map(np.ndarray.copy, values) if model.shape else values))
+    return dict(zip(addresses, map(np.ndarray.copy, values) if model.shape else values))
 
 
 def _elements(model: StoredDataset, pipeline: Pipeline | None, layout: Layout) -> bytes | memoryview | None:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from h5lite import Access, FormatError, UnsupportedError, h5_open, h5_read, h5_write
-from h5lite._values.groups import siblings
+from h5lite._values.groups import reader
 from tests.support import assert_same
 
 KINDS = {
@@ -36,8 +36,8 @@ def assert_as_each_alone(file):
 def test_they_come_back_in_order_each_with_its_own_memory(file, compress, monkeypatch):
     values = {f"{name} {n}": make(n) for n in range(5) for name, make in KINDS.items()}
     h5_write(values, file, compress=compress)
-    together, read_alike = [], siblings._read_alike
-    monkeypatch.setattr(siblings, "_read_alike", lambda *given: together.append(read_alike(*given)) or together[-1])
+    together, read_siblings = [], reader.read_siblings
+    monkeypatch.setattr(reader, "read_siblings", lambda *given: together.extend(read_siblings(*given)) or together)
     whole = assert_as_each_alone(file)
     assert list(whole) == list(values) and whole["floats 1"].flags.owndata and whole["floats 1"].flags.writeable
     assert {"floats 4", "narrowed 4", "int 4"} <= {name for some in together for name in some}
@@ -51,6 +51,14 @@ def test_what_h5py_wrote_or_changed(file):
             oracle[f"big{n}"] = np.array([n, 300], ">i4")
             oracle.create_dataset(f"unwritten{n}", (2,), "i2", fillvalue=7)
     assert assert_as_each_alone(file)["a3"][0] == 0.5
+
+
+def test_one_dataset_under_two_names_gives_two_arrays(file):
+    h5_write({f"a{n}": np.full(3, n + 0.5) for n in range(20)}, file)
+    with h5py.File(file, "r+") as oracle:
+        oracle["again"] = oracle["a7"]
+    whole = assert_as_each_alone(file)
+    assert whole["again"].tolist() == [7.5] * 3 and not np.shares_memory(whole["again"], whole["a7"])
 
 
 def test_a_transactions_changes_show(file):
