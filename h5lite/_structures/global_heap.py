@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,9 +97,10 @@ def _read_sorted(
     volume: Volume, addresses: NDArray[Any], indexes: NDArray[Any], sizes: NDArray[np.int64]
 ) -> NDArray[np.uint8]:
     firsts = np.append(0, np.flatnonzero(addresses[1:] != addresses[:-1]) + 1)
-    slices, rooms = map(slice, firsts, [*firsts[1:], len(sizes)]), np.add.reduceat(footprints(sizes), firsts)
+    rooms = np.add.reduceat(footprints(sizes), firsts)
+    slices = starmap(slice, pairwise([*firsts.tolist(), len(sizes)]))
     shares = list(map(_Share, addresses[firsts].tolist(), slices, rooms.tolist()))
-    volume.prefetch((share.address, 2 * share.room) for share in shares)
+    volume.prefetch((share.address, HEAD + share.room) for share in shares)
 
     def read(batch: list[_Share]) -> list[NDArray[np.uint8]]:
         own = slice(batch[0].pointers.start, batch[-1].pointers.stop)
@@ -117,10 +118,9 @@ def _read_leading(
     volume: Volume, shares: list[_Share], indexes: NDArray[Any], sizes: NDArray[np.int64]
 ) -> NDArray[np.uint8] | None:
     """None unless the objects are sound, and are each collection's first ones in order. That spares walking it."""
-    if any(HEAD + share.room > collection_size(volume, share.address) for share in shares):
-        return None
-    for share in shares:
-        volume.check_range(share.address, HEAD + share.room, _WHAT)
+    for address, _, room in shares:
+        if HEAD + room > min(collection_size(volume, address), volume.end - address):
+            return None
     objects, at = np.empty(sum(share.room for share in shares), np.uint8), 0
     for address, _, room in shares:
         volume.read_into(address + HEAD, objects[at : at + room].data, _WHAT)

@@ -45,7 +45,8 @@ def read_siblings(group: Node, links: list[Link]) -> Iterator[dict[str, Any]]:
     for start in range(0, len(links), _BATCH):
         batch, found = {link.address: link for link in links[start : start + _BATCH]}, False
         for alike in _by_likeness(group, batch):
-            if values := _read_alike(group.follow(batch[next(iter(alike))]), alike):
+            model = group.follow(batch[next(iter(alike))])
+            if values := _read_alike(model, alike):
                 found = True
                 yield {batch[address].name: value for address, value in values.items()}
         if not found:  # the group is of another sort, and its further headers would only be read twice
