@@ -3,6 +3,7 @@
 The list lies just past the end-of-file mark. libhdf5 ignores it when reading and cuts it off when writing, so it
 can't go stale. Its layout, all little-endian: "h5liteFS", its own address (8 bytes), the numbers of holes and of
 slack extents (4 each), an address and a size (8 each) for every one of them, and a CRC-32 of all that.
+The holes come in order of size, and the slack in order of address.
 """
 
 from __future__ import annotations
@@ -109,9 +110,10 @@ class FreeSpace:
         self._given_bounds[low:high] = (start, stop)[low % 2 : 2 - high % 2]
 
     def _take(self, holes: Table, slack: Table) -> None:
+        """The holes are in ascending order of size, as they are stored."""
         self._starts: list[int]
-        self._sizes: list[int]  # in ascending order
-        self._starts, self._sizes = holes.take(holes[:, 1].argsort(kind="stable"), 0).T.tolist()
+        self._sizes: list[int]
+        self._starts, self._sizes = holes.T.tolist()
         self._slack, self._new_slack = slack, list[Extent]()
 
     def _placed(self, start: int, size: int, whole: int) -> int:
@@ -173,7 +175,8 @@ class FreeSpace:
             self.end = min(self.end, round_up(max(start, lowest_end), self._page_size or 1))
             runs[-1, 1] = self.end - start
         is_hole &= runs[:, 1] >= _SMALLEST_HOLE
-        self._take(runs.compress(is_hole, 0), runs.compress(~is_hole & (runs[:, 1] > 0), 0))
+        holes = runs.compress(is_hole, 0)
+        self._take(holes.take(holes[:, 1].argsort(kind="stable"), 0), runs.compress(~is_hole & (runs[:, 1] > 0), 0))
 
     def _holes(self) -> Table:
         return np.array([self._starts, self._sizes], np.int64).T

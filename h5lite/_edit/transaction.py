@@ -110,8 +110,8 @@ class Transaction:
         """Fill space that was just allocated, once."""
         self.staging.write(self.volume.base + address, data)
 
-    def write_sealed(self, address: int, body: bytes, size: int = 0) -> None:
-        self.staging.write_sealed(self.volume.base + address, body, size or len(body) + 4)
+    def write_sealed(self, address: int, body: bytes) -> None:
+        self.staging.write_sealed(self.volume.base + address, body, len(body) + 4)
 
     def add(self, data: Bytes) -> int:
         address = self.allocate(len(data))
@@ -120,8 +120,9 @@ class Transaction:
 
     def add_sealed(self, body: bytes, size: int = 0, whole: int = 0) -> int:
         """Add `body` and its checksum, in a block of `size` bytes if that is given."""
-        address = self.allocate(size or len(body) + 4, whole)
-        self.write_sealed(address, body, size)
+        size = size or len(body) + 4
+        address = self.allocate(size, whole)
+        self.staging.write_sealed(self.volume.base + address, body, size)
         return address
 
     def is_new(self, address: int) -> bool:

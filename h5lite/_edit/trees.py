@@ -21,7 +21,7 @@ def _write_node(
     edit: Transaction, header: TreeHeader, level: Level, records: list[bytes], children: list[bytes]
 ) -> Pointer:
     address = edit.add_sealed(encode_node(header.kind, records, children), header.node_size)
-    return Pointer(address, len(records), len(records) + level.total(children))
+    return Pointer(address, len(records), len(records) + (level.total(children) if children else 0))
 
 
 def build_tree(edit: Transaction, kind: int, record_size: int, records: list[bytes]) -> int:

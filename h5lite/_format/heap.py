@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -138,23 +139,28 @@ class Geometry(NamedTuple):
         return at + min(number, direct) * (self.widths.lengths + 4)
 
 
-def decode_table(cursor: Cursor, table: HeapBlock, geometry: Geometry) -> list[HeapBlock]:
+def _entries(data: bytes, table: HeapBlock, geometry: Geometry, first: int) -> Cursor:
+    cursor = Cursor(data, geometry.widths, "fractal heap", table.stored.address)
     cursor.signature(b"FHIB\0")
-    cursor.at = geometry.head_size
+    cursor.at = geometry.entry_at(first)
+    return cursor
+
+
+def decode_table(data: bytes, table: HeapBlock, geometry: Geometry) -> list[HeapBlock]:
+    cursor = _entries(data, table, geometry, 0)
     places = product(range(table.rows), range(geometry.width))
     return [child for row, column in places if (child := _child(cursor, table, geometry, row, column))]
 
 
-def decode_child(cursor: Cursor, table: HeapBlock, geometry: Geometry, offset: int) -> HeapBlock | None:
+@lru_cache(32)  # each addition goes the same way to the last block
+def decode_child(data: bytes, table: HeapBlock, geometry: Geometry, offset: int) -> HeapBlock | None:
     """The one of a table's children that holds this offset of the heap's."""
-    cursor.signature(b"FHIB\0")
     within, width = offset - table.offset, geometry.width
     row = (within // (width * geometry.first_block_size)).bit_length()
     if within < 0 or row >= table.rows:
         return None
     column = within // (geometry.first_block_size << max(0, row - 1)) % width
-    cursor.at = geometry.entry_at(row * width + column)
-    return _child(cursor, table, geometry, row, column)
+    return _child(_entries(data, table, geometry, row * width + column), table, geometry, row, column)
 
 
 def _child(cursor: Cursor, table: HeapBlock, geometry: Geometry, row: int, column: int) -> HeapBlock | None:

@@ -93,19 +93,16 @@ def decode_tree_header(cursor: Cursor) -> TreeHeader:
     return header
 
 
-def used_node_size(header: TreeHeader, pointer: Pointer, depth: int, widths: Widths) -> int:
-    level = header.level(depth, widths)
+def used_node_size(header: TreeHeader, level: Level, pointer: Pointer) -> int:
     if pointer.records > level.capacity:
         raise damaged(f"a B-tree node can't hold the {pointer.records} records that it is said to", pointer.address)
     return _NODE_OVERHEAD + pointer.records * header.record_size + (pointer.records + 1) * level.pointer_bytes
 
 
-def decode_node(cursor: Cursor, header: TreeHeader, count: int, depth: int) -> Node:
-    cursor.signature(b"%b\0%c" % (b"BTIN" if depth else b"BTLF", header.kind))
+def decode_node(cursor: Cursor, header: TreeHeader, level: Level, count: int) -> Node:
+    cursor.signature(b"%b\0%c" % (b"BTIN" if level.pointer_bytes else b"BTLF", header.kind))
     records = cursor.unpack(_row_of(count, header.record_size))
-    if not depth:
-        return records, ()
-    return records, cursor.unpack(_row_of(count + 1, header.level(depth, cursor.widths).pointer_bytes))
+    return records, cursor.unpack(_row_of(count + 1, level.pointer_bytes)) if level.pointer_bytes else ()
 
 
 @lru_cache(256)

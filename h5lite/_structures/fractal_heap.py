@@ -179,7 +179,9 @@ class FractalHeap:
     def _children_of(self, tables: list[HeapBlock]) -> list[HeapBlock]:
         cursors = self.volume.checked_many(list(map(self.extent_of, tables)), _WHAT)
         return [
-            child for table, cursor in zip(tables, cursors) for child in decode_table(cursor, table, self._geometry)
+            child
+            for table, cursor in zip(tables, cursors)
+            for child in decode_table(cursor.data, table, self._geometry)
         ]
 
     def _managed_blocks(self) -> Iterator[HeapBlock]:
@@ -241,14 +243,14 @@ class FractalHeap:
         size = self._geometry.entry_at(block.rows * self.header.width) + 4 if block.rows else block.stored.size
         return block.stored.address, size
 
-    def _table(self, block: HeapBlock) -> Cursor:
+    def _table(self, block: HeapBlock) -> bytes:
         key = "heap table", block.stored.address, block.rows
         data: bytes | None = self.volume.cache.get(key)
         if data is None:
-            cursor = self.volume.checked(*self.extent_of(block), _WHAT)
-            self.volume.cache.put(key, cursor.data, 100 + len(cursor.data))
-            return cursor
-        return Cursor(data, self.volume.widths, _WHAT, block.stored.address)
+            address, size = self.extent_of(block)
+            data = verified(self.volume.read(address, size, _WHAT), _WHAT, address)
+            self.volume.cache.put(key, data, 100 + size)
+        return data
 
     def children(self, block: HeapBlock) -> list[HeapBlock]:
         return decode_table(self._table(block), block, self._geometry)

@@ -51,9 +51,10 @@ class Tree:
         key = "node", pointer.address, pointer.records, depth, self.header.record_size
         node: Node | None = self.volume.cache.get(key)
         if node is None:
-            size = used_node_size(self.header, pointer, depth, self.volume.widths)
+            level = self.header.level(depth, self.volume.widths)
+            size = used_node_size(self.header, level, pointer)
             cursor = self.volume.checked(pointer.address, size, "B-tree node")
-            node = decode_node(cursor, self.header, pointer.records, depth)
+            node = decode_node(cursor, self.header, level, pointer.records)
             self.volume.cache.put(key, node, 4 * size)
         return node
 
@@ -86,8 +87,8 @@ class Tree:
 
     def _level(self, pointers: list[Pointer], depth: int) -> Iterator[Node]:
         """Many nodes are read past the cache, and their checksums verified together."""
-        header, volume = self.header, self.volume
-        extents = [(pointer.address, used_node_size(header, pointer, depth, volume.widths)) for pointer in pointers]
+        header, volume, level = self.header, self.volume, self.header.level(depth, self.volume.widths)
+        extents = [(pointer.address, used_node_size(header, level, pointer)) for pointer in pointers]
         volume.prefetch(extents)
         if len(pointers) < _FEW:
             yield from (self.node(pointer, depth) for pointer in pointers)
@@ -95,7 +96,7 @@ class Tree:
         for start in range(0, len(pointers), _BATCH):
             cursors = volume.checked_many(extents[start : start + _BATCH], "B-tree node")
             for pointer, cursor in zip(pointers[start : start + _BATCH], cursors):
-                yield decode_node(cursor, header, pointer.records, depth)
+                yield decode_node(cursor, header, level, pointer.records)
 
     def in_order(self, pointer: Pointer | None = None, depth: int = 0) -> Iterator[bytes]:
         """Lazily, for a caller who stops early."""
