@@ -37,7 +37,9 @@ def pointer_dtype(widths: Widths) -> np.dtype[Any]:
 
 def footprints(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
     """The room that objects of these sizes take."""
-    return HEAD + ((sizes + 7) & ~7)
+    rooms = sizes + (HEAD + 7)
+    rooms &= ~7
+    return rooms
 
 
 def object_head(index: int, size: int, references: int = 0) -> bytes:

@@ -101,17 +101,21 @@ def _read_sorted(
     slices = starmap(slice, pairwise([*firsts.tolist(), len(sizes)]))
     shares = list(map(_Share, addresses[firsts].tolist(), slices, rooms.tolist()))
     volume.prefetch((share.address, HEAD + share.room) for share in shares)
-
-    def read(batch: list[_Share]) -> list[NDArray[np.uint8]]:
-        own = slice(batch[0].pointers.start, batch[-1].pointers.stop)
-        if (data := _read_leading(volume, batch, indexes[own], sizes[own])) is not None:
-            return [data]
-        if len(batch) > 1:
-            return [data for share in batch for data in read([share])]
-        return [_read_anywhere(volume, batch[0].address, indexes[own], sizes[own])]
-
     bounds = [0, *np.flatnonzero(np.diff(np.cumsum(rooms) // _BATCH_BYTES)) + 1, len(shares)]
-    return np.concatenate([data for start, stop in pairwise(bounds) for data in read(shares[start:stop])])
+    batches = [shares[start:stop] for start, stop in pairwise(bounds)]
+    return np.concatenate([data for batch in batches for data in _read_batch(volume, batch, indexes, sizes)])
+
+
+def _read_batch(
+    volume: Volume, batch: list[_Share], indexes: NDArray[Any], sizes: NDArray[np.int64]
+) -> list[NDArray[np.uint8]]:
+    """As one if it can be, and otherwise a collection at a time."""
+    own = slice(batch[0].pointers.start, batch[-1].pointers.stop)
+    if (data := _read_leading(volume, batch, indexes[own], sizes[own])) is not None:
+        return [data]
+    if len(batch) > 1:
+        return [data for share in batch for data in _read_batch(volume, [share], indexes, sizes)]
+    return [_read_anywhere(volume, batch[0].address, indexes[own], sizes[own])]
 
 
 def _read_leading(

@@ -9,6 +9,7 @@ import struct
 import zlib
 from bisect import bisect
 from collections.abc import Callable
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ _ISAL_LEVEL = 2
 _SMALLEST = 32768  # below this, a trial costs about as much as the search that it might spare
 _SHORTEST_PIECE, _LONGEST_PIECE = 8192, 65536
 _MOST_PLANES_OF_ONE_VALUE = 32
-_FEW_PIECES, _PROBES = 16, 32
+_FEW_PIECES, _PROBES, _FEW_RUNS = 16, 32, 6
 # Without history, ISA-L's first hash depends on its state's address, so equal chunks could give unequal bytes.
 _HISTORY = 8
 _TRIAL = 4096  # bytes
@@ -55,7 +56,8 @@ class _Piece(NamedTuple):
 class _Trials(NamedTuple):
     level: int  # zlib's
     window: int  # ISA-L's
-    history: int  # bytes before a sample
+    sample: int = _TRIAL  # bytes
+    history: int = WINDOW  # bytes before it
 
 
 def compress(data: Bytes, planes: int, level: int, beside: int = 0) -> Buffer:
@@ -81,8 +83,9 @@ def _header_and_blocks(data: Bytes, noise: int, length: int, level: int, beside:
         trial_end = min(start + max(length, _SHORTEST_PIECE), len(data))
         window = _WIDE if level == _LEVEL_WITHOUT_TRIALS or is_table else _better_window(data, trial_end)
         pieces = _quick_pieces(data, start, length, window)
-        history = _TRIAL if is_table else WINDOW  # a table's neighbouring planes have little in common
-        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, _Trials(level, window, history), beside):
+        # A table's planes are short, and its neighbouring ones have little in common.
+        trials = _Trials(level, window, _TRIAL // 2, _TRIAL) if is_table else _Trials(level, window)
+        if level == _LEVEL_WITHOUT_TRIALS or _is_small_enough(data, pieces, trials, beside):
             header = NARROW_HEADER if window == _NARROW and not noise else _WIDE_HEADER
             least = _least_saving(pieces, level)
             blocks = [block for piece in pieces for block in _deflated_or_stored(data, piece, least)]
@@ -116,16 +119,19 @@ def _deflated_or_stored(data: Bytes, piece: _Piece, least_saving: float) -> list
     return [piece.blocks] if piece.saving > least_saving * len(plain) else _stored(plain)
 
 
-def _trial(data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int, history: int = WINDOW) -> int:
+def _trial(
+    data: Bytes, end: int, packer: Callable[..., Any], level: int, window: int, sample: int, history: int
+) -> int:
     """The deflated size of a sample that ends here, given the bytes before it."""
-    start = end - _TRIAL
+    start = end - sample
     packing = packer(level, wbits=window, zdict=data[max(0, start - history) : start].data)
     return len(packing.compress(data[start:end].data) + packing.flush())
 
 
 def _better_window(data: Bytes, end: int) -> int:
     """Among independent values, such as counts, far matches come by chance and cost both size and time."""
-    narrow, wide = (_trial(data, end, isal_zlib.compressobj, _ISAL_LEVEL, window) for window in (_NARROW, _WIDE))
+    trial = partial(_trial, data, end, isal_zlib.compressobj, _ISAL_LEVEL)
+    narrow, wide = trial(_NARROW, _TRIAL, WINDOW), trial(_WIDE, _TRIAL, WINDOW)
     return _NARROW if narrow < 0.99 * wide else _WIDE
 
 
@@ -146,10 +152,10 @@ def _quick_pieces(data: Bytes, start: int, length: int, window: int) -> list[_Pi
 
 
 def _are_worth_a_code(data: Bytes, ends: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A piece that seems to be one run, as many planes of a table are, can share the next one's code."""
+    """A piece that seems to be a few runs, as many planes of a table are, can share the next one's code."""
     step = len(data) // len(ends) // _PROBES | 1
     probes = data[ends[:, None] - 1 - step * np.arange(_PROBES - 1)]
-    is_varied: NDArray[np.bool_] = (probes != probes[:, :1]).any(axis=1)
+    is_varied: NDArray[np.bool_] = (probes[:, 1:] != probes[:, :-1]).sum(axis=1) > _FEW_RUNS
     is_varied[-1] = True
     return is_varied
 
@@ -169,10 +175,11 @@ def _is_small_enough(data: Bytes, pieces: list[_Piece], trials: _Trials, beside:
 
 def _saving(data: Bytes, piece: _Piece, trials: _Trials) -> float:
     """The share of a piece's blocks that zlib would save, judging by its last bytes."""
-    best = _trial(data, piece.end, zlib.compressobj, trials.level, _WIDE, trials.history)
+    level, window, sample, history = trials
+    best = _trial(data, piece.end, zlib.compressobj, level, _WIDE, sample, history)
     # Handed its history, ISA-L finds repeats that it missed on the way, and a short sample hides a drifting histogram.
     # So what it really spent counts first, where the difference is too large for chance.
-    spent = len(piece.blocks) * _TRIAL / (piece.end - piece.start)
+    spent = len(piece.blocks) * sample / (piece.end - piece.start)
     if spent > 1.15 * best:
         return 1 - best / spent
-    return 1 - best / _trial(data, piece.end, isal_zlib.compressobj, _ISAL_LEVEL, trials.window, trials.history)
+    return 1 - best / _trial(data, piece.end, isal_zlib.compressobj, _ISAL_LEVEL, window, sample, history)
