@@ -222,7 +222,7 @@ def _parse_in_parts(table: Array, tails: Array, unit: str) -> Array | None:
         ticks += np.multiply(hours, 3600, dtype=np.int32) + (minutes * 60 + seconds)
         ticks *= 10 ** DIGITS[unit]
     for place in range(1, min(tails.shape[1], DIGITS.get(unit, 0) + 1)):
-        ticks += (tails[:, place] & 15) * np.int32(10 ** (DIGITS[unit] - place))
+        ticks += np.multiply(tails[:, place] & 15, 10 ** (DIGITS[unit] - place), dtype=np.int32)
     values: Array = ticks.view(f"M8[{unit}]")
     return values
 
